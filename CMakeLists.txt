@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.18)
+
+file(STRINGS include/raygrad/base.h version_line REGEX "define RG_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(raygrad VERSION ${version} LANGUAGES C)
+
+option(RAYGRAD_TESTS "Build the C tests and examples" OFF)
+option(RAYGRAD_BENCH "Build the benchmark against Embree 4" OFF)
+option(RAYGRAD_PYTHON "Build the Python extension" ${SKBUILD})
+option(RAYGRAD_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES
+   AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "raygrad needs gcc or clang, for their vector extensions")
+endif()
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+# Settings for everything compiled here. Results must have the same bits in every build, so the
+# compiler may not fuse or reorder arithmetic.
+add_library(raygrad_settings INTERFACE)
+target_compile_features(raygrad_settings INTERFACE c_std_11)
+target_compile_definitions(raygrad_settings INTERFACE _GNU_SOURCE)
+target_include_directories(raygrad_settings INTERFACE include src)
+target_compile_options(raygrad_settings INTERFACE
+  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
+  $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>
+  $<$<BOOL:${RAYGRAD_WERROR}>:-Werror>)
+
+include(cmake/kernels.cmake)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "_kernel\\.c$")
+raygrad_add_objects(raygrad_common ${sources})
+
+add_library(raygrad ${raygrad_objects})
+add_library(raygrad::raygrad ALIAS raygrad)
+target_include_directories(raygrad PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(raygrad PRIVATE Threads::Threads m)
+set_target_properties(raygrad PROPERTIES
+  LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  # Worker threads outlive dlclose.
+  target_link_options(raygrad PRIVATE LINKER:-z,nodelete)
+endif()
+
+if(RAYGRAD_PYTHON)
+  add_subdirectory(python)
+else()
+  include(cmake/install.cmake)
+endif()
+if(RAYGRAD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()
+if(RAYGRAD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,48 @@
+# Compiles each src/**/*_kernel.c once per SIMD level and precision, and collects every object of
+# the library in raygrad_objects. The levels must match RG_EACH_LEVEL in src/backend/cpu/simd.h.
+
+macro(raygrad_add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_link_libraries(${name} PRIVATE raygrad_settings)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  if(BUILD_SHARED_LIBS)
+    target_compile_definitions(${name} PRIVATE RG_BUILDING_SHARED)
+  endif()
+  list(APPEND raygrad_objects $<TARGET_OBJECTS:${name}>)
+endmacro()
+
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" RAYGRAD_X86_64)
+check_symbol_exists(__aarch64__ "" RAYGRAD_ARM64)
+
+set(levels scalar)
+if(RAYGRAD_X86_64)
+  list(APPEND levels sse2 avx2 avx512)
+elseif(RAYGRAD_ARM64)
+  list(APPEND levels neon)
+endif()
+set(scalar_bytes 0)
+set(sse2_bytes 16)
+set(neon_bytes 16)
+set(avx2_bytes 32)
+set(avx512_bytes 64)
+set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
+
+file(GLOB_RECURSE f32_kernels CONFIGURE_DEPENDS src/*_kernel.c)
+# Searches run in float32, and the scatter-add takes either precision in one build.
+file(GLOB_RECURSE float_only CONFIGURE_DEPENDS src/accel/*_kernel.c src/backend/*_kernel.c)
+set(f64_kernels ${f32_kernels})
+list(REMOVE_ITEM f64_kernels ${float_only})
+
+foreach(level ${levels})
+  foreach(precision f32 f64)
+    set(build ${level}_${precision})
+    raygrad_add_objects(raygrad_${build} ${${precision}_kernels})
+    # gcc cannot see that a row's state is read only under the condition that filled it.
+    target_compile_options(raygrad_${build} PRIVATE ${${level}_flags}
+      $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    target_compile_definitions(raygrad_${build} PRIVATE
+      RG_BUILD=${build} RG_VECTOR_BYTES=${${level}_bytes} RG_DOUBLE=$<STREQUAL:${precision},f64>)
+  endforeach()
+endforeach()

@@ -1,0 +1,89 @@
+/* Triangle meshes: checks, simple shapes, edges and the Laplacian. */
+#ifndef RAYGRAD_MESH_H
+#define RAYGRAD_MESH_H
+
+#include "raygrad/base.h"
+
+/* Open, non-manifold and badly wound meshes are fine, and so are faces without area.
+ * Coordinates must be finite and at most 1e18 in size. */
+typedef struct rg_mesh {
+    rg_array vertices;     /* [V, 3] */
+    rg_array faces;        /* [F, 3] */
+    rg_array uv;           /* [U, 2], optional */
+    rg_array face_uv;      /* [F, 3] into uv, optional; without it U = V and faces is used */
+    rg_array to_world;     /* [4, 4], optional: affine and invertible, on column vectors */
+    bool use_face_normals; /* for the shading normal, instead of blending vertex normals */
+    bool dynamic; /* a hint that it will move: in a scene it gets a tree of its own at once */
+} rg_mesh;
+
+/* Fails, naming the first offender, on whatever a scene would refuse. */
+RG_API rg_status rg_mesh_check(const rg_mesh *mesh);
+
+/* Shapes are centered on the origin and wound outward. All outputs are optional. */
+typedef struct rg_grid { /* in the plane z = 0, facing +z */
+    rg_array vertices;   /* out [(rows + 1)(columns + 1), 3] */
+    rg_array faces;      /* out [2 rows columns, 3] */
+    rg_array uv;         /* out, one per vertex: (0, 0) at the corner of least x and greatest y */
+    double rows, columns, size_x, size_y;
+} rg_grid;
+
+typedef struct rg_cuboid {
+    rg_array vertices, faces; /* out [8, 3] and [12, 3] */
+    double size_x, size_y, size_z;
+} rg_cuboid;
+
+typedef struct rg_icosphere { /* an icosahedron, split at midpoints and pushed out each time */
+    rg_array vertices, faces; /* out [10 * 4^subdivisions + 2, 3] and [20 * 4^subdivisions, 3] */
+    double subdivisions, radius;
+} rg_icosphere;
+
+typedef struct rg_sphere { /* bands of latitude about the z axis */
+    rg_array vertices;     /* out [(rows - 1) columns + 2, 3] */
+    rg_array faces;        /* out [2 (rows - 1) columns, 3] */
+    rg_array uv, face_uv;  /* out [(rows + 1)(columns + 1), 2], and like faces */
+    double rows, columns, radius;
+} rg_sphere;
+
+typedef struct rg_torus { /* about the z axis; rows go round the tube */
+    rg_array vertices;    /* out [rows columns, 3] */
+    rg_array faces;       /* out [2 rows columns, 3] */
+    rg_array uv, face_uv; /* out [(rows + 1)(columns + 1), 2], and like faces */
+    double rows, columns, radius, tube_radius;
+} rg_torus;
+
+RG_API rg_status rg_shape_grid(const rg_grid *arrays, rg_context *context);
+RG_API rg_status rg_shape_box(const rg_cuboid *arrays, rg_context *context);
+RG_API rg_status rg_shape_icosphere(const rg_icosphere *arrays, rg_context *context);
+RG_API rg_status rg_shape_sphere(const rg_sphere *arrays, rg_context *context);
+RG_API rg_status rg_shape_torus(const rg_torus *arrays, rg_context *context);
+
+/* The undirected edges (low, high) in sorted order, non-manifold ones and (v, v) included.
+ * Outputs have room for 3F edges: spare edges are (-1, -1), and spare offsets 3F. */
+typedef struct rg_edge_topology {
+    rg_array faces;             /* [F, 3] */
+    rg_array edges;             /* out [3F, 2] */
+    rg_array edge_face_offsets; /* out [3F + 1]: where each edge's faces start in edge_faces */
+    rg_array edge_faces;        /* out [3F], ascending for each edge */
+    rg_array face_edges;        /* out [F, 3]: the edge opposite each corner */
+    rg_array edge_count;        /* out, an int32 scalar */
+} rg_edge_topology;
+
+RG_API rg_status rg_mesh_build_edge_topology(const rg_edge_topology *arrays, rg_context *context);
+
+/* The uniform Laplacian: from each vertex to the mean of its neighbors, or 0 if it has none. */
+typedef struct rg_laplacian {
+    rg_array vertices;  /* [V, 3] */
+    rg_array edges;     /* [E, 2], each once; edges holding -1, and (v, v), are skipped */
+    rg_array vectors;   /* out [V, 3] */
+    rg_array lengths;   /* out [V]: of the vectors */
+    rg_array sum, mean; /* out, scalars: of the lengths; 0 for no vertices */
+    double squared;     /* 1 for squared lengths, else 0 */
+} rg_laplacian;
+
+RG_API rg_status rg_mesh_laplacian(const rg_laplacian *arrays, rg_context *context);
+RG_API rg_status rg_mesh_laplacian_vjp(const rg_laplacian *arrays, const rg_laplacian *gradients,
+                                       rg_context *context);
+RG_API rg_status rg_mesh_laplacian_jvp(const rg_laplacian *arrays, const rg_laplacian *tangents,
+                                       rg_context *context);
+
+#endif

@@ -1,0 +1,12 @@
+/* raygrad: differentiable geometry queries. Start with base.h, then scene.h. */
+#ifndef RAYGRAD_RAYGRAD_H
+#define RAYGRAD_RAYGRAD_H
+
+#include "raygrad/animate.h"
+#include "raygrad/base.h"
+#include "raygrad/camera.h"
+#include "raygrad/mesh.h"
+#include "raygrad/operation.h"
+#include "raygrad/scene.h"
+
+#endif

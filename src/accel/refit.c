@@ -1,0 +1,110 @@
+/* Recomputes a tree's boxes. Threads take slices of the depth-first node list and walk them
+ * backward, children before parents. The few nodes whose subtrees reach past their slice are
+ * finished afterwards from the root. */
+#include "accel/tree.h"
+#include "backend/backend.h"
+
+#include <string.h>
+
+enum { MAX_SLICES = 256, LEAST_SLICE = 32 };
+
+typedef struct areas {
+    double boxes, primitives;
+} areas;
+
+typedef struct refit {
+    char *memory;
+    const rg_primitives *primitives;
+    int64_t slice;
+    areas sums[MAX_SLICES];
+} refit;
+
+static rg_node *node_at(const refit *r, int64_t index) { return (rg_node *)r->memory + index; }
+static bool is_node(uint32_t child) { return (child & RG_TAG_MASK) == RG_TAG_NODE; }
+static int64_t index_of(uint32_t child) { return (int64_t)(rg_child_offset(child) / sizeof(rg_node)); }
+
+static rg_box union_of_slots(const rg_node *node) {
+    rg_box halves[3];
+    for (int axis = 0; axis < 3; axis++) {
+        rg_quad rows[4];
+        memcpy(rows, node->bounds[(ptrdiff_t)2 * axis], sizeof rows);
+        halves[axis] = (rg_box){rg_quad_min(rows[0], rows[1]), rg_quad_max(rows[2], rows[3])};
+    }
+    rg_box box = rg_empty_box();
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++)
+        box = rg_box_union(box,
+                           (rg_box){{halves[0].low[k], halves[1].low[k], halves[2].low[k], 0},
+                                    {halves[0].high[k], halves[1].high[k], halves[2].high[k], 0}});
+    return box;
+}
+
+static float set_slot(rg_node *node, int slot, rg_box box) {
+    for (ptrdiff_t axis = 0; axis < 3; axis++) {
+        node->bounds[2 * axis][slot] = box.low[axis];
+        node->bounds[2 * axis + 1][slot] = box.high[axis];
+    }
+    return rg_half_area(box);
+}
+
+static void refit_slice(void *data, int64_t begin, int64_t end) {
+    refit *r = data;
+    const rg_primitives *primitives = r->primitives;
+    areas sum = {0};
+    int64_t unfinished = end; /* such nodes form a path, so one index tracks them */
+    for (int64_t index = end - 1; index >= begin; index--) {
+        rg_node *node = node_at(r, index);
+        bool finished = true;
+        for (int slot = RG_WIDTH - 1; slot >= 0; slot--) {
+            uint32_t child = node->child[slot];
+            rg_box box;
+            if (child == RG_TAG_MARKER)
+                continue;
+            if (!is_node(child)) {
+                char *leaf = child & RG_TAG_LEAF ? r->memory + rg_child_offset(child) : NULL;
+                sum.primitives +=
+                    primitives->refit(primitives->data, leaf, (int32_t)(child >> 3), &box);
+            } else if (index_of(child) < end && index_of(child) != unfinished) {
+                box = union_of_slots(node_at(r, index_of(child)));
+            } else {
+                finished = false;
+                continue;
+            }
+            sum.boxes += set_slot(node, slot, box);
+        }
+        unfinished = finished ? unfinished : index;
+    }
+    r->sums[begin / r->slice] = sum;
+}
+
+/* The subtree of node `index` is the nodes from it up to `end`. */
+static void finish(const refit *r, int64_t index, int64_t end) {
+    if (index / r->slice == (end - 1) / r->slice)
+        return;
+    rg_node *node = node_at(r, index);
+    for (int slot = RG_WIDTH - 1; slot >= 0; slot--) {
+        if (!is_node(node->child[slot]))
+            continue;
+        int64_t child = index_of(node->child[slot]);
+        finish(r, child, end);
+        (void)set_slot(node, slot, union_of_slots(node_at(r, child)));
+        end = child;
+    }
+}
+
+void rg_tree_refit(rg_tree *tree, const rg_primitives *primitives) {
+    refit r;
+    r.memory = tree->memory;
+    r.primitives = primitives;
+    r.slice = RG_MAX((tree->node_count - 1) / MAX_SLICES + 1, LEAST_SLICE);
+    (void)rg_for_each(tree->node_count, r.slice, refit_slice, &r, NULL);
+    finish(&r, 0, tree->node_count);
+    tree->bounds = union_of_slots(node_at(&r, 0));
+
+    areas total = {0};
+    for (int64_t i = 0; i * r.slice < tree->node_count; i++) {
+        total.boxes += r.sums[i].boxes;
+        total.primitives += r.sums[i].primitives;
+    }
+    tree->cost = total.primitives > 0 ? total.boxes / total.primitives : 0;
+}

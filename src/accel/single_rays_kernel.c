@@ -1,0 +1,258 @@
+/* Traces rays that have nothing in common: each tests eight boxes or triangles at a time. */
+#include "accel/ray.h"
+#include "accel/stack.h"
+#include "accel/triangle_leaf.h"
+#include "backend/cpu/simd.h"
+
+enum { WALKERS = 32, QUEUE = 64, RECORD_WORDS = 16 };
+
+/* One ray, made in lanes and transposed into this. */
+typedef struct record {
+    _Alignas(64) float origin[3];
+    float inverse[3];
+    float tmin, best;
+    float direction[3];
+    float shear[2];
+    steering steering;
+    int32_t row; /* from the start of the groups */
+} record;
+
+_Static_assert(sizeof(record) == RECORD_WORDS * sizeof(float), "make_records fills every word");
+
+typedef struct walker {
+    record ray;
+    cursor cursor;
+    int32_t id, id_offset;
+    float floor;
+    record outside; /* the world ray, while in an instance */
+} walker;
+
+/* Rays are prepared some dozens at a time, which drops those that miss the world's box. */
+typedef struct queue {
+    record records[QUEUE];
+    int32_t order[QUEUE + RG_LANES];
+    int next, count;
+    int64_t next_group;
+} queue;
+
+typedef struct search {
+    const rg_ray_batch *batch;
+    const rg_ray_groups *groups;
+    queue *queue;
+    bool any_hit, two_levels;
+    int32_t id_offset;
+    uint8_t *blocked; /* the outputs, from the start of the groups */
+    int32_t *id;
+    float *t;
+} search;
+
+RG_KERNEL void make_records(const ray *r, vec3 inverse, ints rows, record *records) {
+    dominant_axis axis = find_dominant_axis(r->direction);
+    vec3 d = dominant_last(axis, r->direction);
+    real per_z = dominant_last(axis, inverse).z;
+    ints words[2];
+    steer(inverse, axis, words);
+    real columns[RECORD_WORDS] = {
+        r->origin.x, r->origin.y, r->origin.z, inverse.x,           inverse.y,
+        inverse.z,   r->tmin,     r->tmax,     d.x,                 d.y,
+        d.z,         d.x * per_z, d.y * per_z, from_bits(words[0]), from_bits(words[1]),
+        from_bits(rows)};
+    store_rows((float *)records, columns, RECORD_WORDS);
+}
+
+static __attribute__((noinline)) bool fill_queue(const rg_ray_batch *batch,
+                                                 const rg_ray_groups *groups, queue *q) {
+    int made = 0, count = 0;
+    for (; made < QUEUE; q->next_group++) {
+        int64_t first = groups->begin + q->next_group * RG_PACKET;
+        if (first >= groups->end)
+            break;
+        int64_t end = groups->pending[q->next_group] ? RG_MIN(first + RG_PACKET, groups->end) : 0;
+        for (; first < end; first += RG_LANES, made += RG_LANES) {
+            int rows = (int)RG_MIN(RG_LANES, end - first);
+            ray r;
+            mask live = load_ray(batch, first, rows, &r);
+            vec3 inverse = invert_direction(r.direction);
+            unsigned selected =
+                mask_bits(live & (enter_box(&batch->world->bounds, &r, inverse) < R(INFINITY)));
+            if (selected != (1U << RG_LANES) - 1)
+                store_ray_results(batch, first, rows, splat_int(-1), R(INFINITY));
+            make_records(&r, inverse, lane_numbers() + (int32_t)(first - groups->begin),
+                         q->records + made);
+            store_selected(q->order + count, lane_numbers() + made, selected);
+            count += count_bits(selected);
+        }
+    }
+    q->next = 0;
+    q->count = count;
+    return made > 0;
+}
+
+RG_KERNEL bool start_query(search *s, walker *w) {
+    queue *q = s->queue;
+    while (q->next == q->count)
+        if (!fill_queue(s->batch, s->groups, q))
+            return false;
+    w->ray = q->records[q->order[q->next++]];
+    w->id = -1;
+    return true;
+}
+
+RG_KERNEL void finish_query(search *s, const walker *w) {
+    if (s->any_hit) {
+        s->blocked[w->ray.row] = w->id >= 0;
+        return;
+    }
+    s->id[w->ray.row] = w->id;
+    if (s->t) {
+        uint32_t bits;
+        memcpy(&bits, &w->ray.best, sizeof bits);
+        bits = RG_MAX(bits, (uint32_t)(w->id >> 31) & 0x7f800000); /* infinity for a miss */
+        memcpy(&s->t[w->ray.row], &bits, sizeof bits);
+    }
+}
+
+RG_KERNEL void step_node(search *s, walker *w) {
+    const record *r = &w->ray;
+    vec3 origin = splat3(r->origin), inverse = splat3(r->inverse);
+    slots entry, exit;
+#pragma GCC unroll 8
+    for (int part = 0; part < RG_WIDTH / RG_LANES; part++) {
+        vec3 near = load_planes(w->cursor.at, &r->steering, false, part * RG_LANES);
+        vec3 far = load_planes(w->cursor.at, &r->steering, true, part * RG_LANES);
+        entry.parts[part] = box_entry(plane_distances(near, origin, inverse), splat(r->tmin));
+        exit.parts[part] = box_exit(plane_distances(far, origin, inverse), splat(r->best));
+    }
+    if (s->any_hit)
+        push_in_any_order(&w->cursor, &entry, &exit);
+    else
+        push_far_to_near(&w->cursor, &entry, &exit, r->steering.octant);
+}
+
+RG_KERNEL vec3 steered_origin(const record *r) {
+    return make3(splat(*steered(r->origin, &r->steering, 0, 1)),
+                 splat(*steered(r->origin, &r->steering, 1, 1)),
+                 splat(*steered(r->origin, &r->steering, 2, 1)));
+}
+
+RG_KERNEL unsigned find_candidates(const walker *w) {
+    const record *r = &w->ray;
+    unsigned candidates = 0;
+    for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
+        vec3 corners[3];
+        load_corners(w->cursor.at, &r->steering, first, false, corners);
+        mask may =
+            may_cross_triangle(steered_origin(r), splat(r->shear[0]), splat(r->shear[1]), corners);
+        candidates |= mask_bits(may) << first;
+    }
+    return candidates;
+}
+
+/* Orders hits by t, then id. A positive float's bits order as it does, and no hit sorts first. */
+RG_KERNEL uint64_t rank(float t, int32_t id) {
+    uint32_t bits;
+    memcpy(&bits, &t, sizeof bits);
+    return (uint64_t)bits << 32 | ((uint32_t)id + 1);
+}
+
+RG_KERNEL void test_candidates(search *s, walker *w, unsigned candidates) {
+    record *r = &w->ray;
+    float distances[RG_WIDTH];
+    for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
+        if (RG_LANES < RG_WIDTH && !(candidates >> first & ((1U << RG_LANES) - 1)))
+            continue;
+        vec3 corners[3];
+        load_corners(w->cursor.at, &r->steering, first, false, corners);
+        store_lanes(distances + first,
+                    hit_distance(steered_origin(r), splat3(r->direction), splat(r->tmin),
+                                 s->two_levels ? splat(w->floor) : R(0), corners));
+    }
+    const int32_t *ids = ((const rg_triangle_leaf *)w->cursor.at)->ids;
+    int32_t id_offset = s->two_levels ? w->id_offset : s->id_offset;
+    uint64_t best = rank(r->best, w->id);
+    do {
+        int slot = __builtin_ctz(candidates);
+        uint64_t candidate = rank(distances[slot], ids[slot] + id_offset);
+        best = RG_MIN(best, candidate);
+    } while (candidates &= candidates - 1);
+    uint32_t bits = (uint32_t)(best >> 32);
+    memcpy(&r->best, &bits, sizeof bits);
+    w->id = (int32_t)(uint32_t)best - 1;
+}
+
+RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
+    walker *close[WALKERS + 1];
+    uint8_t candidates[WALKERS + 1];
+    size_t close_count = 0;
+    for (int i = 0; i < count; i++) {
+        unsigned found = find_candidates(walkers[i]);
+        close[close_count] = walkers[i];
+        candidates[close_count] = (uint8_t)found;
+        close_count += found != 0;
+    }
+    for (size_t i = 0; i < close_count; i++) {
+        cursor *c = &close[i]->cursor;
+        test_candidates(s, close[i], candidates[i]);
+        if (s->any_hit)
+            c->top -= (c->top - c->bottom - 1) & -(ptrdiff_t)(close[i]->id >= 0);
+        else
+            cull_stack(c, close[i]->ray.best);
+    }
+}
+
+RG_KERNEL bool enter(search *s, walker *w, const rg_instance *instance) {
+    (void)s;
+    const record *world = &w->ray;
+    float direction[3];
+    for (int k = 0; k < 3; k++)
+        direction[world->steering.axes[k] / 4] = world->direction[k];
+    ray r = {splat3(world->origin), splat3(direction), splat(world->tmin), splat(world->best)};
+    real floor = enter_instance(instance, &r, splat3(world->inverse));
+    if (!(LANE(floor, 0) < INFINITY))
+        return false;
+    record records[RG_LANES];
+    make_records(&r, invert_direction(r.direction), splat_int(world->row), records);
+    w->outside = *world;
+    w->ray = records[0];
+    w->floor = LANE(floor, 0);
+    w->id_offset = instance->id_offset;
+    return true;
+}
+
+RG_KERNEL void leave(search *s, walker *w) {
+    (void)s;
+    float best = w->ray.best;
+    w->ray = w->outside;
+    w->ray.best = best;
+}
+
+#include "accel/wave.h"
+
+#define TRACE(name, is_any_hit, has_two_levels)                                                    \
+    static __attribute__((noinline)) void name(search s) {                                         \
+        s.any_hit = is_any_hit;                                                                    \
+        s.two_levels = has_two_levels;                                                             \
+        run_wave(&s, s.batch->world, has_two_levels);                                              \
+    }
+
+TRACE(trace_closest, false, false)
+TRACE(trace_any, true, false)
+TRACE(trace_closest_instanced, false, true)
+TRACE(trace_any_instanced, true, true)
+
+void RG_ENTRY(rg_trace_singly)(const rg_ray_batch *batch, rg_ray_groups *groups) {
+    queue q;
+    q.next = q.count = 0;
+    q.next_group = 0;
+    search s = {.batch = batch,
+                .groups = groups,
+                .queue = &q,
+                .id_offset = batch->world->id_offset,
+                .blocked = batch->blocked ? batch->blocked + groups->begin : NULL,
+                .id = batch->id ? batch->id + groups->begin : NULL,
+                .t = batch->t ? batch->t + groups->begin : NULL};
+    if (batch->world->instances)
+        (batch->blocked ? trace_any_instanced : trace_closest_instanced)(s);
+    else
+        (batch->blocked ? trace_any : trace_closest)(s);
+}

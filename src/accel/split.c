@@ -1,0 +1,329 @@
+/* Splits primitives top-down by the surface area heuristic over bins (Wald, 2007).
+ * Large ranges are split by all threads together; the subtrees below are then one task each. */
+#include "accel/binary_tree.h"
+#include "backend/backend.h"
+
+#include <float.h>
+#include <stdatomic.h>
+
+enum {
+    MAX_BINS = 32,
+    MAX_SAH_DEPTH = 40, /* below it ranges are halved, which bounds the depth for any input */
+    MAX_SLICES = 32,
+    LEAST_SLICE = 4096,
+    MAX_TASKS = 512,
+    NODES_PER_CLAIM = 64
+};
+
+typedef struct bins {
+    rg_box boxes[MAX_BINS][3];
+    rg_int_quad counts[MAX_BINS];
+} bins;
+
+/* Items move between two arrays as they are partitioned; `side` says which holds these. */
+typedef struct range {
+    int32_t first, end;
+    int depth, side;
+} range;
+
+typedef struct slice {
+    rg_box bounds, centers;
+    bins bins;
+    int32_t left, right; /* where its items go */
+} slice;
+
+typedef struct node_supply {
+    int32_t next, end;
+} node_supply;
+
+typedef struct task {
+    range range;
+    int32_t *result;
+} task;
+
+typedef struct builder {
+    const rg_primitives *primitives;
+    rg_binary_tree *tree;
+    rg_box *items[2];
+    int leaf_shift;
+    float root_side;
+    atomic_int claimed_nodes;
+    int64_t task_size;
+    int task_count;
+    task tasks[MAX_TASKS];
+    slice slices[MAX_SLICES];
+} builder;
+
+/* One range being split. Centers are doubled throughout, as low + high. */
+typedef struct split {
+    const rg_box *source;
+    rg_box *target;
+    slice *slices;
+    int64_t slice_length;
+    int bin_count, axis, bin; /* items in bins before `bin` go left */
+    rg_quad offset, scale;
+} split;
+
+static inline rg_int_quad bin_of(rg_box item, rg_quad offset, rg_quad scale) {
+    return __builtin_convertvector((item.low + item.high - offset) * scale, rg_int_quad);
+}
+
+static inline void bound_slice(void *data, int64_t begin, int64_t end) {
+    const split *s = data;
+    rg_box bounds = rg_empty_box(), centers = rg_empty_box();
+    for (int64_t i = begin; i < end; i++) {
+        rg_quad center = s->source[i].low + s->source[i].high;
+        bounds = rg_box_union(bounds, s->source[i]);
+        centers = rg_box_union(centers, (rg_box){center, center});
+    }
+    slice *own = begin ? &s->slices[begin / s->slice_length] : s->slices;
+    own->bounds = bounds;
+    own->centers = centers;
+}
+
+static inline void bin_slice(void *data, int64_t begin, int64_t end) {
+    const split s = *(split *)data;
+    bins *b = begin ? &s.slices[begin / s.slice_length].bins : &s.slices->bins;
+    for (int k = 0; k < s.bin_count; k++) {
+        b->boxes[k][0] = b->boxes[k][1] = b->boxes[k][2] = rg_empty_box();
+        b->counts[k] = (rg_int_quad){0};
+    }
+    for (int64_t i = begin; i < end; i++) {
+        rg_box item = s.source[i];
+        rg_int_quad bin = bin_of(item, s.offset, s.scale);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            b->boxes[bin[axis]][axis] = rg_box_union(b->boxes[bin[axis]][axis], item);
+            ((int32_t *)&b->counts[bin[axis]])[axis]++;
+        }
+    }
+}
+
+static inline void partition_slice(void *data, int64_t begin, int64_t end) {
+    const split s = *(split *)data;
+    const slice *own = begin ? &s.slices[begin / s.slice_length] : s.slices;
+    int64_t left = own->left, right = own->right;
+    float offset = s.offset[s.axis], scale = s.scale[s.axis], bin = (float)s.bin;
+    for (int64_t i = begin; i < end; i++) {
+        const float *item = (const float *)&s.source[i];
+        int64_t goes_left = (item[s.axis] + item[4 + s.axis] - offset) * scale < bin;
+        s.target[right + ((left - right) & -goes_left)] = s.source[i];
+        left += goes_left;
+        right += 1 - goes_left;
+    }
+}
+
+static inline void each_slice(split *s, int64_t count, rg_range_function *function) {
+    if (count <= s->slice_length)
+        function(s, 0, count);
+    else
+        (void)rg_for_each(count, s->slice_length, function, s, NULL);
+}
+
+/* The half areas of three boxes, in units of 1 / scale so that they neither overflow nor vanish. */
+static inline rg_quad half_areas(const rg_box boxes[3], float scale) {
+    rg_quad a = (boxes[0].high - boxes[0].low) * scale, b = (boxes[1].high - boxes[1].low) * scale;
+    rg_quad c = (boxes[2].high - boxes[2].low) * scale;
+    rg_quad x = {a[0], b[0], c[0], 0}, y = {a[1], b[1], c[1], 0}, z = {a[2], b[2], c[2], 0};
+    return x * y + (x + y) * z;
+}
+
+/* Running totals of a sweep over the bins, on three axes at once. */
+typedef struct sweep {
+    rg_box boxes[3];
+    rg_int_quad counts;
+} sweep;
+
+/* Adds a bin and returns area times leaves: a leaf costs the same however full it is.
+ * An empty side gives NaN, which no comparison prefers. */
+static inline rg_quad sweep_bin(sweep *w, const bins *b, int k, float scale, int leaf_shift) {
+    for (int axis = 0; axis < 3; axis++)
+        w->boxes[axis] = rg_box_union(w->boxes[axis], b->boxes[k][axis]);
+    w->counts += b->counts[k];
+    rg_int_quad leaves = (w->counts + ((1 << leaf_shift) - 1)) >> leaf_shift;
+    return half_areas(w->boxes, scale) * __builtin_convertvector(leaves, rg_quad);
+}
+
+static bool choose_plane(split *s, const bins *b, float scale, int leaf_shift) {
+    const sweep empty = {{rg_empty_box(), rg_empty_box(), rg_empty_box()}, {0}};
+    rg_quad right_costs[MAX_BINS], best = rg_quad_of(INFINITY);
+    rg_int_quad best_bin = {0};
+    sweep w = empty;
+    for (int k = s->bin_count - 1; k > 0; k--)
+        right_costs[k] = sweep_bin(&w, b, k, scale, leaf_shift);
+    w = empty;
+    for (int k = 1; k < s->bin_count; k++) {
+        rg_quad cost = sweep_bin(&w, b, k - 1, scale, leaf_shift) + right_costs[k];
+        rg_int_quad better = cost < best;
+        best = (rg_quad)((better & (rg_int_quad)cost) | (~better & (rg_int_quad)best));
+        best_bin = (better & k) | (~better & best_bin);
+    }
+    s->axis = best[1] < best[0];
+    s->axis = best[2] < best[s->axis] ? 2 : s->axis;
+    s->bin = best_bin[s->axis];
+    return s->bin != 0;
+}
+
+static const bins *merged_bins(const split *s, int slice_count, bins *total) {
+    if (slice_count == 1)
+        return &s->slices->bins;
+    *total = s->slices->bins;
+    for (int i = 1; i < slice_count; i++)
+        for (int k = 0; k < s->bin_count; k++) {
+            const bins *b = &s->slices[i].bins;
+            for (int axis = 0; axis < 3; axis++)
+                total->boxes[k][axis] = rg_box_union(total->boxes[k][axis], b->boxes[k][axis]);
+            total->counts[k] += b->counts[k];
+        }
+    return total;
+}
+
+/* Returns how many items go left. */
+static int32_t place_slices(split *s, int slice_count) {
+    int32_t left = 0;
+    for (int i = 0; i < slice_count; i++) {
+        s->slices[i].left = left;
+        for (int k = 0; k < s->bin; k++)
+            left += s->slices[i].bins.counts[k][s->axis];
+    }
+    for (int i = 0; i < slice_count; i++)
+        s->slices[i].right = left + (int32_t)(i * s->slice_length) - s->slices[i].left;
+    return left;
+}
+
+static void split_range(builder *b, range r, slice *slices, int64_t slice_length,
+                        rg_binary_node *node, range halves[2]) {
+    int32_t count = r.end - r.first;
+    int slice_count = count <= slice_length ? 1 : (int)((count - 1) / slice_length + 1);
+    split s = {.source = b->items[r.side] + r.first,
+               .target = b->items[!r.side] + r.first,
+               .slices = slices,
+               .slice_length = slice_length,
+               .bin_count = RG_MIN(4 + count / 4, MAX_BINS)};
+    each_slice(&s, count, bound_slice);
+    rg_box bounds = slices->bounds, centers = slices->centers;
+    for (int i = 1; i < slice_count; i++) {
+        bounds = rg_box_union(bounds, slices[i].bounds);
+        centers = rg_box_union(centers, slices[i].centers);
+    }
+    float side = RG_MAX(rg_longest_side(bounds), FLT_MIN);
+    if (r.depth == 0)
+        b->root_side = side;
+    rg_quad extent = (bounds.high - bounds.low) / b->root_side;
+    node->area = rg_half_area((rg_box){rg_quad_of(0), extent});
+
+    s.offset = centers.low;
+    s.scale = ((float)s.bin_count * 0.9999F) / (centers.high - centers.low);
+    s.scale = (rg_quad)((s.scale <= FLT_MAX) & (rg_int_quad)s.scale & (rg_int_quad){-1, -1, -1, 0});
+    bool found = false;
+    if (r.depth < MAX_SAH_DEPTH) {
+        bins total;
+        each_slice(&s, count, bin_slice);
+        found = choose_plane(&s, merged_bins(&s, slice_count, &total), 1 / side, b->leaf_shift);
+    }
+    int32_t left = ((count - 1) >> (b->leaf_shift + 1)) + 1;
+    left <<= b->leaf_shift;
+    if (found) {
+        left = place_slices(&s, slice_count);
+        each_slice(&s, count, partition_slice);
+    }
+    node->axis = s.axis;
+    node->range[0] = r.first;
+    node->range[1] = r.first + left;
+    node->range[2] = r.end;
+    for (int k = 0; k < 2; k++)
+        halves[k] = (range){node->range[k], node->range[k + 1], r.depth + 1, r.side ^ found};
+}
+
+static int32_t new_node(builder *b, node_supply *supply) {
+    if (supply->next == supply->end) {
+        supply->next = atomic_fetch_add(&b->claimed_nodes, NODES_PER_CLAIM);
+        supply->end = supply->next + NODES_PER_CLAIM;
+    }
+    return supply->next++;
+}
+
+static int32_t build_subtree(builder *b, range r, slice *scratch, node_supply *supply) {
+    if (r.end - r.first <= 1 << b->leaf_shift) {
+        for (int32_t i = r.first; i < r.end; i++)
+            b->tree->ids[i] = rg_item_id(b->items[r.side][i]);
+        return -1;
+    }
+    int32_t index = new_node(b, supply);
+    rg_binary_node *node = &b->tree->nodes[index];
+    range halves[2];
+    split_range(b, r, scratch, INT32_MAX, node, halves);
+    for (int k = 0; k < 2; k++)
+        node->child[k] = build_subtree(b, halves[k], scratch, supply);
+    rg_plan_collapse(b->tree->nodes, index);
+    return index;
+}
+
+static void run_tasks(void *data, int64_t begin, int64_t end) {
+    builder *b = data;
+    slice scratch;
+    node_supply supply = {0};
+    for (int64_t i = begin; i < end; i++)
+        *b->tasks[i].result = build_subtree(b, b->tasks[i].range, &scratch, &supply);
+}
+
+/* Keeps splitting the largest task, so that tasks end up sorted with the largest first. */
+static int32_t split_into_tasks(builder *b) {
+    int32_t node_count = 0;
+    b->tasks[0] = (task){{0, (int32_t)b->primitives->count, 0, 0}, &b->tree->root};
+    for (b->task_count = 1; b->task_count < MAX_TASKS;) {
+        task largest = b->tasks[0];
+        int64_t count = largest.range.end - largest.range.first;
+        if (count <= b->task_size)
+            break;
+        rg_binary_node *node = &b->tree->nodes[node_count];
+        *largest.result = node_count++;
+        range halves[2];
+        int64_t slice_length = RG_MAX((count - 1) / MAX_SLICES + 1, LEAST_SLICE);
+        split_range(b, largest.range, b->slices, slice_length, node, halves);
+        b->task_count--;
+        for (int i = 0; i < b->task_count; i++)
+            b->tasks[i] = b->tasks[i + 1];
+        for (int k = 0; k < 2; k++) {
+            int32_t size = halves[k].end - halves[k].first;
+            int i = b->task_count++;
+            for (; i > 0 && b->tasks[i - 1].range.end - b->tasks[i - 1].range.first < size; i--)
+                b->tasks[i] = b->tasks[i - 1];
+            b->tasks[i] = (task){halves[k], &node->child[k]};
+        }
+    }
+    return node_count;
+}
+
+static void list_items(void *data, int64_t begin, int64_t end) {
+    const builder *b = data;
+    b->primitives->list(b->primitives->data, begin, end, b->items[0]);
+}
+
+rg_status rg_split_primitives(const rg_primitives *primitives, rg_binary_tree *tree) {
+    int64_t count = primitives->count;
+    int64_t task_size = RG_MAX(count / (8 * (int64_t)rg_get_num_threads()), LEAST_SLICE / 2);
+    size_t most_nodes = (size_t)count + (size_t)(count > task_size ? MAX_TASKS : 1) * NODES_PER_CLAIM;
+    tree->nodes = rg_allocate(most_nodes * sizeof *tree->nodes);
+    tree->ids = rg_allocate((size_t)count * sizeof *tree->ids);
+    rg_box *items = rg_allocate(2 * (size_t)count * sizeof *items);
+    builder *b = rg_allocate(sizeof *b);
+    bool allocated = tree->nodes && tree->ids && items && b;
+    if (allocated) {
+        b->primitives = primitives;
+        b->tree = tree;
+        b->items[0] = items;
+        b->items[1] = items + count;
+        b->leaf_shift = primitives->leaf_bytes ? 3 : 0;
+        b->task_size = task_size;
+        (void)rg_for_each(count, LEAST_SLICE, list_items, b, NULL);
+        int32_t top_nodes = split_into_tasks(b);
+        atomic_init(&b->claimed_nodes, top_nodes);
+        (void)rg_for_each(b->task_count, 1, run_tasks, b, NULL);
+        while (top_nodes)
+            rg_plan_collapse(tree->nodes, --top_nodes);
+    }
+    rg_free(items);
+    rg_free(b);
+    return allocated ? RG_OK : RG_OUT_OF_MEMORY;
+}

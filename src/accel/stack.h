@@ -1,0 +1,100 @@
+/* A traversal's place in a tree, and its stack of children still to visit. */
+#ifndef RG_ACCEL_STACK_H
+#define RG_ACCEL_STACK_H
+
+#include "accel/tree.h"
+#include "math/compress.h"
+
+/* The stacks of all queries in flight share one array of references, followed by one of the
+ * distances to their boxes. The deepest possible pair of trees needs about a quarter of it. */
+enum { STACK_WORDS = 4096 + 16 };
+
+enum { MARKER_DONE = RG_TAG_MARKER, MARKER_LEAVE = 8 | RG_TAG_MARKER };
+
+typedef struct cursor {
+    const char *at; /* the node or leaf to visit */
+    int32_t *top, *bottom;
+    const char *tree;
+} cursor;
+
+RG_KERNEL void push_marker(cursor *c, int32_t marker) {
+    const float never_culled = -1;
+    memcpy(c->top + STACK_WORDS, &never_culled, sizeof never_culled);
+    *c->top++ = marker;
+}
+
+/* Ends the query at its next step. */
+RG_KERNEL void drop_stack(cursor *c) { c->top = c->bottom + 1; }
+
+/* One value for each slot of a node. */
+typedef struct slots {
+    real parts[RG_WIDTH / RG_LANES];
+} slots;
+
+RG_KERNEL unsigned slots_not_after(const slots *entry, const slots *exit) {
+    unsigned bits = 0;
+#pragma GCC unroll 8
+    for (int part = 0; part < RG_WIDTH / RG_LANES; part++) {
+#if RG_VECTOR_BYTES == 64
+        bits = _mm256_cmp_ps_mask(entry->parts[0], exit->parts[0], _CMP_LE_OQ);
+#else
+        bits |= mask_bits(entry->parts[part] <= exit->parts[part]) << part * RG_LANES;
+#endif
+    }
+    return bits;
+}
+
+/* Pushes the children with entry <= exit, without their distances. */
+RG_KERNEL void push_in_any_order(cursor *c, const slots *entry, const slots *exit) {
+    const int32_t *children = (const int32_t *)((const rg_node *)c->at)->child;
+    unsigned bits = slots_not_after(entry, exit);
+    int32_t *top = c->top;
+    for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
+        unsigned selected = bits >> first & ((1U << RG_LANES) - 1);
+        store_selected(top, load_int_lanes(children + first), selected);
+        top += count_bits(selected);
+    }
+    c->top = top;
+}
+
+/* Pushes the children with entry <= exit, so that the nearest for this octant is popped first. */
+RG_KERNEL void push_far_to_near(cursor *c, const slots *entry, const slots *exit, int octant) {
+    const rg_node *node = (const rg_node *)c->at;
+    int32_t *top = c->top;
+#if RG_LANES == RG_WIDTH
+    ints order = splat_int((int32_t)node->order[octant]) >> lane_numbers() * 4;
+    unsigned bits = mask_bits(permute(entry->parts[0] <= exit->parts[0], order));
+    ints chosen = compress(order, bits);
+    store_int_lanes(top, permute(load_int_lanes((const int32_t *)node->child), chosen));
+    store_int_lanes(top + STACK_WORDS, permute(to_bits(entry->parts[0]), chosen));
+    c->top = top + count_bits(bits);
+#else
+    unsigned bits = slots_not_after(entry, exit);
+    uint32_t order = node->order[octant];
+#pragma GCC unroll 8
+    for (int k = 0; k < RG_WIDTH; k++, order >>= 4) {
+        *top = (int32_t)node->child[order & 7];
+        memcpy(top + STACK_WORDS, (const float *)entry + (order & 7), sizeof(float));
+        top += bits >> (order & 7) & 1;
+    }
+    c->top = top;
+#endif
+}
+
+/* Drops the entries that lie beyond `best`. Ties stay, since they may hold a smaller id. */
+RG_KERNEL void cull_stack(cursor *c, float best) {
+    int32_t *kept = c->bottom, *from = c->bottom, *top = c->top;
+    do {
+        ints children = load_int_lanes(from);
+        real distances = load_lanes(from + STACK_WORDS);
+        unsigned selected =
+            mask_bits((distances <= splat(best)) & (lane_numbers() < (int32_t)(top - from)));
+        store_selected(kept, children, selected);
+        store_selected(kept + STACK_WORDS, to_bits(distances), selected);
+        kept += count_bits(selected);
+        from += RG_LANES;
+    } while (from < top);
+    c->top = kept;
+}
+
+#endif

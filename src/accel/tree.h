@@ -1,0 +1,70 @@
+/* An 8-wide bounding volume hierarchy over any kind of primitive. */
+#ifndef RG_ACCEL_TREE_H
+#define RG_ACCEL_TREE_H
+
+#include "accel/box.h"
+#include "base/status.h"
+
+enum { RG_WIDTH = 8 };
+
+/* Coordinates beyond this would overflow the float32 products of the builder and the search. */
+#define RG_MAX_COORDINATE 1e18
+#define RG_MAX_PRIMITIVES (INT64_C(1) << 28)
+
+/* A child reference is a tag in the low three bits under a payload: a byte offset into the tree
+ * in units of 64, or an item's id. Bit 0 means leaf and bit 1 neither leaf nor node. */
+enum { RG_TAG_NODE = 0, RG_TAG_LEAF = 1, RG_TAG_ITEM = 2, RG_TAG_MARKER = 6, RG_TAG_MASK = 7 };
+
+typedef struct rg_node {
+    float bounds[6][RG_WIDTH]; /* low x, high x, low y...; unused slots hold empty boxes */
+    uint32_t child[RG_WIDTH];  /* unused slots come last, and hold RG_TAG_MARKER */
+    uint32_t order[RG_WIDTH];  /* by ray octant: the slots from far to near, four bits each */
+} rg_node;
+
+static inline size_t rg_child_offset(uint32_t child) { return (size_t)(child >> 3) * 64; }
+
+/* One block: the nodes in depth-first order, root first, then the leaves. */
+typedef struct rg_tree {
+    char *memory;
+    size_t bytes;
+    int64_t node_count, leaf_count;
+    int stack_need; /* the most entries that a traversal can have waiting */
+    rg_box bounds;
+    double built_cost, cost; /* area of all boxes over that of the primitives' own */
+} rg_tree;
+
+/* A primitive's box with its id in the spare lane, as a normal float so that it stays cheap. */
+static inline rg_box rg_item(rg_box box, int32_t id) {
+    rg_int_quad low = (rg_int_quad)box.low;
+    low[3] = id | 0x40000000;
+    return (rg_box){(rg_quad)low, box.high};
+}
+
+static inline int32_t rg_item_id(rg_box item) { return ((rg_int_quad)item.low)[3] & 0x3fffffff; }
+
+typedef struct rg_primitives {
+    int64_t count;
+    /* A leaf holds up to RG_WIDTH primitives, and ends with their ids, padded with -1.
+     * With a size of 0 there are no leaves: each primitive is a child, tagged RG_TAG_ITEM. */
+    size_t leaf_bytes;
+    const void *data;
+    /* Writes items[begin] to items[end - 1]. */
+    void (*list)(const void *data, int64_t begin, int64_t end, rg_box *items);
+    /* Brings a leaf up to date, or bounds item `id`. Returns the sum of the primitives' areas. */
+    float (*refit)(const void *data, void *leaf, int32_t id, rg_box *bounds);
+} rg_primitives;
+
+/* Replaces the tree, which must be zeroed or built. On failure it is unchanged. */
+rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives);
+
+/* Follows primitives that have moved, keeping the topology. */
+void rg_tree_refit(rg_tree *tree, const rg_primitives *primitives);
+
+/* Whether refits have made searches slow enough for a rebuild to pay. */
+static inline bool rg_tree_has_decayed(const rg_tree *tree) {
+    return tree->cost > 1.4 * tree->built_cost;
+}
+
+void rg_tree_release(rg_tree *tree);
+
+#endif

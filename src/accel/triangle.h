@@ -1,0 +1,97 @@
+/* The ray-triangle test: shear space so that the ray becomes the z axis, then see which side of
+ * each edge the origin lies on (Woop, Benthin and Wald, 2013).
+ *
+ * It runs in double with exact signs. Triangles that share an edge or a corner compute the same
+ * numbers for it, so no ray passes between them. And t is right to float32 rounding, for slivers
+ * and huge triangles too, so a hit always lies in its padded box: no tree can cull a winner, and
+ * every search that uses this test equals brute force. */
+#ifndef RG_ACCEL_TRIANGLE_H
+#define RG_ACCEL_TRIANGLE_H
+
+#include "math/vector.h"
+
+/* Which component of a direction is largest. If neither of these, z. */
+typedef struct dominant_axis {
+    mask is_x, is_y;
+} dominant_axis;
+
+RG_KERNEL dominant_axis find_dominant_axis(vec3 direction) {
+    vec3 size = absolute3(direction);
+    dominant_axis axis = {(size.x >= size.y) & (size.x >= size.z),
+                          (size.y > size.x) & (size.y >= size.z)};
+    return axis;
+}
+
+/* Rotates the components so that the dominant one comes last, as the tests below expect. */
+RG_KERNEL vec3 dominant_last(dominant_axis axis, vec3 v) {
+    return pick3(axis.is_x, make3(v.y, v.z, v.x), pick3(axis.is_y, make3(v.z, v.x, v.y), v));
+}
+
+/* Where a ray's line meets a triangle's plane. Not finite if the two are parallel. */
+typedef struct crossing {
+    wide weights[3], t;
+    mask inside;
+} crossing;
+
+RG_KERNEL crossing cross_triangle(vec3 origin, vec3 direction, const vec3 *corners) {
+    wide dx = widen(direction.x), dy = widen(direction.y), dz = widen(direction.z);
+    wide x[3], y[3], z[3], side[3];
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        z[k] = widen(corners[k].z) - widen(origin.z);
+        x[k] = (widen(corners[k].x) - widen(origin.x)) * dz - dx * z[k];
+        y[k] = (widen(corners[k].y) - widen(origin.y)) * dz - dy * z[k];
+    }
+    side[0] = difference_of_products(x[2], y[1], y[2], x[1]);
+    side[1] = difference_of_products(x[0], y[2], y[0], x[2]);
+    side[2] = difference_of_products(x[1], y[0], y[1], x[0]);
+    wide per_t = 1.0 / ((side[0] + side[1] + side[2]) * dz), per_weight = per_t * dz;
+    crossing c;
+    c.t = (side[0] * z[0] + side[1] * z[1] + side[2] * z[2]) * per_t;
+    c.inside = all_lanes();
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        c.weights[k] = side[k] * per_weight;
+        c.inside &= narrow(c.weights[k]) >= R(0);
+    }
+    return c;
+}
+
+/* A cheap filter, true wherever cross_triangle is inside and seldom elsewhere; false for NaN
+ * corners. `shear` is direction.xy / direction.z.
+ *
+ * With u = 2^-24, reach the largest |x| or |y|, and size the largest of that and |z|, each x and y
+ * is off by under 7 u size, and each side by under 32 u size (reach + 4 u size). */
+RG_KERNEL mask may_cross_triangle(vec3 origin, real shear_x, real shear_y, const vec3 *corners) {
+    real x[3], y[3], z[3];
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        z[k] = origin.z - corners[k].z;
+        x[k] = rough_multiply_add(shear_x, z[k], corners[k].x - origin.x);
+        y[k] = rough_multiply_add(shear_y, z[k], corners[k].y - origin.y);
+    }
+    real a = rough_multiply_add(x[2], y[1], -(y[2] * x[1]));
+    real b = rough_multiply_add(x[0], y[2], -(y[0] * x[2]));
+    real c = rough_multiply_add(x[1], y[0], -(y[1] * x[0]));
+    real reach = larger(larger(larger_magnitude(x[0], y[0]), larger_magnitude(x[1], y[1])),
+                        larger_magnitude(x[2], y[2]));
+    real size = larger(larger_magnitude(z[0], z[1]), larger_magnitude(z[2], reach));
+    real margin = rough_multiply_add(size * R(0x1p-19), rough_multiply_add(size, R(0x1p-22), reach),
+                                     R(FLT_MIN));
+    return smaller(-smaller(smaller(a, b), c), larger(larger(a, b), c)) <= margin;
+}
+
+/* Whether the corners are exactly in line, as far as double can tell. */
+RG_KERNEL mask has_zero_area(const vec3 *corners) {
+    wide a[3] = {widen(corners[1].x) - widen(corners[0].x), widen(corners[1].y) - widen(corners[0].y),
+                 widen(corners[1].z) - widen(corners[0].z)};
+    wide b[3] = {widen(corners[2].x) - widen(corners[0].x), widen(corners[2].y) - widen(corners[0].y),
+                 widen(corners[2].z) - widen(corners[0].z)};
+    mask zero = all_lanes();
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) /* scaled up so that narrowing cannot underflow */
+        zero &= narrow((a[k] * b[(k + 1) % 3] - b[k] * a[(k + 1) % 3]) * 0x1p400) == R(0);
+    return zero;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* Triangles as a tree's primitives. */
+#ifndef RG_ACCEL_TRIANGLE_LEAF_H
+#define RG_ACCEL_TRIANGLE_LEAF_H
+
+#include "accel/tree.h"
+
+/* Unused slots and triangles without area have NaN corners, which nothing hits. */
+typedef struct rg_triangle_leaf {
+    float corners[3][3][RG_WIDTH]; /* corner, axis, slot */
+    int32_t ids[RG_WIDTH];
+} rg_triangle_leaf;
+
+/* Consecutive rows of `faces`, the first of them being the tree's primitive number `before`. */
+typedef struct rg_face_run {
+    int64_t before, first_face;
+} rg_face_run;
+
+/* A triangle's id is its row in `faces`. The tree holds vertices - origin, rounded to float32. */
+typedef struct rg_triangles {
+    const void *vertices;
+    rg_dtype precision;
+    double origin[3];
+    const int32_t *faces;
+    const rg_face_run *runs; /* for a build only; one more entry has the total as `before` */
+    int64_t run_count;
+} rg_triangles;
+
+rg_primitives rg_triangle_primitives(const rg_triangles *triangles);
+
+typedef void rg_list_function(const void *data, int64_t begin, int64_t end, rg_box *items);
+typedef float rg_refit_function(const void *data, void *leaf, int32_t id, rg_box *bounds);
+
+#endif

@@ -1,0 +1,204 @@
+/* Exact accumulation for the scatter-add; see backend.h for the arithmetic. */
+#include "backend/cpu/scatter.h"
+#include "backend/cpu/simd.h"
+#include "math/compress.h"
+
+typedef float floats __attribute__((vector_size(16), aligned(4)));
+typedef int32_t exponents __attribute__((vector_size(16)));
+typedef double doubles __attribute__((vector_size(32), aligned(8)));
+typedef uint64_t words __attribute__((vector_size(32), aligned(8)));
+
+typedef struct cell {
+    exponents largest; /* biased, as in the terms' own format */
+    words sum[];
+} cell;
+
+enum { KEPT_BITS = 39, BATCH = 512, LEAST_DOUBLE_EXPONENT = 2 * KEPT_BITS + 2 };
+
+typedef enum step { CLEAR, FIND_LARGEST, ADD, FOLD } step;
+
+/* Adding this leaves a double's nearest whole number in the low bits of its mantissa. */
+#define ROUNDER 0x1.8p52
+#define ROUNDER_BITS UINT64_C(0x4338000000000000)
+
+/* What the loops need, with precision and cell count as constants once inlined. */
+typedef struct layout {
+    rg_scatter scatter;
+    bool is_double;
+    int cells_per_row;
+} layout;
+
+RG_KERNEL cell *cell_at(const layout *l, int64_t row, int group) {
+    size_t bytes = rg_cell_bytes(l->is_double ? RG_FLOAT64 : RG_FLOAT32);
+    return (cell *)((char *)l->scatter.cells + (size_t)(row * l->cells_per_row + group) * bytes);
+}
+
+RG_KERNEL doubles *totals_at(const layout *l, int64_t row, int group) {
+    return (doubles *)l->scatter.totals + row * l->cells_per_row + group;
+}
+
+RG_KERNEL exponents larger_exponents(exponents a, exponents b) {
+#if RG_VECTOR_BYTES >= 32
+    return (exponents)_mm_max_epi32((__m128i)a, (__m128i)b);
+#else
+    exponents greater = a > b;
+    return (a & greater) | (b & ~greater);
+#endif
+}
+
+/* Columns past the row's width hold the next term's values; they are summed and never read. */
+RG_KERNEL doubles load_term(const layout *l, int64_t term, int group, exponents *exponent) {
+    int64_t first = term * l->scatter.width + (int64_t)group * RG_CELL_COLUMNS;
+    if (l->is_double) {
+        doubles value = *(const doubles *)((const double *)l->scatter.term_value + first);
+        *exponent = __builtin_convertvector((words)value >> 52, exponents) & 0x7ff;
+        return value;
+    }
+    floats value = *(const floats *)((const float *)l->scatter.term_value + first);
+    *exponent = (exponents)value >> 23 & 0xff;
+#if RG_VECTOR_BYTES >= 32
+    return _mm256_cvtps_pd(value);
+#else
+    return __builtin_convertvector(value, doubles);
+#endif
+}
+
+/* The bits of the power of two that one unit of the cell's first word stands for. */
+RG_KERNEL words unit_bits(const layout *l, exponents largest) {
+    exponents least = {0};
+    largest = l->is_double ? larger_exponents(largest, least + LEAST_DOUBLE_EXPONENT)
+                           : largest + (1023 - 127);
+#if RG_VECTOR_BYTES >= 32
+    return (words)_mm256_cvtepu32_epi64((__m128i)(largest - KEPT_BITS)) << 52;
+#else
+    return __builtin_convertvector(largest - KEPT_BITS, words) << 52;
+#endif
+}
+
+RG_KERNEL void add_term(const layout *l, cell *c, doubles value) {
+    doubles units = value * (doubles)((UINT64_C(2046) << 52) - unit_bits(l, c->largest));
+    doubles shifted = units + ROUNDER;
+    c->sum[0] += (words)shifted - ROUNDER_BITS;
+    if (l->is_double)
+        c->sum[1] += (words)((units - (shifted - ROUNDER)) * 0x1p39 + ROUNDER) - ROUNDER_BITS;
+}
+
+/* Signed words to the nearest doubles, in halves, as AVX2 has no such instruction. */
+RG_KERNEL doubles words_to_doubles(words w) {
+    words biased = w + (UINT64_C(1) << 63);
+    doubles high = (doubles)((biased >> 32) + ROUNDER_BITS) - (ROUNDER + 0x1p31);
+    return high * 0x1p32 + ((doubles)((biased & 0xffffffff) + ROUNDER_BITS) - ROUNDER);
+}
+
+RG_KERNEL doubles cell_value(const layout *l, const cell *c) {
+    doubles units = words_to_doubles(c->sum[0]);
+    if (l->is_double)
+        units += words_to_doubles(c->sum[1]) * 0x1p-39;
+    words not_finite = __builtin_convertvector(c->largest == (l->is_double ? 0x7ff : 0xff), words);
+    return (doubles)((words)(units * (doubles)unit_bits(l, c->largest)) | not_finite);
+}
+
+RG_KERNEL void write_target(const layout *l, int64_t row, int group, doubles value) {
+    int first = group * RG_CELL_COLUMNS;
+    for (int k = 0; k < RG_CELL_COLUMNS && first + k < l->scatter.width; k++)
+        rg_write_real(l->scatter.target, l->is_double ? RG_FLOAT64 : RG_FLOAT32,
+                      row * l->scatter.width + first + k, value[k]);
+}
+
+RG_KERNEL void clear_cell(const layout *l, cell *c) {
+    c->largest = (exponents){0};
+    for (int k = 0; k <= (int)l->is_double; k++)
+        c->sum[k] = (words){0};
+}
+
+RG_KERNEL void visit(const layout *l, step what, int64_t row, int64_t term) {
+    for (int group = 0; group < l->cells_per_row; group++) {
+        cell *c = cell_at(l, row, group);
+        exponents exponent;
+        if (what == CLEAR) {
+            clear_cell(l, c);
+        } else if (what == FIND_LARGEST) {
+            (void)load_term(l, term, group, &exponent);
+            c->largest = larger_exponents(c->largest, exponent);
+        } else if (what == ADD) {
+            add_term(l, c, load_term(l, term, group, &exponent));
+        } else if (l->scatter.totals) {
+            *totals_at(l, row, group) += cell_value(l, c);
+            clear_cell(l, c); /* the row may come again, and the next chunk needs it clear */
+        } else {
+            write_target(l, row, group, cell_value(l, c));
+        }
+    }
+}
+
+RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk, int owner) {
+    const int32_t *rows = l->scatter.term_index;
+    for (int64_t first = 0; first < chunk->terms; first += BATCH) {
+        int32_t mine[BATCH + RG_LANES];
+        int count = 0, length = (int)RG_MIN(BATCH, chunk->terms - first);
+        for (int i = 0; i < length; i += RG_LANES) {
+            ints row = load_some_ints(rows + first + i, 1, RG_MIN(RG_LANES, length - i));
+            ints position = lane_numbers() + i;
+            unsigned selected =
+                mask_bits((row >= 0) & (position < length) &
+                          ((row >> RG_OWNER_BLOCK_BITS & (chunk->owners - 1)) == owner));
+            store_selected(mine + count, position, selected);
+            count += count_bits(selected);
+        }
+        for (int i = 0; i < count; i++)
+            visit(l, what, rows[first + mine[i]], first + mine[i]);
+    }
+}
+
+#define EACH_OWNED_BLOCK(begin, end)                                                               \
+    for (int64_t block = INT64_C(1) << RG_OWNER_BLOCK_BITS, (begin) = owner * block, (end);        \
+         (end) = RG_MIN((begin) + block, l->scatter.length), (begin) < (end);                      \
+         (begin) += chunk->owners * block)
+
+RG_KERNEL void run_owner(const layout *l, const rg_scatter_chunk *chunk, int owner) {
+    /* A few terms into a long target touch only their own cells. */
+    bool sparse = chunk->terms < l->scatter.length, several = l->scatter.totals != NULL;
+    size_t row_bytes = (size_t)l->scatter.width * (l->is_double ? 8 : 4);
+    size_t cells = (size_t)l->cells_per_row;
+    if (chunk->first) {
+        EACH_OWNED_BLOCK(begin, end) {
+            size_t rows = (size_t)(end - begin);
+            if (several)
+                memset(totals_at(l, begin, 0), 0, rows * cells * sizeof(doubles));
+            if (several || !sparse)
+                memset(cell_at(l, begin, 0), 0, rows * cells * rg_cell_bytes(l->scatter.precision));
+            else
+                memset((char *)l->scatter.target + (size_t)begin * row_bytes, 0, rows * row_bytes);
+        }
+        if (sparse && !several)
+            visit_terms(l, CLEAR, chunk, owner);
+    }
+    visit_terms(l, FIND_LARGEST, chunk, owner);
+    visit_terms(l, ADD, chunk, owner);
+    if (sparse)
+        visit_terms(l, FOLD, chunk, owner);
+    if (sparse && !(several && chunk->last))
+        return;
+    EACH_OWNED_BLOCK(begin, end) {
+        for (int64_t row = begin; row < end; row++) {
+            if (!sparse)
+                visit(l, FOLD, row, 0);
+            for (int group = 0; several && chunk->last && group < l->cells_per_row; group++)
+                write_target(l, row, group, *totals_at(l, row, group));
+        }
+    }
+}
+
+void RG_ENTRY(rg_scatter_owners)(void *data, int64_t begin, int64_t end) {
+    const rg_scatter_chunk *chunk = data;
+    const rg_scatter *scatter = chunk->scatter;
+    int cells = rg_cells_per_row(scatter->width);
+    for (int owner = (int)begin; owner < end; owner++) {
+        if (scatter->precision == RG_FLOAT64)
+            run_owner(&(layout){*scatter, true, cells}, chunk, owner);
+        else if (cells == 1)
+            run_owner(&(layout){*scatter, false, 1}, chunk, owner);
+        else
+            run_owner(&(layout){*scatter, false, cells}, chunk, owner);
+    }
+}

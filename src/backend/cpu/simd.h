@@ -1,0 +1,38 @@
+/* Run-time choice among the builds of a kernel file. CMake compiles each once per level. */
+#ifndef RG_BACKEND_CPU_SIMD_H
+#define RG_BACKEND_CPU_SIMD_H
+
+#include "base/operation.h"
+
+#if defined(__x86_64__)
+#define RG_EACH_LEVEL(F, a, b) F(scalar, a, b) F(sse2, a, b) F(avx2, a, b) F(avx512, a, b)
+#elif defined(__aarch64__)
+#define RG_EACH_LEVEL(F, a, b) F(scalar, a, b) F(neon, a, b)
+#else
+#define RG_EACH_LEVEL(F, a, b) F(scalar, a, b)
+#endif
+
+/* The selected level's position in RG_EACH_LEVEL. */
+int rg_simd_level(void);
+
+/* In a kernel file: the name of this build's entry point. */
+#define RG_ENTRY(name) RG_JOIN(name, RG_BUILD)
+#define RG_JOIN(name, build) RG_JOIN_EXPANDED(name, build)
+#define RG_JOIN_EXPANDED(name, build) name##_##build
+
+#define RG_DECLARE_FLOAT(level, type, name) type name##_##level##_f32;
+#define RG_DECLARE_BOTH(level, type, name) type name##_##level##_f32, name##_##level##_f64;
+#define RG_LIST_FLOAT(level, type, name) name##_##level##_f32,
+#define RG_LIST_BOTH(level, type, name) {name##_##level##_f32, name##_##level##_f64},
+
+/* Defines `name`, an array by level, for an entry point that is built as float only. */
+#define RG_FLOAT_BUILDS(type, name)                                                                \
+    RG_EACH_LEVEL(RG_DECLARE_FLOAT, type, name)                                                    \
+    static type *const name[] = {RG_EACH_LEVEL(RG_LIST_FLOAT, type, name)}
+
+/* Defines `name`, an array by level and then precision. */
+#define RG_BUILDS(type, name) \
+    RG_EACH_LEVEL(RG_DECLARE_BOTH, type, name) \
+    static type *const name[RG_MAX_SIMD_LEVELS][2] = {RG_EACH_LEVEL(RG_LIST_BOTH, type, name)}
+
+#endif

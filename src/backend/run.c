@@ -1,0 +1,274 @@
+/* Runs a checked call: finds the stages that its outputs need, gives intermediate arrays room in
+ * the workspace, and chains the stages forward or, for a VJP, backward. */
+#include "backend/cpu/pool.h"
+#include "backend/stage.h"
+
+#include <string.h>
+
+#define EACH_BIT(index, bits)                                                                      \
+    for (uint32_t left_##index = (bits), (index);                                                  \
+         left_##index && ((index) = (uint32_t)__builtin_ctz(left_##index), true);                  \
+         left_##index &= left_##index - 1)
+
+/* Masks here have a bit per port of a stage. */
+typedef struct stage_work {
+    uint32_t reads, writes;
+    uint32_t values;      /* outputs to compute */
+    uint32_t derivatives; /* ports, in and out, that carry a derivative */
+} stage_work;
+
+typedef struct run {
+    const rg_op *op;
+    const rg_call *call;
+    const rg_plan *plan;
+    const rg_context *context;
+    int stage_count, steps, steps_done;
+    stage_work work[RG_MAX_STAGES];
+    void *values[RG_MAX_ARRAYS], *derivatives[RG_MAX_ARRAYS];
+    uint32_t written; /* arrays whose derivative holds a result or the caller's input */
+} run;
+
+static uint32_t arrays_of(const rg_stage *stage, uint32_t ports) {
+    uint32_t arrays = 0;
+    EACH_BIT(port, ports) { arrays |= RG_BIT(stage->ports[port].array); }
+    return arrays;
+}
+
+static uint32_t ports_among(const rg_stage *stage, uint32_t ports, uint32_t arrays) {
+    uint32_t found = 0;
+    EACH_BIT(port, ports) { found |= (arrays >> stage->ports[port].array & 1) << port; }
+    return found;
+}
+
+/* Those of the ports `inputs` that affect any of the ports `outputs`. */
+static uint32_t feeding(const rg_stage *stage, uint32_t inputs, uint32_t outputs) {
+    uint32_t found = 0;
+    EACH_BIT(port, outputs ? inputs : 0) {
+        uint32_t feeds = stage->ports[port].feeds;
+        found |= !feeds || (feeds & outputs) ? RG_BIT(port) : 0;
+    }
+    return found;
+}
+
+static uint32_t arrays_flagged(const run *r, uint32_t flag) {
+    uint32_t arrays = 0;
+    for (int i = 0; i < r->plan->array_count; i++)
+        arrays |= r->op->arrays[i].flags & flag ? RG_BIT(i) : 0;
+    return arrays;
+}
+
+static uint32_t given_derivatives(const run *r) {
+    uint32_t arrays = 0;
+    for (int i = 0; i < r->plan->array_count && r->call->pass != RG_FORWARD; i++)
+        if (r->call->derivatives[i].dtype && !(r->op->arrays[i].flags & RG_INTERNAL))
+            arrays |= RG_BIT(i);
+    return arrays;
+}
+
+static void list_ports(run *r) {
+    for (r->stage_count = 0; r->stage_count < RG_MAX_STAGES; r->stage_count++) {
+        const rg_stage *stage = &r->op->stages[r->stage_count];
+        if (!stage->kernel && !stage->procedure)
+            break;
+        stage_work work = {0};
+        for (int port = 0; port < RG_MAX_PORTS; port++) {
+            rg_role role = stage->ports[port].role;
+            if (role == RG_READS)
+                work.reads |= RG_BIT(port);
+            else if (role == RG_WRITES || (role && r->plan->precision == RG_FLOAT32))
+                work.writes |= RG_BIT(port);
+        }
+        r->work[r->stage_count] = work;
+    }
+}
+
+/* A derivative flows through a port that depends on a varying input and affects a wanted output. */
+static void trace_derivatives(run *r) {
+    uint32_t outputs = arrays_flagged(r, RG_OUTPUT), smooth = arrays_flagged(r, RG_DIFFERENTIABLE);
+    uint32_t varies = given_derivatives(r) & ~outputs, matters = given_derivatives(r) & outputs;
+    uint32_t varying[RG_MAX_STAGES] = {0};
+    for (int s = 0; s < r->stage_count; s++) {
+        const rg_stage *stage = &r->op->stages[s];
+        uint32_t inputs = stage->kernel ? ports_among(stage, r->work[s].reads, varies) : 0;
+        EACH_BIT(port, ports_among(stage, r->work[s].writes, smooth)) {
+            varying[s] |= feeding(stage, inputs, RG_BIT(port)) ? RG_BIT(port) : 0;
+        }
+        varies |= arrays_of(stage, varying[s]);
+    }
+    for (int s = r->stage_count - 1; s >= 0; s--) {
+        const rg_stage *stage = &r->op->stages[s];
+        uint32_t out = ports_among(stage, varying[s], matters);
+        uint32_t in = feeding(stage, ports_among(stage, r->work[s].reads, varies), out);
+        r->work[s].derivatives = in | out;
+        matters |= arrays_of(stage, in);
+    }
+}
+
+/* `ignored` are given arrays to compute all the same. The first stage to write an array wins. */
+static void trace_values(run *r, uint32_t ignored) {
+    uint32_t wanted = 0, earlier[RG_MAX_STAGES + 1] = {0};
+    if (r->call->pass == RG_FORWARD)
+        wanted = r->plan->given & arrays_flagged(r, RG_OUTPUT);
+    uint32_t ready = r->plan->given & ~wanted & ~ignored;
+    for (int s = 0; s < r->stage_count; s++)
+        earlier[s + 1] = earlier[s] | arrays_of(&r->op->stages[s], r->work[s].writes);
+    r->steps = 0;
+    for (int s = r->stage_count - 1; s >= 0; s--) {
+        const rg_stage *stage = &r->op->stages[s];
+        stage_work *work = &r->work[s];
+        work->values = ports_among(stage, work->writes, wanted & ~ready & ~earlier[s]);
+        uint32_t outputs = work->values | (work->derivatives & work->writes);
+        wanted |= arrays_of(stage, feeding(stage, work->reads, outputs));
+        r->steps += (work->values != 0) + (work->derivatives != 0);
+    }
+}
+
+static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) {
+    const rg_stage *stage = &r->op->stages[s];
+    job->pass = pass;
+    job->precision = r->plan->precision;
+    job->rows = stage->rows ? rg_dim(&r->plan->dims, stage->rows) : 0;
+    job->wanted = wanted;
+    job->outputs = wanted & r->work[s].writes;
+    job->object = r->call->object;
+    job->watch = (rg_watch){r->context, (double)r->steps_done++ / r->steps, 1.0 / r->steps};
+    memcpy(job->options, r->call->options, sizeof job->options);
+    EACH_BIT(port, r->work[s].reads | r->work[s].writes) {
+        int index = stage->ports[port].array;
+        const rg_array *array = &r->plan->arrays[index];
+        const char *shape = r->op->arrays[index].shape;
+        int row_dims = 0; /* the dimensions after the first term of the shape make up a row */
+        for (const char *c = shape; *c; c++)
+            row_dims += *c == ',';
+        int64_t sizes[2] = {1, 1};
+        for (int d = 0; d < array->ndim; d++)
+            sizes[d >= array->ndim - row_dims] *= array->shape[d];
+        bool unwanted = r->work[s].writes & ~wanted & RG_BIT(port);
+        job->ports[port] =
+            (rg_port_data){.value = unwanted ? NULL : r->values[index],
+                           .derivative = r->derivatives[index],
+                           .length = sizes[0],
+                           .width = (int32_t)sizes[1],
+                           .broadcast = shape[0] == 'N' && sizes[0] == 1 && job->rows != 1};
+    }
+}
+
+static void *take_like(const run *r, int array, rg_arena *arena) {
+    return rg_arena_take(arena, rg_array_bytes(&r->plan->arrays[array]));
+}
+
+static rg_status run_values(run *r, int s, rg_arena *arena) {
+    const rg_stage *stage = &r->op->stages[s];
+    uint32_t arrays = arrays_of(stage, r->work[s].values);
+    EACH_BIT(array, arrays) {
+        if (!r->values[array] || (r->op->arrays[array].flags & RG_CACHED))
+            r->values[array] = take_like(r, (int)array, arena);
+    }
+    rg_job job;
+    fill_job(r, s, RG_FORWARD, r->work[s].values, &job);
+    RG_TRY(rg_run_stage(stage, &job, arena));
+    EACH_BIT(array, r->call->pass == RG_FORWARD && !arena->measuring ? arrays : 0) {
+        const rg_array_spec *spec = &r->op->arrays[array];
+        if (spec->flags & RG_CACHED)
+            r->op->holder->cache(r->call->object, spec->source, r->values[array]);
+    }
+    return RG_OK;
+}
+
+static void add_into(const rg_array *like, void *total, const void *term) {
+    int64_t count = rg_element_count(like);
+    for (int64_t i = 0; like->dtype == RG_FLOAT32 && i < count; i++)
+        ((float *)total)[i] += ((const float *)term)[i];
+    for (int64_t i = 0; like->dtype == RG_FLOAT64 && i < count; i++)
+        ((double *)total)[i] += ((const double *)term)[i];
+}
+
+/* Stages overwrite derivatives, so one that already holds a term gets a fresh array and a sum. */
+static rg_status run_derivatives(run *r, int s, rg_arena *arena) {
+    const rg_stage *stage = &r->op->stages[s];
+    const stage_work *work = &r->work[s];
+    uint32_t results = r->call->pass == RG_VJP ? work->reads : work->writes;
+    uint32_t arrays = arrays_of(stage, work->derivatives & results), summed = arrays & r->written;
+    void *before[RG_MAX_ARRAYS];
+    memcpy(before, r->derivatives, sizeof before);
+    EACH_BIT(array, arrays) {
+        if (!r->derivatives[array] || (summed & RG_BIT(array)))
+            r->derivatives[array] = take_like(r, (int)array, arena);
+    }
+    rg_job job;
+    fill_job(r, s, r->call->pass, work->derivatives, &job);
+    RG_TRY(rg_run_stage(stage, &job, arena));
+    r->written |= arrays;
+    EACH_BIT(array, arena->measuring ? 0 : summed) {
+        if (r->op->arrays[array].flags & RG_OUTPUT) { /* the caller's cotangent is read-only */
+            add_into(&r->plan->arrays[array], r->derivatives[array], before[array]);
+        } else {
+            add_into(&r->plan->arrays[array], before[array], r->derivatives[array]);
+            r->derivatives[array] = before[array];
+        }
+    }
+    return RG_OK;
+}
+
+static rg_status run_stages(run *r, rg_arena *arena) {
+    rg_pass pass = r->call->pass;
+    uint32_t given = given_derivatives(r);
+    for (int i = 0; i < r->plan->array_count; i++) {
+        r->values[i] = r->plan->given & RG_BIT(i) ? r->plan->arrays[i].data : NULL;
+        r->derivatives[i] = given & RG_BIT(i) ? r->call->derivatives[i].data : NULL;
+    }
+    uint32_t outputs = given ? arrays_flagged(r, RG_OUTPUT) : 0;
+    r->written = given & (pass == RG_VJP ? outputs : ~outputs);
+    r->steps_done = 0;
+
+    for (int s = 0; s < r->stage_count; s++)
+        if (r->work[s].values)
+            RG_TRY(run_values(r, s, arena));
+    for (int k = 0; k < r->stage_count; k++) {
+        int s = pass == RG_VJP ? r->stage_count - 1 - k : k;
+        if (r->work[s].derivatives)
+            RG_TRY(run_derivatives(r, s, arena));
+    }
+    EACH_BIT(array, arena->measuring ? 0 : given & ~r->written) {
+        if (r->derivatives[array])
+            memset(r->derivatives[array], 0, rg_array_bytes(&r->plan->arrays[array]));
+    }
+    return RG_OK;
+}
+
+static rg_status run_plan(const rg_op *op, const rg_call *call, const rg_plan *plan,
+                          rg_context *context) {
+    run r = {.op = op, .call = call, .plan = plan, .context = context};
+    list_ports(&r);
+    if (call->pass != RG_FORWARD)
+        trace_derivatives(&r);
+    /* A size that the caller asks for must hold whatever the object has cached by then. */
+    trace_values(&r, context->measure ? arrays_flagged(&r, RG_CACHED) : 0);
+
+    rg_arena arena = rg_measuring_arena();
+    RG_TRY(run_stages(&r, &arena));
+    context->workspace_needed = rg_arena_bytes_needed(&arena);
+    if (context->measure)
+        return RG_OK;
+    size_t available = context->workspace ? context->workspace_size : 0;
+    if (available < context->workspace_needed)
+        return RG_FAIL(RG_WORKSPACE_TOO_SMALL, "%s needs a workspace of %zu bytes, but has %zu",
+                       op->name, context->workspace_needed, available);
+    arena = rg_arena_over(context->workspace);
+    return run_stages(&r, &arena);
+}
+
+rg_status rg_op_run(const rg_op *op, rg_call *call, rg_context *context) {
+    rg_context empty = {0};
+    rg_plan plan;
+    RG_TRY(rg_plan_begin(op, call, &plan));
+    uint64_t mode = rg_standard_float_mode();
+    rg_status status = rg_plan_check_data(op, call, &plan);
+    if (status == RG_OK)
+        status = run_plan(op, call, &plan, context ? context : &empty);
+    rg_restore_float_mode(mode);
+    rg_plan_end(op, call);
+    if (status == RG_OK && !(context && context->measure))
+        call->version = plan.version;
+    return status;
+}

@@ -1,0 +1,45 @@
+/* What a kernel is handed: one stage of one call, as plain pointers and sizes. */
+#ifndef RG_BASE_JOB_H
+#define RG_BASE_JOB_H
+
+#include "base/memory.h"
+#include "raygrad/operation.h"
+
+enum { RG_MAX_PORTS = 20 };
+
+/* One array, as a stage sees it. */
+typedef struct rg_port_data {
+    void *value;      /* NULL for an optional input left out */
+    void *derivative; /* tangent or cotangent, read or written as the pass demands */
+    /* Where rows add into shared elements, they list their terms here for the scatter-add.
+     * Term k of a row stands at k * chunk_rows + (row - chunk_first). */
+    int32_t *term_index;
+    void *term_value;
+    int64_t length; /* rows of the array */
+    int32_t width;  /* elements in each */
+    bool broadcast; /* its one row serves all */
+} rg_port_data;
+
+/* Reports a part of a call to its context: that part runs from `start` to `start + span`. */
+typedef struct rg_watch {
+    const rg_context *context;
+    double start, span;
+} rg_watch;
+
+typedef struct rg_job {
+    rg_pass pass;
+    rg_dtype precision;
+    int64_t rows, chunk_first, chunk_rows;
+    /* A bit per port. Outputs: computed in this pass, or in a VJP given a cotangent.
+     * Inputs: has a derivative array. */
+    uint32_t wanted;
+    uint32_t outputs; /* the wanted ports that are outputs */
+    rg_port_data ports[RG_MAX_PORTS];
+    double options[RG_MAX_OPTIONS];
+    const void *object;
+    rg_watch watch;
+} rg_job;
+
+typedef void rg_kernel(const rg_job *job, int64_t begin, int64_t end);
+
+#endif

@@ -1,0 +1,72 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+enum { HUGE_PAGE = 2 << 20 };
+
+static size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
+
+void *rg_allocate(size_t bytes) {
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : RG_CACHE_LINE;
+    size_t size = round_up(RG_MAX(bytes, 1), alignment);
+#ifdef _WIN32
+    void *block = _aligned_malloc(size, alignment);
+#else
+    void *block = aligned_alloc(alignment, size);
+#endif
+    if (!block)
+        return RG_FAIL(NULL, "out of memory: could not allocate %zu bytes", bytes);
+#ifdef __linux__
+    if (alignment == HUGE_PAGE)
+        (void)madvise(block, size, MADV_HUGEPAGE);
+#endif
+    return block;
+}
+
+void rg_free(void *block) {
+#ifdef _WIN32
+    _aligned_free(block);
+#else
+    free(block);
+#endif
+}
+
+rg_status rg_buffer_reserve(rg_buffer *buffer, size_t bytes) {
+    if (buffer->data && bytes <= buffer->capacity)
+        return RG_OK;
+    size_t capacity = RG_MAX(bytes, buffer->capacity + buffer->capacity / 2);
+    void *data = rg_allocate(capacity);
+    if (!data)
+        return RG_OUT_OF_MEMORY;
+    if (buffer->data)
+        memcpy(data, buffer->data, buffer->capacity);
+    rg_free(buffer->data);
+    *buffer = (rg_buffer){data, capacity};
+    return RG_OK;
+}
+
+rg_arena rg_measuring_arena(void) {
+    static char placeholder; /* so that blocks taken while measuring count as present */
+    return (rg_arena){.base = &placeholder, .measuring = true};
+}
+
+rg_arena rg_arena_over(void *workspace) {
+    if (!workspace)
+        return (rg_arena){.base = rg_measuring_arena().base};
+    return (rg_arena){.base = (char *)workspace + -(uintptr_t)workspace % RG_CACHE_LINE};
+}
+
+size_t rg_arena_bytes_needed(const rg_arena *measured) {
+    return measured->peak ? measured->peak + RG_CACHE_LINE : 0;
+}
+
+void *rg_arena_take(rg_arena *arena, size_t bytes) {
+    void *block = arena->measuring ? arena->base : arena->base + arena->used;
+    arena->used += round_up(bytes, RG_CACHE_LINE);
+    arena->peak = RG_MAX(arena->peak, arena->used);
+    return block;
+}

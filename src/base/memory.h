@@ -1,0 +1,34 @@
+/* Heap blocks for objects, and the arena that hands out a caller's workspace. */
+#ifndef RG_BASE_MEMORY_H
+#define RG_BASE_MEMORY_H
+
+#include "base/status.h"
+
+/* Aligned to a cache line, and on huge pages when large. NULL, with a message, on failure. */
+void *rg_allocate(size_t bytes);
+void rg_free(void *block);
+
+/* A block that grows geometrically and keeps its contents. */
+typedef struct rg_buffer {
+    void *data;
+    size_t capacity;
+} rg_buffer;
+
+rg_status rg_buffer_reserve(rg_buffer *buffer, size_t bytes);
+
+/* Code that takes scratch memory first runs on a measuring arena, where it takes the same blocks
+ * and returns before touching them. So no size is ever written down twice. */
+typedef struct rg_arena {
+    char *base;
+    size_t used, peak;
+    bool measuring;
+} rg_arena;
+
+enum { RG_CACHE_LINE = 64 };
+
+rg_arena rg_measuring_arena(void);
+rg_arena rg_arena_over(void *workspace);
+size_t rg_arena_bytes_needed(const rg_arena *measured);
+void *rg_arena_take(rg_arena *arena, size_t bytes);
+
+#endif

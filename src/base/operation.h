@@ -1,0 +1,122 @@
+/* An entry of the operation table: arrays, options, and the stages that compute it. */
+#ifndef RG_BASE_OPERATION_H
+#define RG_BASE_OPERATION_H
+
+#include "base/array.h"
+#include "base/job.h"
+
+enum { RG_MAX_STAGES = 4, RG_MAX_SIMD_LEVELS = 4 };
+
+/* Array flags that callers never see. Internal arrays follow the public ones. */
+enum {
+    RG_INTERNAL = 1 << 16, /* supplied by the object if it has a source, or else a temporary */
+    RG_CACHED = 1 << 17    /* computed by a stage when the object has no fresh copy */
+};
+
+typedef enum rg_role {
+    RG_UNUSED = 0,
+    RG_READS,
+    RG_WRITES,
+    RG_WRITES_IF_FLOAT32 /* a search's own value; in float64 a later stage evaluates it */
+} rg_role;
+
+/* Connects a kernel's port to one of the operation's arrays. */
+typedef struct rg_port {
+    rg_role role;
+    int array;
+    /* 0 if row i uses row i of the array. Otherwise rows index it, each this many times at most:
+     * they add into an output, and gather from an input, whose gradient they add into. */
+    int terms;
+    uint32_t feeds; /* the output ports that an input affects; 0 for all */
+} rg_port;
+
+/* A kernel's builds, by SIMD level and then precision. */
+typedef rg_kernel *const rg_kernel_builds[RG_MAX_SIMD_LEVELS][2];
+
+/* Either a row kernel, run once for each index of the dimension `rows`, or a procedure, which
+ * drives the back end itself, has no derivative, and must honor a measuring arena. */
+typedef struct rg_stage {
+    rg_kernel_builds *kernel;
+    rg_status (*procedure)(const rg_job *job, rg_arena *arena);
+    char rows;
+    rg_port ports[RG_MAX_PORTS];
+} rg_stage;
+
+/* A checked call. `arrays` has every array's type and shape, and data for those in `given`. */
+typedef struct rg_plan {
+    rg_dtype precision;
+    uint64_t version;
+    rg_dims dims;
+    int array_count;
+    uint32_t given;
+    rg_array arrays[RG_MAX_ARRAYS];
+} rg_plan;
+
+/* How operations reach a kind of object. */
+typedef struct rg_holder {
+    const char *name;
+    /* Locks the object against change and sets the plan's precision, version and dimensions.
+     * `current` says that the call needs its present state, not just its topology. */
+    rg_status (*acquire)(const void *object, bool current, rg_plan *plan);
+    rg_array (*array)(const void *object, int source); /* a zeroed array if it has none */
+    void (*cache)(const void *object, int source, const void *values);
+    void (*release)(const void *object);
+} rg_holder;
+
+struct rg_op {
+    const char *name;
+    const rg_holder *holder;
+    rg_array_spec arrays[RG_MAX_ARRAYS];
+    rg_option_spec options[RG_MAX_OPTIONS];
+    /* Optional: sets dimensions that follow from others, and makes checks of the op's own. */
+    rg_status (*resolve)(const rg_call *call, rg_plan *plan);
+    rg_stage stages[RG_MAX_STAGES];
+};
+
+/* clang-format off */
+#define RG_OPERATIONS(X) \
+    X(camera_look_at) X(camera_rays) \
+    X(compose_transforms) \
+    X(shape_grid) X(shape_box) X(shape_sphere) X(shape_icosphere) X(shape_torus) \
+    X(build_edge_topology) X(laplacian) \
+    X(intersect) X(shadow_test) X(spawn) X(global_geometry)
+/* clang-format on */
+
+/* Runs an operation from a typed function; the arguments initialize its rg_call. */
+#define RG_RUN(name, context, ...) rg_op_run(&rg_op_##name, &(rg_call){__VA_ARGS__}, context)
+
+/* Defines the typed function `function` and its _vjp and _jvp, for a struct `type` whose members
+ * are the operation's public arrays in order and then its options as doubles. */
+#define RG_TYPED_FORWARD(function, name, type) \
+    rg_status function(const type *arrays, rg_context *context) { \
+        return rg_run_typed(&rg_op_##name, RG_FORWARD, arrays, arrays, context); \
+    }
+#define RG_TYPED_FUNCTIONS(function, name, type) \
+    RG_TYPED_FORWARD(function, name, type) \
+    rg_status function##_vjp(const type *arrays, const type *gradients, rg_context *context) { \
+        return rg_run_typed(&rg_op_##name, RG_VJP, arrays, gradients, context); \
+    } \
+    rg_status function##_jvp(const type *arrays, const type *tangents, rg_context *context) { \
+        return rg_run_typed(&rg_op_##name, RG_JVP, arrays, tangents, context); \
+    }
+
+rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *arrays, const void *derivatives,
+                       rg_context *context);
+
+#define RG_REQUIRE(pointer) \
+    do { \
+        if (!(pointer)) \
+            return RG_FAIL(RG_INVALID_ARGUMENT, #pointer " is NULL"); \
+    } while (0)
+
+#define RG_DECLARE_OPERATION(name) extern const rg_op rg_op_##name;
+RG_OPERATIONS(RG_DECLARE_OPERATION)
+
+/* Checks shapes, types and options. On success the object stays acquired until rg_plan_end. */
+rg_status rg_plan_begin(const rg_op *op, const rg_call *call, rg_plan *plan);
+void rg_plan_end(const rg_op *op, const rg_call *call);
+
+/* The checks that only a call about to run needs: outputs, derivatives, overlap and values. */
+rg_status rg_plan_check_data(const rg_op *op, const rg_call *call, rg_plan *plan);
+
+#endif

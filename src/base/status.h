@@ -1,0 +1,22 @@
+#ifndef RG_BASE_STATUS_H
+#define RG_BASE_STATUS_H
+
+#include "raygrad/base.h"
+
+void rg_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+
+/* Records the message for rg_last_error and yields the status. */
+#define RG_FAIL(status, ...) (rg_set_error(__VA_ARGS__), (status))
+
+#define RG_TRY(expression)                                                                         \
+    do {                                                                                           \
+        rg_status tried = (expression);                                                            \
+        if (tried != RG_OK)                                                                        \
+            return tried;                                                                          \
+    } while (0)
+
+#define RG_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define RG_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define RG_BIT(index) (UINT32_C(1) << (index))
+
+#endif

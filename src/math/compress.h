@@ -1,0 +1,39 @@
+/* Appends the selected lanes of a vector to a list, without branches. Float builds only. */
+#ifndef RG_MATH_COMPRESS_H
+#define RG_MATH_COMPRESS_H
+
+#include "math/lane_memory.h"
+
+/* For each 8-bit mask, the positions of its set bits, lowest first. */
+extern const uint8_t rg_set_bit_positions[256][8];
+
+RG_KERNEL int count_bits(unsigned bits) { return __builtin_popcount(bits); }
+
+#if RG_EIGHT_FLOATS
+RG_KERNEL ints permute(ints values, ints lanes) {
+    return (ints)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)lanes);
+}
+
+RG_KERNEL ints compress(ints values, unsigned selected) {
+#if RG_VECTOR_BYTES == 64
+    return (ints)_mm256_mask_compress_epi32((__m256i)values, (__mmask8)selected, (__m256i)values);
+#else
+    __m128i positions = _mm_loadl_epi64((const __m128i *)rg_set_bit_positions[selected]);
+    return permute(values, (ints)_mm256_cvtepu8_epi32(positions));
+#endif
+}
+#endif
+
+/* May write all RG_LANES entries, whatever is selected. */
+RG_KERNEL void store_selected(int32_t *list, ints values, unsigned selected) {
+#if RG_EIGHT_FLOATS
+    store_int_lanes(list, compress(values, selected));
+#else
+    for (int lane = 0; lane < RG_LANES; lane++) {
+        *list = LANE(values, lane);
+        list += selected >> lane & 1;
+    }
+#endif
+}
+
+#endif

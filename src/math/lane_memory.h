@@ -1,0 +1,224 @@
+/* Moves rows between row-major arrays and lanes. Loading often costs more than the arithmetic, so
+ * the common widths use whole-vector loads and shuffles. */
+#ifndef RG_MATH_LANE_MEMORY_H
+#define RG_MATH_LANE_MEMORY_H
+
+#include "math/real.h"
+
+#define RG_EIGHT_FLOATS (RG_LANES == 8 && !RG_DOUBLE)
+
+#if RG_LANES > 1
+typedef int32_t packed_ints __attribute__((vector_size(4 * RG_LANES)));
+#else
+typedef int32_t packed_ints;
+#endif
+
+RG_KERNEL real load_lanes(const void *source) {
+    real value;
+    memcpy(&value, source, sizeof value);
+    return value;
+}
+
+RG_KERNEL void store_lanes(void *target, real value) { memcpy(target, &value, sizeof value); }
+
+RG_KERNEL ints load_int_lanes(const int32_t *source) {
+    packed_ints packed;
+    memcpy(&packed, source, sizeof packed);
+    return RG_CONVERT(packed, ints);
+}
+
+RG_KERNEL void store_int_lanes(int32_t *target, ints value) {
+    packed_ints packed = RG_CONVERT(value, packed_ints);
+    memcpy(target, &packed, sizeof packed);
+}
+
+#if RG_LANES > 1
+/* Shuffle patterns. Triples take two steps each way, as they span three vectors. */
+#define RG_EVERY_SECOND(i, k) (2 * (i) + (k))
+#define RG_ZIP(i, part) (((part)*RG_LANES + (i)) / 2 + (i) % 2 * RG_LANES)
+#define RG_THIRDS_OF_TWO(i, k) ((3 * (i) + (k)) % (2 * RG_LANES))
+#define RG_THIRDS_OF_LAST(i, k) (3 * (i) + (k) < 2 * RG_LANES ? (i) : 3 * (i) + (k)-RG_LANES)
+#define RG_FLAT(i, part) ((part)*RG_LANES + (i))
+#define RG_WEAVE_XY(i, part) (RG_FLAT(i, part) / 3 + RG_FLAT(i, part) % 3 % 2 * RG_LANES)
+#define RG_WEAVE_Z(i, part) (RG_FLAT(i, part) % 3 == 2 ? RG_LANES + RG_FLAT(i, part) / 3 : (i))
+#define RG_UNWEAVE(a, b, c, k)                                                                     \
+    RG_SHUFFLE(RG_SHUFFLE(a, b, RG_THIRDS_OF_TWO, k), c, RG_THIRDS_OF_LAST, k)
+#define RG_WEAVE(v, part)                                                                          \
+    RG_SHUFFLE(RG_SHUFFLE((v)[0], (v)[1], RG_WEAVE_XY, part), (v)[2], RG_WEAVE_Z, part)
+#endif
+
+#if RG_EIGHT_FLOATS
+/* Transposes the low halves of four vectors as one 4x4 matrix, and the high halves as another. */
+RG_KERNEL void transpose_halves(const real *in, real *out) {
+    real low01 = _mm256_unpacklo_ps(in[0], in[1]), high01 = _mm256_unpackhi_ps(in[0], in[1]);
+    real low23 = _mm256_unpacklo_ps(in[2], in[3]), high23 = _mm256_unpackhi_ps(in[2], in[3]);
+    out[0] = _mm256_shuffle_ps(low01, low23, 0x44);
+    out[1] = _mm256_shuffle_ps(low01, low23, 0xee);
+    out[2] = _mm256_shuffle_ps(high01, high23, 0x44);
+    out[3] = _mm256_shuffle_ps(high01, high23, 0xee);
+}
+
+RG_KERNEL __m128 load_up_to_four(const float *source, int count) {
+    if (count >= 4)
+        return _mm_loadu_ps(source);
+#if RG_VECTOR_BYTES == 64
+    return _mm_maskz_loadu_ps((__mmask8)((1 << count) - 1), source);
+#else
+    return _mm_maskload_ps(source, _mm_setr_epi32(-1, -(count > 1), -(count > 2), 0));
+#endif
+}
+#endif
+
+/* out[k] = array[index][k], for an array of `width` columns. Every index must be in range. */
+RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width) {
+#if RG_EIGHT_FLOATS
+    int32_t rows[RG_LANES];
+    store_int_lanes(rows, index);
+    __asm__("" : "+m"(rows)); /* reloading the indices is cheaper than extracting them */
+#pragma GCC unroll 4
+    for (int first = 0; first < width; first += 4) {
+        real pairs[4], columns[4];
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            pairs[i] = _mm256_set_m128(
+                load_up_to_four(array + (int64_t)rows[i + 4] * width + first, width - first),
+                load_up_to_four(array + (int64_t)rows[i] * width + first, width - first));
+        transpose_halves(pairs, columns);
+        for (int k = 0; k < 4 && first + k < width; k++)
+            out[first + k] = columns[k];
+    }
+#elif RG_LANES > 1
+#define RG_GATHERED(lane, k) array[(int64_t)index[lane] * width + (k)]
+    for (int k = 0; k < width; k++)
+        out[k] = (real){RG_EACH_LANE(RG_GATHERED, k)};
+#else
+    for (int k = 0; k < width; k++)
+        out[k] = array[(int64_t)index * width + k];
+#endif
+}
+
+RG_KERNEL void gather_int_rows(ints *out, const int32_t *array, ints index, int width) {
+#if RG_EIGHT_FLOATS
+    real bits[4];
+    gather_rows(bits, (const float *)array, index, width);
+    for (int k = 0; k < width; k++)
+        out[k] = to_bits(bits[k]);
+#elif RG_LANES > 1
+    for (int k = 0; k < width; k++)
+        out[k] = (ints){RG_EACH_LANE(RG_GATHERED, k)};
+#else
+    for (int k = 0; k < width; k++)
+        out[k] = array[(int64_t)index * width + k];
+#endif
+}
+
+/* Reads RG_LANES consecutive rows. */
+RG_KERNEL void load_rows(real *out, const scalar *rows, int width) {
+    if (width == 1) {
+        out[0] = load_lanes(rows);
+#if RG_LANES > 1
+    } else if (width == 2) {
+        real a = load_lanes(rows), b = load_lanes(rows + RG_LANES);
+        out[0] = RG_SHUFFLE(a, b, RG_EVERY_SECOND, 0);
+        out[1] = RG_SHUFFLE(a, b, RG_EVERY_SECOND, 1);
+    } else if (width == 3) {
+        real a = load_lanes(rows), b = load_lanes(rows + RG_LANES);
+        real c = load_lanes(rows + (ptrdiff_t)2 * RG_LANES);
+        out[0] = RG_UNWEAVE(a, b, c, 0);
+        out[1] = RG_UNWEAVE(a, b, c, 1);
+        out[2] = RG_UNWEAVE(a, b, c, 2);
+#endif
+    } else {
+        gather_rows(out, rows, lane_numbers(), width);
+    }
+}
+
+/* Writes RG_LANES consecutive rows. */
+RG_KERNEL void store_rows(scalar *rows, const real *values, int width) {
+    if (width == 1) {
+        store_lanes(rows, values[0]);
+#if RG_LANES > 1
+    } else if (width == 2) {
+        store_lanes(rows, RG_SHUFFLE(values[0], values[1], RG_ZIP, 0));
+        store_lanes(rows + RG_LANES, RG_SHUFFLE(values[0], values[1], RG_ZIP, 1));
+    } else if (width == 3) {
+        store_lanes(rows, RG_WEAVE(values, 0));
+        store_lanes(rows + RG_LANES, RG_WEAVE(values, 1));
+        store_lanes(rows + (ptrdiff_t)2 * RG_LANES, RG_WEAVE(values, 2));
+#endif
+#if RG_EIGHT_FLOATS
+    } else if (width % 4 == 0) {
+#pragma GCC unroll 4
+        for (int first = 0; first < width; first += 4) {
+            real pairs[4];
+            transpose_halves(values + first, pairs);
+            for (ptrdiff_t i = 0; i < 4; i++)
+                _mm256_storeu2_m128(rows + (i + 4) * width + first, rows + i * width + first,
+                                    pairs[i]);
+        }
+#endif
+    } else {
+        for (int lane = 0; lane < RG_LANES; lane++)
+            for (int k = 0; k < width; k++)
+                rows[lane * width + k] = LANE(values[k], lane);
+    }
+}
+
+/* Reads `count` rows, at least one; the spare lanes repeat the last. */
+RG_KERNEL void load_some_rows(real *out, const scalar *rows, int width, int count) {
+    if (count == RG_LANES) {
+        load_rows(out, rows, width);
+    } else if (count == 1) {
+        for (int k = 0; k < width; k++)
+            out[k] = splat(rows[k]);
+    } else {
+        ints last = splat_int(count - 1);
+        gather_rows(out, rows, pick_int(lane_numbers() < last, lane_numbers(), last), width);
+    }
+}
+
+enum { RG_MAX_WIDTH = 16 };
+
+RG_KERNEL void store_some_rows(scalar *rows, const real *values, int width, int count) {
+    scalar staged[RG_LANES * RG_MAX_WIDTH];
+    store_rows(count == RG_LANES ? rows : staged, values, width);
+    if (count != RG_LANES)
+        memcpy(rows, staged, sizeof(scalar) * (size_t)(width * count));
+}
+
+RG_KERNEL ints load_some_ints(const int32_t *rows, int width, int count) {
+    if (count == RG_LANES && width == 1)
+        return load_int_lanes(rows);
+    int32_t staged[RG_LANES];
+    for (int lane = 0; lane < RG_LANES; lane++)
+        staged[lane] = rows[(ptrdiff_t)(lane < count ? lane : count - 1) * width];
+    return load_int_lanes(staged);
+}
+
+RG_KERNEL void store_some_ints(int32_t *rows, ints value, int width, int count) {
+    if (count == RG_LANES && width == 1)
+        store_int_lanes(rows, value);
+    else
+        for (int lane = 0; lane < RG_LANES && lane < count; lane++)
+            rows[(ptrdiff_t)lane * width] = (int32_t)LANE(value, lane);
+}
+
+RG_KERNEL mask load_some_flags(const uint8_t *flags, int count) {
+    int32_t staged[RG_LANES];
+    for (int lane = 0; lane < RG_LANES; lane++)
+        staged[lane] = flags[lane < count ? lane : count - 1];
+    return load_int_lanes(staged) != splat_int(0);
+}
+
+RG_KERNEL void store_some_flags(uint8_t *flags, mask value, int count) {
+    uint64_t bits = mask_bits(value);
+    /* Puts bit k alone in byte k, then carries it to that byte's top and down to its bottom. */
+    uint64_t spread = (bits * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU;
+    uint64_t bytes = spread >> 7 & 0x0101010101010101U;
+    if (count == RG_LANES)
+        memcpy(flags, &bytes, RG_LANES);
+    else
+        memcpy(flags, &bytes, (size_t)count);
+}
+
+#endif

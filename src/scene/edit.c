@@ -1,0 +1,268 @@
+/* Adding and updating shapes. Each call checks everything, then reserves, and only then writes. */
+#include "mesh/check.h"
+#include "animate/matrix.h"
+#include "scene/scene.h"
+
+#include <string.h>
+
+static size_t real_bytes(const rg_scene *scene, int64_t count) {
+    return (size_t)count * rg_dtype_size(scene->precision);
+}
+
+static void copy_rows(const rg_scene *scene, rg_buffer *target, int64_t first_element,
+                      const rg_array *source) {
+    if (rg_array_bytes(source))
+        memcpy((char *)target->data + real_bytes(scene, first_element), source->data,
+               rg_array_bytes(source));
+}
+
+static void note_change(rg_scene *scene) {
+    scene->version++;
+    scene->is_synced = false;
+}
+
+void rg_shape_transform(const rg_scene *scene, int64_t shape, double matrix[16]) {
+    for (int i = 0; i < 16; i++)
+        matrix[i] = rg_read_real(scene->transforms.data, scene->precision, 16 * shape + i);
+}
+
+static bool is_identity(const double matrix[16]) {
+    bool same = true;
+    for (int i = 0; i < 12; i++)
+        same &= matrix[i] == rg_identity[i];
+    return same;
+}
+
+static rg_status whole_transform(const rg_scene *scene, const rg_scene_shape *shape,
+                                 double matrix[16]) {
+    memcpy(matrix, shape->factors[1], sizeof shape->factors[1]);
+    if (!is_identity(shape->factors[0]))
+        rg_multiply_transforms(shape->factors[0], matrix, scene->precision, matrix);
+    if (!is_identity(shape->factors[2]))
+        rg_multiply_transforms(matrix, shape->factors[2], scene->precision, matrix);
+    return rg_check_invertible(matrix, "the shape's whole transform");
+}
+
+static void store_shape(rg_scene *scene, int64_t id, const rg_scene_shape *shape,
+                        const double matrix[16]) {
+    *rg_shape_at(scene, id) = *shape;
+    rg_shape_at(scene, id)->is_identity = is_identity(matrix);
+    for (int i = 0; i < 16; i++)
+        rg_write_real(scene->transforms.data, scene->precision, 16 * id + i, matrix[i]);
+    note_change(scene);
+}
+
+static rg_scene_shape new_shape(int32_t mesh) {
+    rg_scene_shape shape = {.mesh = mesh};
+    for (int k = 0; k < 3; k++)
+        memcpy(shape.factors[k], rg_identity, sizeof rg_identity);
+    return shape;
+}
+
+static rg_status reserve_shape(rg_scene *scene, const rg_scene_mesh *mesh) {
+    int64_t count = scene->shape_count + 1;
+    RG_TRY(rg_buffer_reserve(&scene->face_offsets, (size_t)(count + 1) * sizeof(int32_t)));
+    RG_TRY(rg_buffer_reserve(&scene->vertex_offsets, (size_t)(count + 1) * sizeof(int32_t)));
+    int32_t *faces = scene->face_offsets.data, *vertices = scene->vertex_offsets.data;
+    faces[0] = vertices[0] = 0;
+    if (faces[count - 1] + mesh->face_count > INT32_MAX ||
+        vertices[count - 1] + mesh->vertex_count > INT32_MAX || count > RG_MAX_PRIMITIVES)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "with instances counted, a scene is limited to 2^31 - 1 "
+                                            "faces and vertices and 2^28 shapes");
+    RG_TRY(rg_buffer_reserve(&scene->shapes, (size_t)count * sizeof(rg_scene_shape)));
+    RG_TRY(rg_buffer_reserve(&scene->transforms, real_bytes(scene, 16 * count)));
+    RG_TRY(rg_buffer_reserve(&scene->frames, real_bytes(scene, 3 * count)));
+    return rg_buffer_reserve(&scene->shape_rows,
+                             (size_t)count * RG_SHAPE_COLUMNS * sizeof(int32_t));
+}
+
+static void append_shape(rg_scene *scene, const rg_scene_shape *shape, const double matrix[16],
+                         bool face_normals, int32_t *shape_id) {
+    const rg_scene_mesh *mesh = rg_mesh_at(scene, shape->mesh);
+    int64_t id = scene->shape_count++;
+    int32_t *faces = scene->face_offsets.data, *vertices = scene->vertex_offsets.data;
+    faces[id + 1] = faces[id] + (int32_t)mesh->face_count;
+    vertices[id + 1] = vertices[id] + (int32_t)mesh->vertex_count;
+    int32_t *row = rg_shape_row(scene, id);
+    row[RG_SHAPE_FACE_SHIFT] = (int32_t)mesh->first_face - faces[id];
+    row[RG_SHAPE_VERTEX_SHIFT] = (int32_t)mesh->first_vertex - vertices[id];
+    row[RG_SHAPE_FACE_NORMALS] = face_normals;
+    row[RG_SHAPE_HAS_UV] = mesh->uv_count > 0;
+    store_shape(scene, id, shape, matrix);
+    scene->is_built = false;
+    if (shape_id)
+        *shape_id = (int32_t)id;
+}
+
+static rg_status reserve_mesh(rg_scene *scene, const rg_scene_mesh *mesh) {
+    int64_t faces = mesh->first_face + mesh->face_count, uv = mesh->first_uv + mesh->uv_count;
+    if (faces > RG_MAX_PRIMITIVES || uv > INT32_MAX)
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "a scene's meshes are limited to 2^28 faces and 2^31 - 1 uv in all");
+    RG_TRY(reserve_shape(scene, mesh));
+    RG_TRY(rg_buffer_reserve(&scene->meshes, (size_t)(scene->mesh_count + 1) * sizeof *mesh));
+    RG_TRY(rg_buffer_reserve(&scene->vertices,
+                             real_bytes(scene, 3 * (mesh->first_vertex + mesh->vertex_count))));
+    RG_TRY(rg_buffer_reserve(&scene->faces, (size_t)faces * 3 * sizeof(int32_t)));
+    RG_TRY(rg_buffer_reserve(&scene->uv, real_bytes(scene, 2 * uv)));
+    return uv ? rg_buffer_reserve(&scene->face_uv, (size_t)faces * 3 * sizeof(int32_t)) : RG_OK;
+}
+
+static void copy_indices(rg_buffer *target, const rg_scene_mesh *mesh, const int32_t *source,
+                         int64_t shift) {
+    int32_t *rows = (int32_t *)target->data + 3 * mesh->first_face;
+    for (int64_t i = 0; i < 3 * mesh->face_count; i++)
+        rows[i] = source[i] + (int32_t)shift;
+}
+
+typedef struct edit {
+    const rg_mesh *mesh;
+    int32_t shape, *new_shape;
+    rg_array array;
+    rg_side side;
+    bool append;
+} edit;
+
+static rg_status add_mesh(rg_scene *scene, const void *arguments) {
+    const edit *e = arguments;
+    const rg_mesh *source = e->mesh;
+    rg_scene_mesh mesh = {.shape = (int32_t)scene->shape_count,
+                          .first_vertex = scene->vertex_count,
+                          .first_face = scene->face_count,
+                          .first_uv = scene->uv_count,
+                          .leader = -1};
+    double matrix[16];
+    RG_TRY(rg_check_mesh(source, scene->precision, &mesh.bounds, matrix));
+    mesh.vertex_count = source->vertices.shape[0];
+    mesh.face_count = source->faces.shape[0];
+    mesh.uv_count = source->uv.dtype ? source->uv.shape[0] : 0;
+    mesh.stands_alone = source->dynamic;
+    rg_scene_shape shape = new_shape((int32_t)scene->mesh_count);
+    memcpy(shape.factors[1], matrix, sizeof matrix);
+    RG_TRY(reserve_mesh(scene, &mesh));
+
+    copy_rows(scene, &scene->vertices, 3 * mesh.first_vertex, &source->vertices);
+    copy_indices(&scene->faces, &mesh, source->faces.data, mesh.first_vertex);
+    scene->vertex_count += mesh.vertex_count;
+    scene->face_count += mesh.face_count;
+    if (mesh.uv_count) { /* the rows of meshes without uv are never used as indices */
+        copy_rows(scene, &scene->uv, 2 * mesh.first_uv, &source->uv);
+        copy_indices(&scene->face_uv, &mesh,
+                     source->face_uv.dtype ? source->face_uv.data : source->faces.data,
+                     mesh.first_uv);
+        scene->uv_count += mesh.uv_count;
+    }
+    *rg_mesh_at(scene, scene->mesh_count++) = mesh;
+    append_shape(scene, &shape, matrix, source->use_face_normals, e->new_shape);
+    atomic_store(&scene->normal_state, RG_STALE);
+    return RG_OK;
+}
+
+static rg_status check_shape_id(const rg_scene *scene, int32_t id) {
+    if (id < 0 || id >= scene->shape_count)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "there is no shape %d; the scene has %lld", id,
+                       (long long)scene->shape_count);
+    return RG_OK;
+}
+
+static rg_status find_mesh(const rg_scene *scene, int32_t id, rg_scene_mesh **mesh) {
+    RG_TRY(check_shape_id(scene, id));
+    *mesh = rg_mesh_at(scene, rg_shape_at(scene, id)->mesh);
+    if ((*mesh)->shape != id)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "shape %d is an instance; use its source, shape %d", id,
+                       (*mesh)->shape);
+    return RG_OK;
+}
+
+static rg_status add_instance(rg_scene *scene, const void *arguments) {
+    const edit *e = arguments;
+    rg_scene_mesh *mesh;
+    RG_TRY(find_mesh(scene, e->shape, &mesh));
+    rg_scene_shape shape = new_shape(rg_shape_at(scene, e->shape)->mesh);
+    double matrix[16];
+    RG_TRY(rg_read_transform(&e->array, "transform", scene->precision, false, shape.factors[1]));
+    rg_shape_transform(scene, e->shape, matrix);
+    if (!is_identity(matrix))
+        rg_multiply_transforms(shape.factors[1], matrix, scene->precision, shape.factors[1]);
+    RG_TRY(whole_transform(scene, &shape, matrix));
+    RG_TRY(reserve_shape(scene, mesh));
+    mesh->instanced = true;
+    append_shape(scene, &shape, matrix, rg_shape_row(scene, e->shape)[RG_SHAPE_FACE_NORMALS],
+                 e->new_shape);
+    return RG_OK;
+}
+
+static rg_status update_vertices(rg_scene *scene, const void *arguments) {
+    const edit *e = arguments;
+    rg_scene_mesh *mesh;
+    RG_TRY(find_mesh(scene, e->shape, &mesh));
+    rg_array model = {NULL, scene->precision, 2, {mesh->vertex_count, 3}};
+    RG_TRY(rg_check_like(&e->array, "", "vertices", &model));
+    RG_TRY(rg_check_coordinates(&e->array, "vertices", &mesh->bounds));
+    copy_rows(scene, &scene->vertices, 3 * mesh->first_vertex, &e->array);
+    mesh->moved = true;
+    atomic_store(&scene->normal_state, RG_STALE);
+    note_change(scene);
+    return RG_OK;
+}
+
+static rg_status update_uv(rg_scene *scene, const void *arguments) {
+    const edit *e = arguments;
+    rg_scene_mesh *mesh;
+    RG_TRY(find_mesh(scene, e->shape, &mesh));
+    rg_array model = {NULL, scene->precision, 2, {mesh->uv_count, 2}};
+    RG_TRY(rg_check_like(&e->array, "", "uv", &model));
+    RG_TRY(rg_check_coordinates(&e->array, "uv", NULL));
+    copy_rows(scene, &scene->uv, 2 * mesh->first_uv, &e->array);
+    note_change(scene);
+    return RG_OK;
+}
+
+static rg_status change_transform(rg_scene *scene, const void *arguments) {
+    const edit *e = arguments;
+    RG_TRY(check_shape_id(scene, e->shape));
+    if (e->side != RG_LEFT && e->side != RG_RIGHT)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "side must be RG_LEFT or RG_RIGHT");
+    rg_scene_shape shape = *rg_shape_at(scene, e->shape);
+    double matrix[16], *factor = shape.factors[e->side == RG_LEFT ? 0 : 2];
+    RG_TRY(rg_read_transform(&e->array, "transform", scene->precision, false, matrix));
+    if (!e->append)
+        memcpy(factor, matrix, sizeof matrix);
+    else if (e->side == RG_LEFT)
+        rg_multiply_transforms(matrix, factor, scene->precision, factor);
+    else
+        rg_multiply_transforms(factor, matrix, scene->precision, factor);
+    RG_TRY(whole_transform(scene, &shape, matrix));
+    store_shape(scene, e->shape, &shape, matrix);
+    return RG_OK;
+}
+
+rg_status rg_scene_add_mesh(rg_scene *scene, const rg_mesh *mesh, int32_t *shape_id) {
+    return rg_scene_change(scene, add_mesh, &(edit){.mesh = mesh, .new_shape = shape_id});
+}
+
+rg_status rg_scene_add_instance(rg_scene *scene, int32_t source, rg_array transform,
+                                int32_t *shape_id) {
+    return rg_scene_change(scene, add_instance,
+                           &(edit){.shape = source, .array = transform, .new_shape = shape_id});
+}
+
+rg_status rg_scene_update_mesh_vertices(rg_scene *scene, int32_t shape_id, rg_array vertices) {
+    return rg_scene_change(scene, update_vertices, &(edit){.shape = shape_id, .array = vertices});
+}
+
+rg_status rg_scene_update_mesh_uv(rg_scene *scene, int32_t shape_id, rg_array uv) {
+    return rg_scene_change(scene, update_uv, &(edit){.shape = shape_id, .array = uv});
+}
+
+rg_status rg_scene_set_mesh_transform(rg_scene *scene, int32_t shape_id, rg_array transform,
+                                      rg_side side) {
+    return rg_scene_change(scene, change_transform,
+                           &(edit){.shape = shape_id, .array = transform, .side = side});
+}
+
+rg_status rg_scene_append_mesh_transform(rg_scene *scene, int32_t shape_id, rg_array transform,
+                                         rg_side side) {
+    edit e = {.shape = shape_id, .array = transform, .side = side, .append = true};
+    return rg_scene_change(scene, change_transform, &e);
+}

@@ -1,0 +1,172 @@
+/* Evaluates a ray against the face that the search found for it. */
+#include "accel/triangle.h"
+#include "scene/placed_face.h"
+
+#define LEAST_COSINE 1e-6
+
+typedef struct hit_state {
+    placed_face face;
+    vec3 direction, weights, p;
+    real t;
+
+    normal_map normal_map;
+    vec3 normal_sums[3], vertex_normals[3];
+    polar mapped[3], blended;
+    mask smooth;
+
+    ints texels[3];
+    vec3 uv[3]; /* z is 0 */
+    mask has_uv;
+} hit_state;
+
+RG_KERNEL real blend_wide(const wide *weights, real a, real b, real c) {
+    return narrow(weights[0] * widen(a) + weights[1] * widen(b) + weights[2] * widen(c));
+}
+
+/* Repeats the search's test. That ran on float32 in object space, so here a winner can be just
+ * outside its face, or even parallel to the ray. */
+RG_KERNEL void locate(hit_state *s, vec3 origin) {
+    const vec3 *corners = s->face.corners;
+    dominant_axis axis = find_dominant_axis(s->direction);
+    vec3 turned[3] = {dominant_last(axis, corners[0]), dominant_last(axis, corners[1]),
+                      dominant_last(axis, corners[2])};
+    crossing c =
+        cross_triangle(dominant_last(axis, origin), dominant_last(axis, s->direction), turned);
+    s->t = narrow(c.t);
+    s->weights = add(make3(narrow(c.weights[0]), narrow(c.weights[1]), narrow(c.weights[2])), zero3());
+    s->p = make3(blend_wide(c.weights, corners[0].x, corners[1].x, corners[2].x),
+                 blend_wide(c.weights, corners[0].y, corners[1].y, corners[2].y),
+                 blend_wide(c.weights, corners[0].z, corners[1].z, corners[2].z));
+    mask finite = is_finite(s->t) & is_finite3(s->weights);
+    mask kept = finite & (RG_DOUBLE ? all_lanes() : c.inside);
+    if (all(kept))
+        return;
+    vec3 weights = pick3(finite, larger3(s->weights, zero3()), make3(R(1), R(1), R(1)));
+    s->weights = pick3(kept, s->weights, scale(weights, R(1) / (weights.x + weights.y + weights.z)));
+    s->p = pick3(kept, s->p, blend(corners, s->weights));
+    polar along = normalize(s->direction);
+    s->t = pick(kept, s->t, dot(sub(s->p, origin), along.unit) * along.inverse_length);
+}
+
+RG_KERNEL void load_shading_normal(const row *r, hit_state *s) {
+    s->normal_map = make_normal_map(&s->face.to_world);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        s->normal_sums[k] = gather3(r, HIT_NORMAL_SUMS, s->face.vertices[k]);
+        s->mapped[k] = normalize(blend(s->normal_map.columns, s->normal_sums[k]));
+        s->vertex_normals[k] = s->mapped[k].unit;
+    }
+    s->blended = normalize(blend(s->vertex_normals, s->weights));
+    s->smooth = (s->blended.length > R(0)) & (s->face.shape_row[RG_SHAPE_FACE_NORMALS] == 0);
+}
+
+RG_KERNEL void load_uv(const row *r, hit_state *s) {
+    bool some_mesh_has_uv = port_of(r, HIT_MESH_UV)->length > 0;
+    s->has_uv = s->face.shape_row[RG_SHAPE_HAS_UV] != 0;
+    if (some_mesh_has_uv)
+        gather_ints(r, HIT_FACE_UV, s->face.face, s->texels, 3);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        ints texel = some_mesh_has_uv ? s->texels[k] : splat_int(0);
+        s->texels[k] = pick_int(s->has_uv & is_row_of(r, HIT_MESH_UV, texel), texel, splat_int(0));
+        real uv[2];
+        gather(r, HIT_MESH_UV, s->texels[k], uv, 2);
+        s->uv[k] = make3(keep(s->has_uv, uv[0]), keep(s->has_uv, uv[1]), R(0));
+    }
+}
+
+RG_KERNEL mask hit_load(row *r, hit_state *s) {
+    mask live = load_placed_face(r, load_int(r, HIT_SHAPE), load_int(r, HIT_FACE), &s->face);
+    vec3 origin = load3(r, HIT_ORIGINS);
+    s->direction = load3(r, HIT_DIRECTIONS);
+    locate(s, origin);
+    if (wants(r, HIT_N))
+        load_shading_normal(r, s);
+    if (wants(r, HIT_UV))
+        load_uv(r, s);
+    return live;
+}
+
+RG_KERNEL void hit_forward(row *r, const hit_state *s) {
+    emit_or(r, HIT_T, &s->t, 1, R(INFINITY));
+    emit3(r, HIT_P, s->p);
+    emit3(r, HIT_BARYCENTRIC, s->weights);
+    emit3(r, HIT_GEO_N, s->face.normal.unit);
+    if (wants(r, HIT_N))
+        emit3(r, HIT_N, pick3(s->smooth, s->blended.unit, s->face.normal.unit));
+    if (wants(r, HIT_UV)) {
+        vec3 blended = blend(s->uv, s->weights);
+        real uv[2] = {blended.x, blended.y};
+        emit(r, HIT_UV, uv, 2);
+    }
+}
+
+RG_KERNEL void shading_normal_vjp(row *r, const hit_state *s, vec3 grad_n, vec3 *grad_weights,
+                                  affine *grad_to_world) {
+    vec3 grad_normals[3] = {zero3(), zero3(), zero3()}, grad_map[3] = {zero3(), zero3(), zero3()};
+    blend_vjp(s->vertex_normals, s->weights, normalize_vjp(s->blended, grad_n), grad_normals,
+              grad_weights);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        vec3 grad_sum = zero3();
+        blend_vjp(s->normal_map.columns, s->normal_sums[k],
+                  normalize_vjp(s->mapped[k], grad_normals[k]), grad_map, &grad_sum);
+        sink3_at(r, HIT_NORMAL_SUMS, k, s->face.vertices[k], grad_sum);
+    }
+    if (wants(r, SCENE_TRANSFORMS))
+        make_normal_map_vjp(&s->face.to_world, s->normal_map.factor, grad_map, grad_to_world);
+}
+
+RG_KERNEL void uv_vjp(row *r, const hit_state *s, vec3 *grad_weights) {
+    real grad[2];
+    cotangent(r, HIT_UV, grad, 2);
+    vec3 grad_uv[3] = {zero3(), zero3(), zero3()};
+    blend_vjp(s->uv, s->weights, keep3(s->has_uv, make3(grad[0], grad[1], R(0))), grad_uv,
+              grad_weights);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        real pair[2] = {grad_uv[k].x, grad_uv[k].y};
+        sink_at(r, HIT_MESH_UV, k, s->texels[k], pair, 2);
+    }
+}
+
+/* The hit slides along the ray to stay on the plane. With q the motion of the face's own point at
+ * these weights and m its normal:  dt = m.(q - do - t dd) / m.d,  dp = do + t dd + d dt,  and the
+ * weights change with the slip dp - q. */
+RG_KERNEL void hit_vjp(row *r, const hit_state *s) {
+    const placed_face *f = &s->face;
+    affine grad_to_world = zero_affine();
+    vec3 grad_corners[3] = {zero3(), zero3(), zero3()};
+    vec3 grad_weights = cotangent3(r, HIT_BARYCENTRIC), grad_normal = cotangent3(r, HIT_GEO_N);
+    if (wants(r, HIT_N)) {
+        vec3 grad_n = cotangent3(r, HIT_N);
+        accumulate(&grad_normal, keep3(invert(s->smooth), grad_n));
+        shading_normal_vjp(r, s, keep3(s->smooth, grad_n), &grad_weights, &grad_to_world);
+    }
+    if (wants(r, HIT_UV))
+        uv_vjp(r, s, &grad_weights);
+    if (wants(r, HIT_GEO_N) || wants(r, HIT_N))
+        face_normal_vjp(f, grad_normal, grad_corners);
+
+    vec3 grad_slip = zero3();
+    if (wants(r, HIT_BARYCENTRIC) || wants(r, HIT_N) || wants(r, HIT_UV)) {
+        vec3 gradients[3];
+        weight_gradients(f, gradients);
+        grad_slip = blend(gradients, grad_weights);
+    }
+    vec3 grad_p = add(cotangent3(r, HIT_P), grad_slip);
+    real grad_t;
+    cotangent(r, HIT_T, &grad_t, 1);
+    grad_t += dot(grad_p, s->direction);
+
+    real facing = dot(f->normal.unit, s->direction) + R(0);
+    real least = normalize(s->direction).length * R(LEAST_COSINE);
+    vec3 grad_gap = scale(f->normal.unit, grad_t / with_sign_of(larger(absolute(facing), least), facing));
+    vec3 grad_origin = sub(grad_p, grad_gap);
+    add_outer(grad_corners, s->weights, sub(grad_gap, grad_slip));
+    sink3(r, HIT_ORIGINS, grad_origin);
+    sink3(r, HIT_DIRECTIONS, scale(grad_origin, s->t));
+    sink_placed_face(r, f, grad_corners, &grad_to_world);
+}
+
+RG_ROW_KERNEL(hit)

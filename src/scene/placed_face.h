@@ -1,0 +1,75 @@
+/* A face of a shape, as it stands in the world. */
+#ifndef RG_SCENE_PLACED_FACE_H
+#define RG_SCENE_PLACED_FACE_H
+
+#include "backend/row.h"
+#include "scene/ports.h"
+#include "scene/shape_row.h"
+
+typedef struct placed_face {
+    ints shape, shape_row[RG_SHAPE_COLUMNS];
+    ints face, vertices[3]; /* rows of the packed arrays */
+    affine to_world;
+    vec3 local[3], corners[3];
+    vec3 edges[2]; /* from corner 0; mapped as vectors, which keeps them accurate far from 0 */
+    polar normal;  /* its length is twice the area */
+} placed_face;
+
+RG_KERNEL mask is_row_of(const row *r, int port, ints index) {
+    return (index >= 0) & (index < (scalar_int)port_of(r, port)->length);
+}
+
+/* Returns the lanes whose ids name a face. */
+RG_KERNEL mask load_placed_face(const row *r, ints shape, ints global_face, placed_face *f) {
+    mask live = (shape >= 0) & (global_face >= 0);
+    f->shape = pick_int(live, shape, splat_int(0));
+    gather_ints(r, SCENE_SHAPE_ROWS, f->shape, f->shape_row, RG_SHAPE_COLUMNS);
+    f->face = global_face + f->shape_row[RG_SHAPE_FACE_SHIFT];
+    live &= is_row_of(r, SCENE_FACES, f->face);
+    f->face = pick_int(live, f->face, splat_int(0));
+    gather_ints(r, SCENE_FACES, f->face, f->vertices, 3);
+    f->to_world = gather_affine(r, SCENE_TRANSFORMS, f->shape);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        f->local[k] = gather3(r, SCENE_VERTICES, f->vertices[k]);
+        f->corners[k] = map_point(&f->to_world, f->local[k]);
+    }
+    f->edges[0] = map_vector(&f->to_world, sub(f->local[1], f->local[0]));
+    f->edges[1] = map_vector(&f->to_world, sub(f->local[2], f->local[0]));
+    f->normal = normalize(accurate_cross(f->edges[0], f->edges[1]));
+    return live;
+}
+
+RG_KERNEL void face_normal_vjp(const placed_face *f, vec3 grad_normal, vec3 *grad_corners) {
+    vec3 grad_first = zero3(), grad_second = zero3();
+    cross_vjp(f->edges[0], f->edges[1], normalize_vjp(f->normal, grad_normal), &grad_first,
+              &grad_second);
+    accumulate(&grad_corners[0], negate(add(grad_first, grad_second)));
+    accumulate(&grad_corners[1], grad_first);
+    accumulate(&grad_corners[2], grad_second);
+}
+
+/* `grad_to_world` holds what the transform has gained by other routes. */
+RG_KERNEL void sink_placed_face(row *r, const placed_face *f, const vec3 *grad_corners,
+                                affine *grad_to_world) {
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++)
+        sink3_at(r, SCENE_VERTICES, k, f->vertices[k],
+                 dot_each(f->to_world.columns, grad_corners[k]));
+    if (!wants(r, SCENE_TRANSFORMS))
+        return;
+    vec3 unused = zero3();
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++)
+        map_point_vjp(&f->to_world, f->local[k], grad_corners[k], grad_to_world, &unused);
+    sink_affine_at(r, SCENE_TRANSFORMS, f->shape, grad_to_world);
+}
+
+/* How each barycentric weight changes as a point moves; motion along the normal changes none. */
+RG_KERNEL void weight_gradients(const placed_face *f, vec3 *gradients) {
+    gradients[1] = scale(cross(f->edges[1], f->normal.unit), f->normal.inverse_length);
+    gradients[2] = scale(cross(f->normal.unit, f->edges[0]), f->normal.inverse_length);
+    gradients[0] = negate(add(gradients[1], gradients[2]));
+}
+
+#endif

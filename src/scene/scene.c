@@ -1,0 +1,209 @@
+/* A scene's lifetime and locking, and what it tells operations and callers about itself. */
+#include "scene/scene.h"
+
+#include "backend/cpu/pool.h"
+
+#include <string.h>
+
+static rg_status check_origin(const double *origin) {
+    for (int axis = 0; origin && axis < 3; axis++)
+        if (!(fabs(origin[axis]) <= RG_MAX_COORDINATE))
+            return RG_FAIL(RG_INVALID_ARGUMENT, "origin must be finite and at most 1e18 in size");
+    return RG_OK;
+}
+
+/* glibc's default lets a stream of queries keep an update waiting for ever. */
+static int make_lock(pthread_rwlock_t *lock) {
+    pthread_rwlockattr_t attributes;
+    if (pthread_rwlockattr_init(&attributes) != 0)
+        return -1;
+#ifdef __GLIBC__
+    pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+#endif
+    int result = pthread_rwlock_init(lock, &attributes);
+    pthread_rwlockattr_destroy(&attributes);
+    return result;
+}
+
+rg_status rg_scene_create(const rg_scene_options *options, rg_scene **result) {
+    rg_scene_options chosen = options ? *options : (rg_scene_options){0};
+    if (!result)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "scene is NULL");
+    if ((unsigned)chosen.precision > RG_FLOAT64)
+        return RG_FAIL(RG_INVALID_TYPE, "precision must be float32 or float64");
+    RG_TRY(check_origin(chosen.origin));
+    rg_scene *scene = rg_allocate(sizeof *scene);
+    if (!scene)
+        return RG_OUT_OF_MEMORY;
+    memset(scene, 0, sizeof *scene);
+    if (make_lock(&scene->lock) != 0) {
+        rg_free(scene);
+        return RG_FAIL(RG_OUT_OF_MEMORY, "could not make the scene's lock");
+    }
+    scene->version = 1;
+    scene->precision = chosen.precision ? chosen.precision : RG_FLOAT32;
+    scene->origin_is_fixed = chosen.origin || scene->precision == RG_FLOAT32;
+    if (chosen.origin && scene->precision == RG_FLOAT64)
+        memcpy(scene->world.origin, chosen.origin, sizeof scene->world.origin);
+    rg_pool_start();
+    *result = scene;
+    return RG_OK;
+}
+
+void rg_scene_destroy(rg_scene *scene) {
+    if (!scene)
+        return;
+    for (int64_t i = 0; i < scene->mesh_count; i++)
+        rg_tree_release(&rg_mesh_at(scene, i)->tree);
+    rg_tree_release(&scene->top);
+    rg_buffer *buffers[] = {&scene->meshes,       &scene->shapes,         &scene->vertices,
+                            &scene->faces,        &scene->uv,             &scene->face_uv,
+                            &scene->transforms,   &scene->frames,         &scene->shape_rows,
+                            &scene->face_offsets, &scene->vertex_offsets, &scene->normal_sums,
+                            &scene->shape_hints,  &scene->instances};
+    for (size_t i = 0; i < sizeof buffers / sizeof(rg_buffer *); i++)
+        rg_free(buffers[i]->data);
+    pthread_rwlock_destroy(&scene->lock);
+    rg_free(scene);
+}
+
+rg_status rg_scene_change(rg_scene *scene, rg_status (*change)(rg_scene *, const void *),
+                          const void *arguments) {
+    if (!scene)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "scene is NULL");
+    pthread_rwlock_wrlock(&scene->lock);
+    uint64_t mode = rg_standard_float_mode();
+    rg_status status = change(scene, arguments);
+    rg_restore_float_mode(mode);
+    pthread_rwlock_unlock(&scene->lock);
+    return status;
+}
+
+static void lock_for_reading(const rg_scene *scene) {
+    pthread_rwlock_rdlock((pthread_rwlock_t *)&scene->lock);
+}
+
+static void unlock(const void *object) { pthread_rwlock_unlock(&((rg_scene *)object)->lock); }
+
+static int64_t last_offset(const rg_scene *scene, const rg_buffer *offsets) {
+    return scene->shape_count ? ((const int32_t *)offsets->data)[scene->shape_count] : 0;
+}
+
+static rg_status acquire(const void *object, bool current, rg_plan *plan) {
+    const rg_scene *scene = object;
+    lock_for_reading(scene);
+    if (!scene->is_built || (current && !scene->is_synced)) {
+        const char *problem = scene->is_built ? "has updates pending; call rg_scene_sync"
+                                              : "is not built; call rg_scene_build";
+        unlock(scene);
+        return RG_FAIL(RG_INVALID_STATE, "the scene %s", problem);
+    }
+    plan->precision = scene->precision;
+    plan->version = scene->version;
+    rg_set_dim(&plan->dims, 'S', scene->shape_count);
+    rg_set_dim(&plan->dims, 'V', scene->vertex_count);
+    rg_set_dim(&plan->dims, 'F', scene->face_count);
+    rg_set_dim(&plan->dims, 'U', scene->uv_count);
+    rg_set_dim(&plan->dims, 'W', last_offset(scene, &scene->vertex_offsets));
+    rg_set_dim(&plan->dims, 'G', last_offset(scene, &scene->face_offsets));
+    return RG_OK;
+}
+
+static rg_array held_array(const void *object, int source) {
+    static const float no_origin[3] = {0};
+    const rg_scene *scene = object;
+    rg_dtype real = scene->precision;
+    int64_t shapes = scene->shape_count;
+    switch (source) {
+    case RG_SCENE_VERTICES:
+        return (rg_array){scene->vertices.data, real, 2, {scene->vertex_count, 3}};
+    case RG_SCENE_TRANSFORMS:
+        return (rg_array){scene->transforms.data, real, 3, {shapes, 4, 4}};
+    case RG_SCENE_UV:
+        return (rg_array){scene->uv.data, real, 2, {scene->uv_count, 2}};
+    case RG_SCENE_FACES:
+        return (rg_array){scene->faces.data, RG_INT32, 2, {scene->face_count, 3}};
+    case RG_SCENE_FACE_UV:
+        return (rg_array){scene->face_uv.data, RG_INT32, 2, {scene->face_count, 3}};
+    case RG_SCENE_SHAPE_ROWS:
+        return (rg_array){scene->shape_rows.data, RG_INT32, 2, {shapes, RG_SHAPE_COLUMNS}};
+    case RG_SCENE_FACE_OFFSETS:
+        return (rg_array){scene->face_offsets.data, RG_INT32, 1, {shapes}};
+    case RG_SCENE_VERTEX_OFFSETS:
+        return (rg_array){scene->vertex_offsets.data, RG_INT32, 1, {shapes}};
+    case RG_SCENE_FRAMES:
+        return (rg_array){scene->frames.data, real, 2, {shapes, 3}};
+    case RG_SCENE_ORIGIN:
+        return (rg_array){real == RG_FLOAT64 ? (void *)scene->world.origin : (void *)no_origin,
+                          real,
+                          2,
+                          {1, 3}};
+    default:
+        if (atomic_load(&((rg_scene *)scene)->normal_state) != RG_FRESH)
+            return RG_NO_ARRAY;
+        return (rg_array){scene->normal_sums.data, real, 2, {scene->vertex_count, 3}};
+    }
+}
+
+static void cache_normals(const void *object, int source, const void *values) {
+    (void)source;
+    rg_scene *scene = (rg_scene *)object;
+    int expected = RG_STALE;
+    if (!atomic_compare_exchange_strong(&scene->normal_state, &expected, RG_FILLING))
+        return;
+    size_t bytes = (size_t)scene->vertex_count * 3 * rg_dtype_size(scene->precision);
+    if (bytes)
+        memcpy(scene->normal_sums.data, values, bytes);
+    atomic_store(&scene->normal_state, RG_FRESH);
+}
+
+const rg_holder rg_scene_holder = {"scene", acquire, held_array, cache_normals, unlock};
+
+static void count_tree(const rg_tree *tree, rg_scene_info *info) {
+    info->tree_count += tree->memory != NULL;
+    info->node_count += tree->node_count;
+    info->leaf_count += tree->leaf_count;
+    info->tree_bytes += (int64_t)tree->bytes;
+}
+
+rg_status rg_scene_get_info(const rg_scene *scene, rg_scene_info *info) {
+    if (!scene || !info)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "%s is NULL", scene ? "info" : "scene");
+    lock_for_reading(scene);
+    *info = (rg_scene_info){.is_ready = scene->is_built,
+                            .has_pending_updates = scene->is_built && !scene->is_synced,
+                            .version = scene->version,
+                            .shape_count = scene->shape_count,
+                            .face_count = last_offset(scene, &scene->face_offsets),
+                            .vertex_count = last_offset(scene, &scene->vertex_offsets),
+                            .mesh_vertex_count = scene->vertex_count,
+                            .mesh_uv_count = scene->uv_count,
+                            .trees_built = scene->trees_built,
+                            .trees_refitted = scene->trees_refitted,
+                            .sync_seconds = scene->sync_seconds};
+    memcpy(info->origin, scene->world.origin, sizeof info->origin);
+    for (int64_t i = 0; i < scene->mesh_count; i++)
+        count_tree(&rg_mesh_at(scene, i)->tree, info);
+    count_tree(&scene->top, info);
+    unlock(scene);
+    return RG_OK;
+}
+
+rg_status rg_scene_get_offsets(const rg_scene *scene, rg_array face_offsets,
+                               rg_array vertex_offsets) {
+    if (!scene)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "scene is NULL");
+    lock_for_reading(scene);
+    const rg_array *targets[2] = {&face_offsets, &vertex_offsets};
+    const int32_t *sources[2] = {scene->face_offsets.data, scene->vertex_offsets.data};
+    rg_array model = {NULL, RG_INT32, 1, {scene->shape_count + 1}};
+    rg_status status = RG_OK;
+    for (int k = 0; k < 2 && status == RG_OK; k++)
+        if (targets[k]->dtype)
+            status = rg_check_like(targets[k], "", k ? "vertex_offsets" : "face_offsets", &model);
+    for (int k = 0; k < 2 && status == RG_OK; k++)
+        for (int64_t i = 0; targets[k]->dtype && i <= scene->shape_count; i++)
+            ((int32_t *)targets[k]->data)[i] = i ? sources[k][i] : 0;
+    unlock(scene);
+    return status;
+}

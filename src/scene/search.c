@@ -1,0 +1,79 @@
+#include "scene/search.h"
+
+#include "backend/backend.h"
+#include "scene/scene.h"
+
+/* Rays in flight run dry at the end of each range, so ranges are long. */
+enum { LEAST_RAYS = 256 };
+
+typedef struct search {
+    const rg_scene *scene;
+    rg_ray_batch batch;
+    int32_t *shape, *prim;
+    uint8_t *valid;
+} search;
+
+static void split_ids(const search *s, int64_t begin, int64_t end) {
+    const int32_t *offsets = s->scene->face_offsets.data, *hints = s->scene->shape_hints.data;
+    const int32_t *restrict ids = s->batch.id;
+    int32_t *restrict shapes = s->shape, *restrict prims = s->prim;
+    if (s->scene->shape_count <= 1) {
+        for (int64_t i = begin; shapes && i < end; i++)
+            shapes[i] = ids[i] >> 31;
+        for (int64_t i = begin; prims && i < end; i++)
+            prims[i] = ids[i];
+        return;
+    }
+    for (int64_t i = begin; i < end; i++) {
+        int32_t missed = ids[i] >> 31, id = ids[i] & ~missed;
+        const int32_t *hint = hints + (id >> s->scene->hint_shift);
+        int32_t shape = hint[0], span = hint[1] - shape + 1;
+        do { /* one step nearly always does, so the branch is predicted */
+            shape += span / 2 & -(offsets[shape + span / 2] <= id);
+            span -= span / 2;
+        } while (span > 1);
+        if (shapes)
+            shapes[i] = shape | missed;
+        if (prims)
+            prims[i] = (id - offsets[shape]) | missed;
+    }
+}
+
+static void search_range(void *data, int64_t begin, int64_t end) {
+    const search *s = data;
+    rg_search_rays(&s->batch, begin, end);
+    if (s->shape || s->prim)
+        split_ids(s, begin, end);
+    const int32_t *restrict ids = s->batch.id;
+    uint8_t *restrict valid = s->valid;
+    for (int64_t i = begin; valid && i < end; i++)
+        valid[i] = ids[i] >= 0;
+}
+
+static void *output(const rg_job *job, int port) {
+    return job->wanted & RG_BIT(port) ? job->ports[port].value : NULL;
+}
+
+rg_status rg_search_scene(const rg_job *job, rg_arena *arena) {
+    const rg_scene *scene = job->object;
+    search s = {.scene = scene,
+                .batch = {.world = &scene->world,
+                          .precision = job->precision,
+                          .origins = job->ports[SEARCH_ORIGINS],
+                          .directions = job->ports[SEARCH_DIRECTIONS],
+                          .tmin = job->ports[SEARCH_TMIN],
+                          .tmax = job->ports[SEARCH_TMAX],
+                          .active = job->ports[SEARCH_ACTIVE],
+                          .blocked = output(job, SEARCH_BLOCKED),
+                          .id = output(job, SEARCH_GLOBAL_PRIM),
+                          .t = output(job, SEARCH_T)},
+                .shape = output(job, SEARCH_SHAPE),
+                .prim = output(job, SEARCH_PRIM),
+                .valid = output(job, SEARCH_VALID)};
+    if (!(job->wanted & (RG_BIT(SEARCH_BLOCKED) | RG_BIT(SEARCH_GLOBAL_PRIM))))
+        s.batch.id = rg_arena_take(arena, (size_t)job->rows * sizeof(int32_t));
+    if (arena->measuring)
+        return RG_OK;
+    int64_t grain = rg_grain(job->rows, LEAST_RAYS, RG_MAX_RAYS_PER_SEARCH);
+    return rg_for_each(job->rows, grain, search_range, &s, &job->watch);
+}

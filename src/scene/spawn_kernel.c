@@ -1,0 +1,97 @@
+/* Starts rays just off the surfaces that others have hit.
+ *
+ * The search is exact for the float32 points it is given, so an origin need only clear the rounding
+ * of p, of the face's corners, and of its own way into the search. Near a concave edge it must
+ * also clear the other wall, so it keeps away from its face's edges, and it backs off toward where
+ * the ray came from, for walls that stand on the face without sharing an edge. */
+#include "scene/placed_face.h"
+
+/* In units of the float32 rounding error of the face's coordinates. The inset serves wedges down
+ * to about five degrees. */
+#define OFFSET 5
+#define RETREAT 16
+#define INSET 128
+#define MOST_SHIFT (16 * INSET)
+
+typedef struct spawn_state {
+    vec3 origin, direction;
+} spawn_state;
+
+RG_KERNEL vec3 farthest_from(const vec3 *points, vec3 center) {
+    return larger3(larger3(absolute3(sub(points[0], center)), absolute3(sub(points[1], center))),
+                   absolute3(sub(points[2], center)));
+}
+
+/* A bound for each world axis, from the face's size in the world and in its own space. */
+RG_KERNEL vec3 rounding_error(const row *r, const placed_face *f) {
+    vec3 origin = gather3(r, SPAWN_SCENE_ORIGIN, splat_int(0));
+    vec3 frame = gather3(r, SPAWN_FRAMES, f->shape);
+    const vec3 *c = f->to_world.columns;
+    vec3 stretch[3] = {absolute3(c[0]), absolute3(c[1]), absolute3(c[2])};
+    vec3 near = add(farthest_from(f->corners, origin), blend(stretch, farthest_from(f->local, frame)));
+    vec3 far = add(absolute3(origin), blend(stretch, absolute3(frame))); /* only float64 has these */
+    return add_scaled(scale(near, R(0x1p-24)), far, R(0x1p-53));
+}
+
+/* Moves straight away from edge k until its weight is `least`, at most half way to another edge. */
+RG_KERNEL vec3 leave_edge(vec3 weights, real weight, real least, const vec3 *gradients, polar away) {
+    vec3 rate = dot_each(gradients, away.unit);
+    real step = (least - weight) * away.inverse_length;
+    real w[3] = {weights.x, weights.y, weights.z}, rates[3] = {rate.x, rate.y, rate.z};
+    for (int k = 0; k < 3; k++)
+        step = pick(rates[k] < R(0), smaller(step, w[k] / (R(-2) * rates[k])), step);
+    return add_scaled(weights, rate, larger(step, R(0)));
+}
+
+/* Weights of a point near these that is `margin` inside every edge, or as far as the face allows. */
+RG_KERNEL vec3 inset(vec3 weights, const vec3 *gradients, real margin) {
+    polar away[3] = {normalize(gradients[0]), normalize(gradients[1]), normalize(gradients[2])};
+    vec3 least = scale(make3(away[0].length, away[1].length, away[2].length), margin);
+    least = scale(least, R(1) / larger(least.x + least.y + least.z, R(1)));
+    if (!any((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z)))
+        return weights;
+    vec3 moved = leave_edge(weights, weights.x, least.x, gradients, away[0]);
+    moved = leave_edge(moved, moved.y, least.y, gradients, away[1]);
+    moved = leave_edge(moved, moved.z, least.z, gradients, away[2]);
+    /* In a corner that is not enough; the other weights make room in proportion. */
+    vec3 excess = larger3(sub(moved, least), zero3());
+    real room = R(1) - (least.x + least.y + least.z);
+    moved = add_scaled(least, excess, room * reciprocal_or_zero(excess.x + excess.y + excess.z));
+    return pick3((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z), moved, weights);
+}
+
+RG_KERNEL mask spawn_load(row *r, spawn_state *s) {
+    placed_face f;
+    mask live = load_placed_face(r, load_int(r, SPAWN_SHAPE), load_int(r, SPAWN_FACE), &f);
+    vec3 p = load3(r, SPAWN_P), weights = load3(r, SPAWN_BARYCENTRIC), gradients[3];
+    s->direction = load3(r, SPAWN_DIRECTIONS);
+    vec3 error = rounding_error(r, &f);
+    real unit = largest_component(error);
+
+    weight_gradients(&f, gradients);
+    polar back = normalize(sub(load3(r, SPAWN_SOURCES), p));
+    real retreat = smaller(R(RETREAT) * unit, R(0.5) * back.length);
+    vec3 moved = add_scaled(weights, dot_each(gradients, back.unit), retreat);
+    vec3 change = sub(inset(moved, gradients, R(INSET) * unit), weights);
+    vec3 shift = add_scaled(scale(f.edges[0], change.y), f.edges[1], change.z);
+    shift = scale(shift, smaller(R(MOST_SHIFT) * unit / normalize(shift).length, R(1)));
+
+    real offset = R(OFFSET) * dot(absolute3(f.normal.unit), error) + R(0x1p-16) * unit;
+    offset = with_sign_of(offset, dot(f.normal.unit, s->direction) + R(0));
+    s->origin = add(p, add_scaled(shift, f.normal.unit, offset));
+    return live & is_finite3(s->origin) & is_finite3(s->direction);
+}
+
+RG_KERNEL void spawn_forward(row *r, const spawn_state *s) {
+    emit3(r, SPAWN_NEW_ORIGINS, s->origin);
+    emit3(r, SPAWN_NEW_DIRECTIONS, s->direction);
+}
+
+/* The move is of the order of rounding, and is held fixed. */
+RG_KERNEL void spawn_vjp(row *r, const spawn_state *s) {
+    (void)s;
+    sink3(r, SPAWN_P, cotangent3(r, SPAWN_NEW_ORIGINS));
+    sink3(r, SPAWN_DIRECTIONS, cotangent3(r, SPAWN_NEW_DIRECTIONS));
+}
+
+RG_ROW_KERNEL(spawn)

@@ -1,0 +1,308 @@
+/* The tuned searches against a loop over every triangle, bit for bit, on every SIMD level. */
+#include "harness.h"
+
+#include "accel/ray.h"
+#include "scene/scene.h"
+
+typedef struct soup {
+    float *corners; /* [count, 3, 3] */
+    int count;
+} soup;
+
+typedef struct ray_set {
+    float *origins, *directions, *tmin, *tmax;
+    int count;
+} ray_set;
+
+static rg_mesh mesh_of(soup s) {
+    int32_t *faces = NEW(int32_t, 3 * s.count);
+    for (int i = 0; i < 3 * s.count; i++)
+        faces[i] = i;
+    return (rg_mesh){RG_ARRAY(s.corners, 3 * (int64_t)s.count, 3), RG_ARRAY(faces, s.count, 3)};
+}
+
+static void brute_force_mesh(const rg_scene *scene, const rg_scene_mesh *mesh, int32_t id_offset,
+                             const ray *r, float floor, float *best, int32_t *id) {
+    const float *vertices = scene->vertices.data;
+    const int32_t *faces = scene->faces.data;
+    dominant_axis axis = find_dominant_axis(r->direction);
+    for (int64_t face = mesh->first_face; face < mesh->first_face + mesh->face_count; face++) {
+        vec3 corners[3];
+        for (int k = 0; k < 3; k++)
+            corners[k] = dominant_last(axis, splat3(vertices + 3 * (int64_t)faces[3 * face + k]));
+        float t = hit_distance(dominant_last(axis, r->origin), dominant_last(axis, r->direction),
+                               r->tmin, floor, corners);
+        if (t < *best && !has_zero_area(corners)) {
+            *best = t;
+            *id = (int32_t)face + id_offset;
+        }
+    }
+}
+
+/* Shapes and faces are visited in the order of their ids, so the first of a tie stays. */
+static int32_t brute_force(const rg_scene *scene, ray world, float *t) {
+    int32_t id = -1;
+    *t = world.tmax;
+    const rg_instance *instance = scene->instances.data;
+    for (int64_t shape = 0; shape < scene->shape_count && is_usable(&world); shape++) {
+        int32_t index = rg_shape_at(scene, shape)->mesh;
+        const rg_scene_mesh *mesh = rg_mesh_at(scene, index);
+        ray r = world;
+        float floor = 0;
+        if (mesh->instanced || !rg_shape_at(scene, shape)->is_identity)
+            floor = enter_instance(instance, &r, invert_direction(r.direction));
+        instance += mesh->leader == index;
+        brute_force_mesh(scene, mesh, -rg_shape_row(scene, shape)[RG_SHAPE_FACE_SHIFT], &r, floor, t,
+                         &id);
+    }
+    *t = id < 0 ? INFINITY : *t;
+    return id;
+}
+
+/* Returns the share of rays that hit, so that callers can see that the case tests something. */
+static double compare(rg_scene *scene, ray_set set) {
+    int n = set.count, hit_count = 0;
+    float *expected_t = NEW(float, n), *t = NEW(float, n);
+    int32_t *expected_id = NEW(int32_t, n), *id = NEW(int32_t, n);
+    bool *blocked = NEW(bool, n);
+    for (int64_t i = 0; i < n; i++) {
+        ray r = {splat3(set.origins + 3 * i), splat3(set.directions + 3 * i), set.tmin[i], set.tmax[i]};
+        expected_id[i] = brute_force(scene, r, &expected_t[i]);
+        hit_count += expected_id[i] >= 0;
+    }
+    rg_rays rays = {RG_ARRAY(set.origins, n, 3), RG_ARRAY(set.directions, n, 3),
+                    RG_ARRAY(set.tmin, n), RG_ARRAY(set.tmax, n)};
+    for (int level = 0; rg_simd_level_at(level); level++) {
+        OK(rg_set_simd_level(rg_simd_level_at(level)));
+        OK(rg_scene_build(scene));
+        memset(t, 0xaa, sizeof *t * (size_t)n);
+        memset(id, 0xaa, sizeof *id * (size_t)n);
+        memset(blocked, 1, (size_t)n);
+        rg_hits hits = {.t = RG_ARRAY(t, n), .global_prim_id = RG_ARRAY(id, n)};
+        OK(rg_scene_intersect(scene, &rays, &hits, NULL));
+        OK(rg_scene_shadow_test(scene, &rays, RG_ARRAY(blocked, n), NULL));
+        for (int i = 0; i < n; i++) {
+            if (id[i] != expected_id[i] || t[i] != expected_t[i])
+                SUBJECT("ray %d: %d at %a, expected %d at %a", i, id[i], t[i], expected_id[i],
+                        expected_t[i]);
+            CHECK(id[i] == expected_id[i] && t[i] == expected_t[i]);
+            CHECK(blocked[i] == (id[i] >= 0));
+        }
+    }
+    return (double)hit_count / n;
+}
+
+static ray_set new_rays(int count) {
+    ray_set set = {NEW(float, 3 * count), NEW(float, 3 * count), NEW(float, count),
+                   NEW(float, count), count};
+    for (int i = 0; i < count; i++)
+        set.tmax[i] = INFINITY;
+    return set;
+}
+
+/* Rays come in runs of 32 aimed near one point of a triangle: a corner, an edge or the inside.
+ * `spread` 0 makes each run a perfect packet, and a large one makes every ray go singly. */
+static ray_set aimed_rays(soup s, int count, double distance, double spread) {
+    ray_set set = new_rays(count);
+    double from[3], weights[3];
+    const float *corners = s.corners;
+    for (int64_t i = 0; i < count; i++) {
+        if (i % 32 == 0 || spread >= 1) {
+            corners = s.corners + 9 * (int64_t)below(s.count);
+            for (int k = 0; k < 3; k++)
+                from[k] = corners[k] + uniform(-distance, distance) * (below(8) > 0);
+        }
+        weights[0] = below(3) ? uniform(0, 1) : 1;
+        weights[1] = (1 - weights[0]) * (below(2) ? uniform(0, 1) : 1);
+        weights[2] = 1 - weights[0] - weights[1];
+        for (int k = 0; k < 3; k++) {
+            double to = weights[0] * corners[k] + weights[1] * corners[3 + k] + weights[2] * corners[6 + k];
+            set.origins[3 * i + k] = (float)(from[k] + distance * uniform(-spread, spread));
+            set.directions[3 * i + k] = (float)to - set.origins[3 * i + k];
+        }
+        set.tmin[i] = below(8) ? 0 : (float)below(3) / 2;
+        set.tmax[i] = below(8) ? INFINITY : (float)below(4) / 2;
+    }
+    return set;
+}
+
+static void compare_aimed(rg_scene *scene, soup targets, double distance) {
+    static const double spreads[] = {0, 0.01, 1};
+    for (int i = 0; i < 3; i++)
+        CHECK(compare(scene, aimed_rays(targets, 1003, distance, spreads[i])) > 0.2);
+}
+
+static void check_soup(soup s, double distance) {
+    rg_mesh mesh = mesh_of(s);
+    rg_scene *scene = scene_of(&mesh);
+    compare_aimed(scene, s, distance);
+    rg_scene_destroy(scene);
+}
+
+/* The third corner lies within `width` of the line through the first two. */
+static soup random_soup(int count, double center, double extent, double size, double width) {
+    soup s = {NEW(float, 9 * count), count};
+    for (int64_t i = 0; i < count; i++) {
+        double along = uniform(0, 1);
+        for (int k = 0; k < 3; k++) {
+            double a = center + uniform(-extent, extent), edge = uniform(-size, size);
+            s.corners[9 * i + k] = (float)a;
+            s.corners[9 * i + 3 + k] = (float)(a + edge);
+            s.corners[9 * i + 6 + k] = (float)(a + along * edge + uniform(-width, width));
+        }
+    }
+    return s;
+}
+
+static void random_triangles_of_every_count(void) {
+    static const int counts[] = {1, 7, 8, 9, 65, 700, 5000};
+    for (int i = 0; i < 7; i++)
+        check_soup(random_soup(counts[i], 0, 1, 0.2, 0.2), 2);
+}
+
+static void slivers_and_collinear_triangles(void) {
+    check_soup(random_soup(600, 0, 1, 1, 1e-4), 2);
+    check_soup(random_soup(600, 0, 1, 1, 3e-7), 0.1);
+}
+
+static void tiny_huge_and_distant_scenes(void) {
+    check_soup(random_soup(400, 0, 1e-15, 2e-16, 2e-16), 1e-15);
+    check_soup(random_soup(400, 0, 1e17, 2e16, 2e16), 1e17);
+    check_soup(random_soup(400, 1e5, 1, 0.2, 0.2), 2);
+    check_soup(random_soup(400, 0, 1, 0.2, 0.2), 1e6);
+    check_soup(random_soup(400, 0, 1, 1e3, 1e3), 1e-3);
+}
+
+/* Whole coordinates give exact ties, duplicates, zero areas, and rays in planes and along boxes. */
+static void lattice_triangles_with_ties(void) {
+    soup s = {NEW(float, 9 * 1500), 1500};
+    for (int i = 0; i < 9 * s.count; i++)
+        s.corners[i] = (float)(i % 9 < 3 ? below(6) : (int)s.corners[i - i % 9 + i % 3] + below(2));
+    rg_mesh mesh = mesh_of(s);
+    rg_scene *scene = scene_of(&mesh);
+    ray_set set = new_rays(3200);
+    for (int i = 0; i < 3 * set.count; i++) {
+        bool follows = i >= 3 * 1600 && i / 3 % 16; /* the second half runs in parallel */
+        set.origins[i] = follows && i % 3 ? set.origins[i - 3] : (float)below(14) / 2 - 0.5F;
+        set.directions[i] = follows ? set.directions[i - 3] : (float)(below(4) - 1) * (below(2) ? 1.F : -1.F);
+    }
+    CHECK(compare(scene, set) > 0.3);
+    compare_aimed(scene, s, 4);
+    rg_scene_destroy(scene);
+}
+
+static void exponentially_spaced_triangles(void) {
+    soup s = random_soup(2000, 1, 0.1, 0.1, 0.1);
+    for (int i = 0; i < 9 * s.count; i++)
+        s.corners[i] *= exp2f((float)(i - i % 9) / 9 * 0.055F - 55);
+    check_soup(s, 1e-10);
+    check_soup(s, 1e10);
+}
+
+static void a_million_coincident_triangles_give_the_first(void) {
+    enum { COUNT = 1000000 };
+    int32_t *faces = NEW(int32_t, 3 * COUNT), id;
+    for (int i = 0; i < 3 * COUNT; i++)
+        faces[i] = i % 3;
+    float corners[] = {0, 0, 0, 1, 0, 0, 0, 1, 0}, origin[] = {0.25F, 0.25F, -1}, up[] = {0, 0, 1};
+    rg_scene *scene = scene_of(&(rg_mesh){RG_ARRAY(corners, 3, 3), RG_ARRAY(faces, COUNT, 3)});
+    OK(rg_scene_intersect(scene, &(rg_rays){RG_ARRAY(origin, 3), RG_ARRAY(up, 3)},
+                          &(rg_hits){.global_prim_id = RG_SCALAR(&id)}, NULL));
+    CHECK(id == 0);
+    rg_scene_destroy(scene);
+}
+
+static soup world_soup(const rg_scene *scene) {
+    rg_scene_info info;
+    OK(rg_scene_get_info(scene, &info));
+    float *vertices = NEW(float, 3 * info.vertex_count);
+    int32_t *faces = NEW(int32_t, 3 * info.face_count);
+    OK(rg_scene_global_geometry(scene,
+                                &(rg_geometry){RG_ARRAY(vertices, info.vertex_count, 3),
+                                               RG_ARRAY(faces, info.face_count, 3)},
+                                NULL));
+    soup s = {NEW(float, 9 * info.face_count), (int)info.face_count};
+    for (int64_t i = 0; i < 9 * info.face_count; i++)
+        s.corners[i] = vertices[3 * (int64_t)faces[i / 3] + i % 3];
+    return s;
+}
+
+/* Every third is a whole shift and every ninth the identity, so that instances coincide. */
+static rg_array random_transform(int number) {
+    float *m = NEW(float, 16);
+    for (int i = 0; i < 16; i++) {
+        float random = (float)(number % 3 ? uniform(-1, 1) : i % 4 == 3 && number % 9 ? below(2) : 0);
+        m[i] = (float)(i % 5 == 0) + (i < 12 ? random * (i % 4 == 3 ? 2.F : 0.7F) : 0);
+    }
+    return RG_ARRAY(m, 4, 4);
+}
+
+static void meshes_transforms_and_instances(void) {
+    rg_scene *scene;
+    OK(rg_scene_create(NULL, &scene));
+    for (int i = 0; i < 12; i++) {
+        rg_mesh mesh = i % 4 == 1 ? icosphere(1, RG_FLOAT32) : mesh_of(random_soup(5 * i, 0, 1, 0.4, 0.4));
+        mesh.dynamic = i == 6;
+        mesh.to_world = i % 5 == 4 ? random_transform(1) : RG_NO_ARRAY;
+        int32_t shape;
+        OK(rg_scene_add_mesh(scene, &mesh, &shape));
+        for (int k = 0; k < 10 && i % 4 == 1; k++)
+            OK(rg_scene_add_instance(scene, shape, random_transform(k), NULL));
+    }
+    OK(rg_scene_build(scene));
+    compare_aimed(scene, world_soup(scene), 3);
+    compare_aimed(scene, world_soup(scene), 1e5);
+    rg_scene_destroy(scene);
+}
+
+/* The packets' own test: compare() alone would also pass if they all gave up. */
+static void camera_rays_travel_as_packets(void) {
+    rg_mesh mesh = icosphere(3, RG_FLOAT32);
+    rg_scene *scene = scene_of(&mesh);
+    ray_set set = new_rays(256 * 16);
+    for (int64_t i = 0; i < set.count; i++) {
+        int64_t line = i / 256;
+        float direction[3] = {(float)(i % 256) / 600 + 0.01F, (float)line / 50, 1};
+        memcpy(set.directions + 3 * i, direction, sizeof direction);
+        set.origins[3 * i + 2] = -3;
+    }
+    CHECK(compare(scene, set) > 0.4);
+    rg_trace_function rg_trace_packets_scalar_f32;
+    rg_ray_batch batch = {&scene->world, RG_FLOAT32, {set.origins}, {set.directions},
+                          .id = NEW(int32_t, set.count)};
+    rg_ray_groups groups = {0, set.count};
+    memset(groups.pending, 1, sizeof groups.pending);
+    rg_trace_packets_scalar_f32(&batch, &groups);
+    CHECK(!memchr(groups.pending, 1, (size_t)set.count / RG_PACKET));
+    rg_scene_destroy(scene);
+}
+
+static void unusable_rays_among_good_ones_are_inert(void) {
+    soup s = random_soup(300, 0, 1, 0.5, 0.5);
+    rg_mesh mesh = mesh_of(s);
+    rg_scene *scene = scene_of(&mesh);
+    static const float bad[] = {NAN, INFINITY, -INFINITY, 3e38F, 1e-42F, 0, -0.F};
+    for (int spread = 0; spread < 2; spread++) {
+        ray_set set = aimed_rays(s, 2000, 2, spread);
+        for (int i = 0; i < 600; i++)
+            (i % 2 ? set.origins : set.directions)[below(3 * set.count)] = bad[below(7)];
+        for (int i = 0; i < 100; i++) {
+            (i % 2 ? set.tmin : set.tmax)[below(set.count)] = bad[below(2)];
+            memset(set.directions + 3 * (int64_t)below(set.count), 0, 3 * sizeof(float));
+        }
+        CHECK(compare(scene, set) > 0.2);
+    }
+    rg_scene_destroy(scene);
+}
+
+void run_tests(void) {
+    RUN(random_triangles_of_every_count);
+    RUN(slivers_and_collinear_triangles);
+    RUN(tiny_huge_and_distant_scenes);
+    RUN(lattice_triangles_with_ties);
+    RUN(exponentially_spaced_triangles);
+    RUN(a_million_coincident_triangles_give_the_first);
+    RUN(meshes_transforms_and_instances);
+    RUN(camera_rays_travel_as_packets);
+    RUN(unusable_rays_among_good_ones_are_inert);
+}
