@@ -101,15 +101,35 @@ static size_t leaf_offset(const layout *l, int64_t leaf) {
     return (size_t)l->tree->node_count * sizeof(rg_node) + (size_t)leaf * l->leaf_bytes;
 }
 
+/* Searches for any hit visit slots from last to first. Leaves go last, as they can end a search at
+ * once. Unused slots fill up the orders, since no ray hits them. */
+static void put_leaves_last(family *f, uint32_t order[RG_WIDTH]) {
+    family sorted = {.count = 0};
+    uint32_t new_slots = 0;
+    for (int leaves = 0; leaves < 2; leaves++)
+        for (int k = 0; k < f->count; k++) {
+            if ((f->members[k].node < 0) != leaves)
+                continue;
+            new_slots |= (uint32_t)sorted.count << 4 * k;
+            sorted.members[sorted.count++] = f->members[k];
+        }
+    *f = sorted;
+    for (int octant = 0; octant < RG_WIDTH; octant++) {
+        uint32_t renamed = 0;
+        for (int k = 0; k < RG_WIDTH; k++)
+            renamed |= (k < f->count ? new_slots >> 4 * (order[octant] >> 4 * k & 7) & 7 : 7) << 4 * k;
+        order[octant] = renamed;
+    }
+}
+
 /* Returns the stack entries that a traversal of this node can need. */
 static int emit_node(layout *l, subtree s) {
     rg_node *node = (rg_node *)l->tree->memory + l->next_node++;
     family f = {.count = 0};
     gather_family(l->binary->nodes, s, RG_WIDTH, &f, node->order);
     f.count = s.first == s.end ? 0 : f.count;
+    put_leaves_last(&f, node->order);
     for (int k = 0; k < RG_WIDTH; k++) {
-        if (f.count < RG_WIDTH) /* the order ends with an unused slot, which no ray hits */
-            node->order[k] |= UINT32_C(0x77777777) << 4 * f.count;
         for (int row = 0; row < 6; row++)
             node->bounds[row][k] = row % 2 ? -INFINITY : INFINITY;
         node->child[k] = RG_TAG_MARKER;

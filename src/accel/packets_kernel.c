@@ -40,6 +40,7 @@ typedef struct search {
     rg_ray_groups *groups;
     int32_t next_group, group_count;
     int32_t skip; /* groups to pass over at the next failure; doubles while they keep failing */
+    int wall_credit;
 } search;
 
 RG_KERNEL float least_lane(real v) {
@@ -143,12 +144,10 @@ static bool start_query(search *s, walker *w) {
         mask live[PARTS];
         bool any_live = false;
         for (int p = 0; p < PARTS; p++) {
-            live[p] = load_ray(s->batch, first_row(s, w, p), RG_LANES, &rays[p]);
-            inverses[p] = invert_direction(rays[p].direction);
-            live[p] &= enter_box(&s->batch->world->bounds, &rays[p], inverses[p]) < R(INFINITY);
+            live[p] = admit_rays(s->batch, first_row(s, w, p), RG_LANES, &s->wall_credit, &rays[p],
+                                 &inverses[p], &w->parts[p].id);
             any_live |= any(live[p]);
             w->parts[p].best = pick(live[p], rays[p].tmax, R(-1));
-            w->parts[p].id = splat_int(-1);
             w->parts[p].floor = R(0);
         }
         if (!any_live) {
@@ -308,6 +307,7 @@ RG_KERNEL void leave(search *s, walker *w) {
 void RG_ENTRY(rg_trace_packets)(const rg_ray_batch *batch, rg_ray_groups *groups) {
     search s = {.batch = batch,
                 .groups = groups,
+                .wall_credit = initial_wall_credit(batch),
                 .group_count = (int32_t)((groups->end - groups->begin) / RG_PACKET)};
     run_wave(&s, batch->world, true);
 }

@@ -93,6 +93,45 @@ RG_KERNEL real enter_box(const rg_box *box, const ray *r, vec3 inverse) {
     return pick(entry <= box_exit(larger3(a, b), r->tmax), entry, R(INFINITY));
 }
 
+/* Rays that surely hit: t and the weights are inside their ranges by more than `slack`, which is
+ * several times their rounding error. The search decides the others. */
+RG_KERNEL mask surely_hits(const rg_wall *wall, const ray *r) {
+    vec3 normal = splat3(wall->normal), from = sub(r->origin, splat3(wall->corner));
+    vec3 ones = make3(R(1), R(1), R(1));
+    real per_t = R(-1) / dot(normal, r->direction), t = dot(normal, from) * per_t;
+    real speed = dot(absolute3(r->direction), ones);
+    real slack = (dot(absolute3(from), ones) + t * speed) * absolute(per_t) * R(0x1p-19) + R(FLT_MIN);
+    vec3 point = add_scaled(from, r->direction, t);
+    real u = dot(point, splat3(wall->gradients[0])), v = dot(point, splat3(wall->gradients[1]));
+    return (t > r->tmin) & (t - slack > r->tmin) & (t + slack < r->tmax) &
+           (smaller(smaller(u, v), R(1) - u - v) > slack * speed * splat(wall->steepness) + R(0x1p-20));
+}
+
+/* How much trying the walls has paid off lately; at 0 a search stops trying. */
+enum { WALL_CREDIT = 16 * RG_WIDTH };
+
+RG_KERNEL int initial_wall_credit(const rg_ray_batch *batch) {
+    return batch->blocked && batch->world->wall_count ? WALL_CREDIT : 0;
+}
+
+/* Loads `count` rays, and settles those that need no search: *id is 0 for one that a wall blocks,
+ * and otherwise -1. Returns the rest. */
+RG_KERNEL mask admit_rays(const rg_ray_batch *batch, int64_t first, int count, int *wall_credit,
+                          ray *r, vec3 *inverse, ints *id) {
+    mask live = load_ray(batch, first, count, r);
+    *id = splat_int(-1);
+    if (*wall_credit > 0) {
+        mask blocked = splat_int(0);
+        for (int k = 0; k < batch->world->wall_count; k++)
+            blocked |= surely_hits(&batch->world->walls[k], r);
+        *id = pick_int(live & blocked, splat_int(0), *id);
+        *wall_credit += 8 * __builtin_popcount(mask_bits(live & blocked)) - RG_LANES;
+        live &= invert(blocked);
+    }
+    *inverse = invert_direction(r->direction);
+    return live & (enter_box(&batch->world->bounds, r, *inverse) < R(INFINITY));
+}
+
 RG_KERNEL vec3 map_to_object(const rg_instance *instance, vec3 v, bool is_point) {
     wide w[3] = {widen(v.x), widen(v.y), widen(v.z)};
     real out[3];

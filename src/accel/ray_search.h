@@ -14,6 +14,16 @@ typedef struct rg_instance {
     double to_object[3][3], position[3];
 } rg_instance;
 
+/* A triangle so large, like a ground plane, that many rays end on it. Searches for any hit try
+ * these first, eight rays at a time. */
+typedef struct rg_wall {
+    float corner[3], normal[3];
+    float gradients[2][3]; /* of the weights of the other two corners */
+    float steepness;       /* bounds the gradient of all three weights */
+} rg_wall;
+
+enum { RG_MAX_WALLS = 4 };
+
 /* Either one tree of triangles, or a tree whose items are instances. */
 typedef struct rg_world {
     const char *tree;
@@ -23,7 +33,12 @@ typedef struct rg_world {
     size_t bytes;
     rg_box bounds;
     double origin[3]; /* subtracted from float64 rays before they are rounded */
+    rg_wall walls[RG_MAX_WALLS];
+    int wall_count;
 } rg_world;
+
+/* Sets the walls, once the rest of the world is. */
+void rg_find_walls(rg_world *world);
 
 /* With `blocked`, any hit ends a ray's search. Otherwise `id` gets the closest, or -1. */
 typedef struct rg_ray_batch {

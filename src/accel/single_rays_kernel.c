@@ -27,11 +27,11 @@ typedef struct walker {
     record outside; /* the world ray, while in an instance */
 } walker;
 
-/* Rays are prepared some dozens at a time, which drops those that miss the world's box. */
+/* Rays are prepared some dozens at a time, which drops those that need no search. */
 typedef struct queue {
     record records[QUEUE];
     int32_t order[QUEUE + RG_LANES];
-    int next, count;
+    int next, count, wall_credit;
     int64_t next_group;
 } queue;
 
@@ -71,12 +71,11 @@ static __attribute__((noinline)) bool fill_queue(const rg_ray_batch *batch,
         for (; first < end; first += RG_LANES, made += RG_LANES) {
             int rows = (int)RG_MIN(RG_LANES, end - first);
             ray r;
-            mask live = load_ray(batch, first, rows, &r);
-            vec3 inverse = invert_direction(r.direction);
+            vec3 inverse;
+            ints id;
             unsigned selected =
-                mask_bits(live & (enter_box(&batch->world->bounds, &r, inverse) < R(INFINITY)));
-            if (selected != (1U << RG_LANES) - 1)
-                store_ray_results(batch, first, rows, splat_int(-1), R(INFINITY));
+                mask_bits(admit_rays(batch, first, rows, &q->wall_credit, &r, &inverse, &id));
+            store_ray_results(batch, first, rows, id, R(INFINITY));
             make_records(&r, inverse, lane_numbers() + (int32_t)(first - groups->begin),
                          q->records + made);
             store_selected(q->order + count, lane_numbers() + made, selected);
@@ -155,9 +154,9 @@ RG_KERNEL uint64_t rank(float t, int32_t id) {
     return (uint64_t)bits << 32 | ((uint32_t)id + 1);
 }
 
-RG_KERNEL void test_candidates(search *s, walker *w, unsigned candidates) {
-    record *r = &w->ray;
-    float distances[RG_WIDTH];
+RG_KERNEL void measure_candidates(const search *s, const walker *w, unsigned candidates,
+                                  float distances[RG_WIDTH]) {
+    const record *r = &w->ray;
     for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
         if (RG_LANES < RG_WIDTH && !(candidates >> first & ((1U << RG_LANES) - 1)))
             continue;
@@ -167,22 +166,28 @@ RG_KERNEL void test_candidates(search *s, walker *w, unsigned candidates) {
                     hit_distance(steered_origin(r), splat3(r->direction), splat(r->tmin),
                                  s->two_levels ? splat(w->floor) : R(0), corners));
     }
+}
+
+RG_KERNEL void keep_best(const search *s, walker *w, unsigned candidates,
+                         const float distances[RG_WIDTH]) {
     const int32_t *ids = ((const rg_triangle_leaf *)w->cursor.at)->ids;
     int32_t id_offset = s->two_levels ? w->id_offset : s->id_offset;
-    uint64_t best = rank(r->best, w->id);
+    uint64_t best = rank(w->ray.best, w->id);
     do {
         int slot = __builtin_ctz(candidates);
         uint64_t candidate = rank(distances[slot], ids[slot] + id_offset);
         best = RG_MIN(best, candidate);
     } while (candidates &= candidates - 1);
     uint32_t bits = (uint32_t)(best >> 32);
-    memcpy(&r->best, &bits, sizeof bits);
+    memcpy(&w->ray.best, &bits, sizeof bits);
     w->id = (int32_t)(uint32_t)best - 1;
 }
 
+/* Separate loops let the long double-precision chains of several rays overlap. */
 RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
     walker *close[WALKERS + 1];
     uint8_t candidates[WALKERS + 1];
+    _Alignas(32) float distances[WALKERS][RG_WIDTH];
     size_t close_count = 0;
     for (int i = 0; i < count; i++) {
         unsigned found = find_candidates(walkers[i]);
@@ -190,9 +195,11 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
         candidates[close_count] = (uint8_t)found;
         close_count += found != 0;
     }
+    for (size_t i = 0; i < close_count; i++)
+        measure_candidates(s, close[i], candidates[i], distances[i]);
     for (size_t i = 0; i < close_count; i++) {
         cursor *c = &close[i]->cursor;
-        test_candidates(s, close[i], candidates[i]);
+        keep_best(s, close[i], candidates[i], distances[i]);
         if (s->any_hit)
             c->top -= (c->top - c->bottom - 1) & -(ptrdiff_t)(close[i]->id >= 0);
         else
@@ -244,6 +251,7 @@ void RG_ENTRY(rg_trace_singly)(const rg_ray_batch *batch, rg_ray_groups *groups)
     queue q;
     q.next = q.count = 0;
     q.next_group = 0;
+    q.wall_credit = initial_wall_credit(batch);
     search s = {.batch = batch,
                 .groups = groups,
                 .queue = &q,

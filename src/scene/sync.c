@@ -319,6 +319,7 @@ static rg_status sync_scene(rg_scene *scene, const void *from_scratch) {
     choose_frames(scene);
     RG_TRY(update_all_trees(scene));
     RG_TRY(update_world(scene));
+    rg_find_walls(&scene->world);
     scene->is_built = scene->is_synced = true;
     scene->sync_seconds = seconds_now() - start;
     return RG_OK;

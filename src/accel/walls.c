@@ -1,0 +1,43 @@
+/* Picks a world's walls. The builder sets huge triangles apart early, so they are in the root. */
+#include "accel/ray_search.h"
+#include "accel/triangle_leaf.h"
+
+#define RG_DOUBLE 1
+#include "math/vector.h"
+
+/* Of the area of half the world's box. */
+#define LEAST_SHARE (1.0 / 8)
+
+static void round_into(float target[3], vec3 v) {
+    target[0] = (float)v.x;
+    target[1] = (float)v.y;
+    target[2] = (float)v.z;
+}
+
+static void consider(rg_world *world, const rg_triangle_leaf *leaf, int slot) {
+    vec3 c[3];
+    for (int k = 0; k < 3; k++)
+        c[k] = make3(leaf->corners[k][0][slot], leaf->corners[k][1][slot], leaf->corners[k][2][slot]);
+    vec3 edges[2] = {sub(c[1], c[0]), sub(c[2], c[0])};
+    polar normal = normalize(cross(edges[0], edges[1]));
+    if (!(normal.length / 2 > LEAST_SHARE * rg_half_area(world->bounds)))
+        return;
+    vec3 first = scale(cross(edges[1], normal.unit), normal.inverse_length);
+    vec3 second = scale(cross(normal.unit, edges[0]), normal.inverse_length);
+    rg_wall *wall = &world->walls[world->wall_count++];
+    round_into(wall->corner, c[0]);
+    round_into(wall->normal, normal.unit);
+    round_into(wall->gradients[0], first);
+    round_into(wall->gradients[1], second);
+    wall->steepness = (float)(normalize(first).length + normalize(second).length);
+}
+
+void rg_find_walls(rg_world *world) {
+    world->wall_count = 0;
+    for (int i = 0; i < RG_WIDTH * RG_WIDTH && world->wall_count < RG_MAX_WALLS; i++) {
+        uint32_t child = ((const rg_node *)world->tree)->child[i / RG_WIDTH];
+        if (child & RG_TAG_LEAF)
+            consider(world, (const rg_triangle_leaf *)(world->tree + rg_child_offset(child)),
+                     i % RG_WIDTH);
+    }
+}
