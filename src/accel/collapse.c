@@ -134,19 +134,20 @@ static int emit_node(layout *l, subtree s) {
             node->bounds[row][k] = row % 2 ? -INFINITY : INFINITY;
         node->child[k] = RG_TAG_MARKER;
     }
-    int deepest = 1;
     for (int k = 0; k < f.count; k++) {
         subtree member = f.members[k];
-        if (member.node >= 0) {
-            node->child[k] = (uint32_t)((size_t)l->next_node * sizeof(rg_node) / 8);
-            int need = emit_node(l, member);
-            deepest = RG_MAX(deepest, need);
-        } else if (l->leaf_bytes) {
+        if (member.node < 0 && l->leaf_bytes) {
             node->child[k] = (uint32_t)(leaf_offset(l, l->next_leaf) / 8) | RG_TAG_LEAF;
             l->leaves[l->next_leaf++] = member;
-        } else {
+        } else if (member.node < 0) {
             node->child[k] = (uint32_t)l->binary->ids[member.first] << 3 | RG_TAG_ITEM;
         }
+    }
+    int deepest = 1;
+    for (int k = 0; k < f.count && f.members[k].node >= 0; k++) {
+        node->child[k] = (uint32_t)((size_t)l->next_node * sizeof(rg_node) / 8);
+        int need = emit_node(l, f.members[k]);
+        deepest = RG_MAX(deepest, need);
     }
     return RG_MAX(f.count - 1, 0) + deepest;
 }

@@ -7,7 +7,7 @@
 #include "backend/cpu/simd.h"
 
 enum {
-    WALKERS = 8,
+    WALKERS = 16,
     PARTS = RG_PACKET / RG_LANES,
     BUDGET = 6 * RG_PACKET, /* nodes, leaves and triangles: about what its rays would cost singly */
     MOST_SKIPPED = 64
@@ -43,21 +43,12 @@ typedef struct search {
     int wall_credit;
 } search;
 
-RG_KERNEL float least_lane(real v) {
-#if RG_LANES > 1
-#define RG_ACROSS(lane, step) (((lane) ^ (step)) % RG_LANES)
-    v = RG_LANES > 4 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 4)) : v;
-    v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 2));
-    v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 1));
-#endif
-    return LANE(v, 0);
-}
-
 RG_KERNEL float largest_best(const walker *w) {
     real best = w->parts[0].best;
     for (int p = 1; p < PARTS; p++)
         best = larger(best, w->parts[p].best);
-    return -least_lane(-best);
+    best = least_of_lanes(-best);
+    return -LANE(best, 0);
 }
 
 /* Bounds the rays that are `live`, at least one. False if they differ in octant or axis. */
@@ -98,14 +89,9 @@ RG_KERNEL bool aim(walker *w, const ray *rays, const vec3 *inverses, const mask 
                            (load_int_lanes(words[1] + (ptrdiff_t)p * RG_LANES) != shared[1]))))
             return false;
 
-    rg_quad rows[RG_LANES][4];
-    store_rows((float *)rows, least, 16);
-#pragma GCC unroll 8
-    for (int lane = 1; lane < RG_LANES; lane++)
-#pragma GCC unroll 4
-        for (int k = 0; k < 4; k++)
-            rows[0][k] = rg_quad_min(rows[0][k], rows[lane][k]);
-    const float *low = (const float *)rows[0], *negated_high = low + 8;
+    float low[8], negated_high[8];
+    least_of_eight(low, least);
+    least_of_eight(negated_high, least + 8);
     beam *b = &w->beam;
     memcpy(&b->steering, shared, sizeof shared);
     for (int k = 0; k < 3; k++) {
@@ -206,7 +192,7 @@ RG_KERNEL unsigned triangles_in_beam(const walker *w) {
     _Alignas(32) float bounds[6][RG_WIDTH];
     unsigned solid = 0;
     for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
-        real low[3], high[3], longest = R(0);
+        real low[3], high[3];
 #pragma GCC unroll 3
         for (int axis = 0; axis < 3; axis++) {
             real a = load_lanes(leaf->corners[0][axis] + first);
@@ -214,16 +200,14 @@ RG_KERNEL unsigned triangles_in_beam(const walker *w) {
             real c = load_lanes(leaf->corners[2][axis] + first);
             low[axis] = smaller(smaller(a, b), c);
             high[axis] = larger(larger(a, b), c);
-            longest = larger(longest, high[axis] - low[axis]);
         }
+        pad_boxes(low, high);
 #pragma GCC unroll 3
         for (ptrdiff_t axis = 0; axis < 3; axis++) {
-            real pad = rough_multiply_add(larger_magnitude(low[axis], high[axis]),
-                                          R(RG_PAD_BY_POSITION), longest * R(RG_PAD_BY_SIZE));
-            store_lanes(bounds[2 * axis] + first, low[axis] - pad);
-            store_lanes(bounds[2 * axis + 1] + first, high[axis] + pad);
+            store_lanes(bounds[2 * axis] + first, low[axis]);
+            store_lanes(bounds[2 * axis + 1] + first, high[axis]);
         }
-        solid |= mask_bits(longest > R(0)) << first;
+        solid |= mask_bits(low[0] <= high[0]) << first;
     }
     slots entry, exit;
     test_boxes(w, bounds, &entry, &exit);

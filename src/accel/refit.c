@@ -1,5 +1,5 @@
-/* Recomputes a tree's boxes. Threads take slices of the depth-first node list and walk them
- * backward, children before parents. The few nodes whose subtrees reach past their slice are
+/* Recomputes a tree's boxes. Threads take slices of the depth-first node list, do their leaves,
+ * and walk them backward, children before parents. The few nodes whose subtrees reach past their slice are
  * finished afterwards from the root. */
 #include "accel/tree.h"
 #include "backend/backend.h"
@@ -14,6 +14,7 @@ typedef struct areas {
 
 typedef struct refit {
     char *memory;
+    size_t bytes;
     const rg_primitives *primitives;
     int64_t slice;
     areas sums[MAX_SLICES];
@@ -39,46 +40,53 @@ static rg_box union_of_slots(const rg_node *node) {
     return box;
 }
 
-static float set_slot(rg_node *node, int slot, rg_box box) {
-    for (ptrdiff_t axis = 0; axis < 3; axis++) {
-        node->bounds[2 * axis][slot] = box.low[axis];
-        node->bounds[2 * axis + 1][slot] = box.high[axis];
+static float area_of_slots(const rg_node *node) {
+    rg_quad rows[6][2], sum = {0}, zero = {0};
+    memcpy(rows, node->bounds, sizeof rows);
+    for (int half = 0; half < 2; half++) {
+        rg_quad x = rg_quad_max(rows[1][half] - rows[0][half], zero);
+        rg_quad y = rg_quad_max(rows[3][half] - rows[2][half], zero);
+        sum += x * y + (x + y) * rg_quad_max(rows[5][half] - rows[4][half], zero);
     }
-    return rg_half_area(box);
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+}
+
+static float refit_leaves(const refit *r, rg_node *node) {
+    int first = 0, end = 0;
+    for (int slot = 0; slot < RG_WIDTH; slot++) {
+        first += is_node(node->child[slot]);
+        end += node->child[slot] != RG_TAG_MARKER;
+    }
+    if (first == end)
+        return 0;
+    size_t size = r->primitives->leaf_bytes;
+    size_t ahead = size ? (r->bytes - rg_child_offset(node->child[end - 1])) / size - 1 : 0;
+    return r->primitives->refit(r->primitives->data, r->memory, node, first, end - first,
+                                (int64_t)ahead);
 }
 
 static void refit_slice(void *data, int64_t begin, int64_t end) {
     refit *r = data;
-    const rg_primitives *primitives = r->primitives;
     areas sum = {0};
+    for (int64_t index = begin; index < end; index++)
+        sum.primitives += refit_leaves(r, node_at(r, index));
     int64_t unfinished = end; /* such nodes form a path, so one index tracks them */
     for (int64_t index = end - 1; index >= begin; index--) {
         rg_node *node = node_at(r, index);
-        bool finished = true;
-        for (int slot = RG_WIDTH - 1; slot >= 0; slot--) {
-            uint32_t child = node->child[slot];
-            rg_box box;
-            if (child == RG_TAG_MARKER)
-                continue;
-            if (!is_node(child)) {
-                char *leaf = child & RG_TAG_LEAF ? r->memory + rg_child_offset(child) : NULL;
-                sum.primitives +=
-                    primitives->refit(primitives->data, leaf, (int32_t)(child >> 3), &box);
-            } else if (index_of(child) < end && index_of(child) != unfinished) {
-                box = union_of_slots(node_at(r, index_of(child)));
-            } else {
-                finished = false;
-                continue;
-            }
-            sum.boxes += set_slot(node, slot, box);
+        for (int slot = 0; slot < RG_WIDTH && is_node(node->child[slot]); slot++) {
+            int64_t child = index_of(node->child[slot]);
+            if (child < end && child != unfinished)
+                rg_set_slot(node, slot, union_of_slots(node_at(r, child)));
+            else
+                unfinished = index;
         }
-        unfinished = finished ? unfinished : index;
+        sum.boxes += unfinished == index ? 0 : area_of_slots(node);
     }
     r->sums[begin / r->slice] = sum;
 }
 
 /* The subtree of node `index` is the nodes from it up to `end`. */
-static void finish(const refit *r, int64_t index, int64_t end) {
+static void finish(refit *r, int64_t index, int64_t end) {
     if (index / r->slice == (end - 1) / r->slice)
         return;
     rg_node *node = node_at(r, index);
@@ -87,14 +95,16 @@ static void finish(const refit *r, int64_t index, int64_t end) {
             continue;
         int64_t child = index_of(node->child[slot]);
         finish(r, child, end);
-        (void)set_slot(node, slot, union_of_slots(node_at(r, child)));
+        rg_set_slot(node, slot, union_of_slots(node_at(r, child)));
         end = child;
     }
+    r->sums[0].boxes += area_of_slots(node);
 }
 
 void rg_tree_refit(rg_tree *tree, const rg_primitives *primitives) {
     refit r;
     r.memory = tree->memory;
+    r.bytes = tree->bytes;
     r.primitives = primitives;
     r.slice = RG_MAX((tree->node_count - 1) / MAX_SLICES + 1, LEAST_SLICE);
     (void)rg_for_each(tree->node_count, r.slice, refit_slice, &r, NULL);

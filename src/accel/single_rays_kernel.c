@@ -4,7 +4,7 @@
 #include "accel/triangle_leaf.h"
 #include "backend/cpu/simd.h"
 
-enum { WALKERS = 32, QUEUE = 64, RECORD_WORDS = 16 };
+enum { WALKERS = 48, QUEUE = 64, RECORD_WORDS = 16 };
 
 /* One ray, made in lanes and transposed into this. */
 typedef struct record {

@@ -12,7 +12,8 @@ enum {
     MAX_SLICES = 32,
     LEAST_SLICE = 4096,
     MAX_TASKS = 512,
-    NODES_PER_CLAIM = 64
+    NODES_PER_CLAIM = 64,
+    SAMPLES = 192
 };
 
 typedef struct bins {
@@ -28,6 +29,7 @@ typedef struct range {
 
 typedef struct slice {
     rg_box bounds, centers;
+    rg_quad largest; /* the sides of its largest items */
     bins bins;
     int32_t left, right; /* where its items go */
 } slice;
@@ -59,9 +61,10 @@ typedef struct split {
     const rg_box *source;
     rg_box *target;
     slice *slices;
-    int64_t slice_length;
-    int bin_count, axis, bin; /* items in bins before `bin` go left */
+    int64_t slice_length, stride; /* every stride-th item is binned */
+    int bin_count, axis;
     rg_quad offset, scale;
+    float plane[3]; /* offset and scale on the chosen axis, and the first bin that goes right */
 } split;
 
 static inline rg_int_quad bin_of(rg_box item, rg_quad offset, rg_quad scale) {
@@ -71,7 +74,9 @@ static inline rg_int_quad bin_of(rg_box item, rg_quad offset, rg_quad scale) {
 static inline void bound_slice(void *data, int64_t begin, int64_t end) {
     const split *s = data;
     rg_box bounds = rg_empty_box(), centers = rg_empty_box();
+    rg_quad largest = {0};
     for (int64_t i = begin; i < end; i++) {
+        largest = rg_quad_max(largest, s->source[i].high - s->source[i].low);
         rg_quad center = s->source[i].low + s->source[i].high;
         bounds = rg_box_union(bounds, s->source[i]);
         centers = rg_box_union(centers, (rg_box){center, center});
@@ -79,6 +84,7 @@ static inline void bound_slice(void *data, int64_t begin, int64_t end) {
     slice *own = begin ? &s->slices[begin / s->slice_length] : s->slices;
     own->bounds = bounds;
     own->centers = centers;
+    own->largest = largest;
 }
 
 static inline void bin_slice(void *data, int64_t begin, int64_t end) {
@@ -88,7 +94,7 @@ static inline void bin_slice(void *data, int64_t begin, int64_t end) {
         b->boxes[k][0] = b->boxes[k][1] = b->boxes[k][2] = rg_empty_box();
         b->counts[k] = (rg_int_quad){0};
     }
-    for (int64_t i = begin; i < end; i++) {
+    for (int64_t i = begin; i < end; i += s.stride) {
         rg_box item = s.source[i];
         rg_int_quad bin = bin_of(item, s.offset, s.scale);
 #pragma GCC unroll 3
@@ -99,18 +105,31 @@ static inline void bin_slice(void *data, int64_t begin, int64_t end) {
     }
 }
 
+static inline int64_t goes_left(const split *s, const rg_box *item) {
+    const float *bounds = (const float *)item;
+    return (bounds[s->axis] + bounds[4 + s->axis] - s->plane[0]) * s->plane[1] < s->plane[2];
+}
+
+static void count_slice(void *data, int64_t begin, int64_t end) {
+    const split s = *(split *)data;
+    int64_t left = 0;
+    for (int64_t i = begin; i < end; i++)
+        left += goes_left(&s, &s.source[i]);
+    s.slices[begin / s.slice_length].left = (int32_t)left;
+}
+
+/* Left items go forward from `left`, and right ones backward from `right`. */
 static inline void partition_slice(void *data, int64_t begin, int64_t end) {
     const split s = *(split *)data;
-    const slice *own = begin ? &s.slices[begin / s.slice_length] : s.slices;
-    int64_t left = own->left, right = own->right;
-    float offset = s.offset[s.axis], scale = s.scale[s.axis], bin = (float)s.bin;
-    for (int64_t i = begin; i < end; i++) {
-        const float *item = (const float *)&s.source[i];
-        int64_t goes_left = (item[s.axis] + item[4 + s.axis] - offset) * scale < bin;
-        s.target[right + ((left - right) & -goes_left)] = s.source[i];
-        left += goes_left;
-        right += 1 - goes_left;
+    slice *own = begin ? &s.slices[begin / s.slice_length] : s.slices;
+    int64_t left = own->left, right = own->right - 1;
+    for (const rg_box *item = s.source + begin; item < s.source + end; item++) {
+        int64_t is_left = goes_left(&s, item);
+        s.target[right + ((left - right) & -is_left)] = *item; /* compilers make ?: a branch here */
+        left += is_left;
+        right += is_left - 1;
     }
+    own->left = (int32_t)left;
 }
 
 static inline void each_slice(split *s, int64_t count, rg_range_function *function) {
@@ -160,8 +179,10 @@ static bool choose_plane(split *s, const bins *b, float scale, int leaf_shift) {
     }
     s->axis = best[1] < best[0];
     s->axis = best[2] < best[s->axis] ? 2 : s->axis;
-    s->bin = best_bin[s->axis];
-    return s->bin != 0;
+    s->plane[0] = s->offset[s->axis];
+    s->plane[1] = s->scale[s->axis];
+    s->plane[2] = (float)best_bin[s->axis];
+    return best_bin[s->axis] != 0;
 }
 
 static const bins *merged_bins(const split *s, int slice_count, bins *total) {
@@ -178,17 +199,18 @@ static const bins *merged_bins(const split *s, int slice_count, bins *total) {
     return total;
 }
 
-/* Returns how many items go left. */
-static int32_t place_slices(split *s, int slice_count) {
-    int32_t left = 0;
-    for (int i = 0; i < slice_count; i++) {
+/* Returns how many items went left. */
+static int32_t partition(split *s, int32_t count, int slice_count) {
+    if (slice_count > 1)
+        each_slice(s, count, count_slice);
+    for (int32_t i = 0, left = 0; i < slice_count; i++) {
+        int32_t own = slice_count > 1 ? s->slices[i].left : 0;
         s->slices[i].left = left;
-        for (int k = 0; k < s->bin; k++)
-            left += s->slices[i].bins.counts[k][s->axis];
+        s->slices[i].right = count - ((int32_t)(i * s->slice_length) - left);
+        left += own;
     }
-    for (int i = 0; i < slice_count; i++)
-        s->slices[i].right = left + (int32_t)(i * s->slice_length) - s->slices[i].left;
-    return left;
+    each_slice(s, count, partition_slice);
+    return s->slices[slice_count - 1].left;
 }
 
 static void split_range(builder *b, range r, slice *slices, int64_t slice_length,
@@ -202,7 +224,9 @@ static void split_range(builder *b, range r, slice *slices, int64_t slice_length
                .bin_count = RG_MIN(4 + count / 4, MAX_BINS)};
     each_slice(&s, count, bound_slice);
     rg_box bounds = slices->bounds, centers = slices->centers;
+    rg_quad largest = slices->largest;
     for (int i = 1; i < slice_count; i++) {
+        largest = rg_quad_max(largest, slices[i].largest);
         bounds = rg_box_union(bounds, slices[i].bounds);
         centers = rg_box_union(centers, slices[i].centers);
     }
@@ -215,18 +239,19 @@ static void split_range(builder *b, range r, slice *slices, int64_t slice_length
     s.offset = centers.low;
     s.scale = ((float)s.bin_count * 0.9999F) / (centers.high - centers.low);
     s.scale = (rg_quad)((s.scale <= FLT_MAX) & (rg_int_quad)s.scale & (rg_int_quad){-1, -1, -1, 0});
+    /* A sample finds as good a plane, unless it could miss an item that is large for the range. */
+    bool all_small = 8 * rg_longest_side((rg_box){rg_quad_of(0), largest}) < side;
+    s.stride = all_small ? count / (SAMPLES + count / 64) | 1 : 1;
     bool found = false;
-    if (r.depth < MAX_SAH_DEPTH) {
+    for (; r.depth < MAX_SAH_DEPTH && !found && s.stride; s.stride = s.stride > 1) {
         bins total;
         each_slice(&s, count, bin_slice);
         found = choose_plane(&s, merged_bins(&s, slice_count, &total), 1 / side, b->leaf_shift);
     }
     int32_t left = ((count - 1) >> (b->leaf_shift + 1)) + 1;
     left <<= b->leaf_shift;
-    if (found) {
-        left = place_slices(&s, slice_count);
-        each_slice(&s, count, partition_slice);
-    }
+    if (found)
+        left = partition(&s, count, slice_count);
     node->axis = s.axis;
     node->range[0] = r.first;
     node->range[1] = r.first + left;

@@ -17,11 +17,18 @@ enum { RG_TAG_NODE = 0, RG_TAG_LEAF = 1, RG_TAG_ITEM = 2, RG_TAG_MARKER = 6, RG_
 
 typedef struct rg_node {
     float bounds[6][RG_WIDTH]; /* low x, high x, low y...; unused slots hold empty boxes */
-    uint32_t child[RG_WIDTH];  /* unused slots come last, and hold RG_TAG_MARKER */
+    uint32_t child[RG_WIDTH];  /* nodes, then leaves or items, then RG_TAG_MARKER */
     uint32_t order[RG_WIDTH];  /* by ray octant: the slots from far to near, four bits each */
 } rg_node;
 
 static inline size_t rg_child_offset(uint32_t child) { return (size_t)(child >> 3) * 64; }
+
+static inline void rg_set_slot(rg_node *node, int slot, rg_box box) {
+    for (ptrdiff_t axis = 0; axis < 3; axis++) {
+        node->bounds[2 * axis][slot] = box.low[axis];
+        node->bounds[2 * axis + 1][slot] = box.high[axis];
+    }
+}
 
 /* One block: the nodes in depth-first order, root first, then the leaves. */
 typedef struct rg_tree {
@@ -50,8 +57,10 @@ typedef struct rg_primitives {
     const void *data;
     /* Writes items[begin] to items[end - 1]. */
     void (*list)(const void *data, int64_t begin, int64_t end, rg_box *items);
-    /* Brings a leaf up to date, or bounds item `id`. Returns the sum of the primitives' areas. */
-    float (*refit)(const void *data, void *leaf, int32_t id, rg_box *bounds);
+    /* Brings up to date the `count` leaves or items in a node's slots from `first` on, and sets
+     * their bounds. Returns the sum of their primitives' areas. Leaves are stored in the order of
+     * their nodes and slots, and there are `ahead` more after these. */
+    float (*refit)(const void *data, char *tree, rg_node *node, int first, int count, int64_t ahead);
 } rg_primitives;
 
 /* Replaces the tree, which must be zeroed or built. On failure it is unchanged. */

@@ -8,6 +8,7 @@
 #ifndef RG_ACCEL_TRIANGLE_H
 #define RG_ACCEL_TRIANGLE_H
 
+#include "accel/box.h"
 #include "math/vector.h"
 
 /* Which component of a direction is largest. If neither of these, z. */
@@ -79,6 +80,17 @@ RG_KERNEL mask may_cross_triangle(vec3 origin, real shear_x, real shear_y, const
     real margin = rough_multiply_add(size * R(0x1p-19), rough_multiply_add(size, R(0x1p-22), reach),
                                      R(FLT_MIN));
     return smaller(-smaller(smaller(a, b), c), larger(larger(a, b), c)) <= margin;
+}
+
+/* rg_padded_box, in lanes. */
+RG_KERNEL void pad_boxes(real *low, real *high) {
+    real by_size = largest_component(sub(from_array(high), from_array(low))) * R(RG_PAD_BY_SIZE);
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        real pad = larger_magnitude(low[axis], high[axis]) * R(RG_PAD_BY_POSITION) + by_size;
+        low[axis] -= pad;
+        high[axis] += pad;
+    }
 }
 
 /* Whether the corners are exactly in line, as far as double can tell. */

@@ -17,17 +17,18 @@ typedef struct rg_face_run {
 
 /* A triangle's id is its row in `faces`. The tree holds vertices - origin, rounded to float32. */
 typedef struct rg_triangles {
-    const void *vertices;
+    const void *vertices; /* with a spare element at the end, for whole-vector loads */
     rg_dtype precision;
     double origin[3];
     const int32_t *faces;
     const rg_face_run *runs; /* for a build only; one more entry has the total as `before` */
     int64_t run_count;
+    bool prefetch; /* worth it when the mesh does not fit the cache */
 } rg_triangles;
 
 rg_primitives rg_triangle_primitives(const rg_triangles *triangles);
 
 typedef void rg_list_function(const void *data, int64_t begin, int64_t end, rg_box *items);
-typedef float rg_refit_function(const void *data, void *leaf, int32_t id, rg_box *bounds);
+typedef float rg_refit_function(const void *data, char *tree, rg_node *node, int first, int count, int64_t ahead);
 
 #endif

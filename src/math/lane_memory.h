@@ -69,6 +69,53 @@ RG_KERNEL __m128 load_up_to_four(const float *source, int count) {
 }
 #endif
 
+#if !RG_DOUBLE
+/* out[k] = rows[lane][k] for k < 4. */
+RG_KERNEL void gather_fours(real *out, const float *const *rows) {
+#if RG_EIGHT_FLOATS
+    real pairs[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        pairs[i] = _mm256_loadu2_m128(rows[i + 4], rows[i]);
+    transpose_halves(pairs, out);
+#else
+    for (int k = 0; k < 4; k++)
+        for (int lane = 0; lane < RG_LANES; lane++)
+            LANE(out[k], lane) = rows[lane][k];
+#endif
+}
+
+#define RG_ACROSS(lane, step) (((lane) ^ (step)) % RG_LANES)
+
+/* Each lane gets the least of all. */
+RG_KERNEL real least_of_lanes(real v) {
+#if RG_LANES > 1
+    v = RG_LANES > 4 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 4)) : v;
+    v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 2));
+    v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 1));
+#endif
+    return v;
+}
+
+/* out[k] = the least lane of v[k], for k < 8. */
+RG_KERNEL void least_of_eight(float out[8], const real v[8]) {
+#if RG_EIGHT_FLOATS
+    real halves[4], columns[4];
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++)
+        halves[k] = smaller(_mm256_blend_ps(v[k], v[k + 4], 0xf0),
+                            _mm256_permute2f128_ps(v[k], v[k + 4], 0x21));
+    transpose_halves(halves, columns);
+    store_lanes(out, smaller(smaller(columns[0], columns[1]), smaller(columns[2], columns[3])));
+#else
+    for (int k = 0; k < 8; k++) {
+        real least = least_of_lanes(v[k]);
+        out[k] = LANE(least, 0);
+    }
+#endif
+}
+#endif
+
 /* out[k] = array[index][k], for an array of `width` columns. Every index must be in range. */
 RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width) {
 #if RG_EIGHT_FLOATS

@@ -102,7 +102,7 @@ static rg_status reserve_mesh(rg_scene *scene, const rg_scene_mesh *mesh) {
     RG_TRY(reserve_shape(scene, mesh));
     RG_TRY(rg_buffer_reserve(&scene->meshes, (size_t)(scene->mesh_count + 1) * sizeof *mesh));
     RG_TRY(rg_buffer_reserve(&scene->vertices,
-                             real_bytes(scene, 3 * (mesh->first_vertex + mesh->vertex_count))));
+                             real_bytes(scene, 3 * (mesh->first_vertex + mesh->vertex_count) + 1)));
     RG_TRY(rg_buffer_reserve(&scene->faces, (size_t)faces * 3 * sizeof(int32_t)));
     RG_TRY(rg_buffer_reserve(&scene->uv, real_bytes(scene, 2 * uv)));
     return uv ? rg_buffer_reserve(&scene->face_uv, (size_t)faces * 3 * sizeof(int32_t)) : RG_OK;

@@ -13,7 +13,7 @@
 #include <time.h>
 
 /* Smaller trees are one task each; larger ones use all threads in turn. */
-enum { SMALL_TREE = 16384 };
+enum { SMALL_TREE = 16384, CACHED_FACES = 200000 };
 
 static const double zero[3] = {0};
 
@@ -171,7 +171,8 @@ static void update_trees(void *data, int64_t begin, int64_t end) {
             continue;
         rg_triangles triangles = {.vertices = scene->vertices.data,
                                   .precision = scene->precision,
-                                  .faces = scene->faces.data};
+                                  .faces = scene->faces.data,
+ .prefetch = head->group_faces > CACHED_FACES};
         memcpy(triangles.origin, head->frame, sizeof head->frame);
         if (head->needs_refit && !head->needs_build) {
             rg_primitives primitives = rg_triangle_primitives(&triangles);
@@ -229,10 +230,16 @@ static void list_instances(const void *data, int64_t begin, int64_t end, rg_box 
         items[i] = rg_item(((const rg_instance *)data)[i].bounds, (int32_t)i);
 }
 
-static float bound_instance(const void *data, void *leaf, int32_t id, rg_box *bounds) {
-    (void)leaf;
-    *bounds = ((const rg_instance *)data)[id].bounds;
-    return rg_half_area(*bounds);
+static float bound_instances(const void *data, char *tree, rg_node *node, int first, int count,
+                             int64_t ahead) {
+    (void)tree, (void)ahead;
+    float area = 0;
+    for (int slot = first; slot < first + count; slot++) {
+        rg_box bounds = ((const rg_instance *)data)[node->child[slot] >> 3].bounds;
+        rg_set_slot(node, slot, bounds);
+        area += rg_half_area(bounds);
+    }
+    return area;
 }
 
 static void search_in(rg_world *world, const rg_tree *tree, const rg_instance *instances) {
@@ -268,7 +275,7 @@ static rg_status update_world(rg_scene *scene) {
         search_in(world, &last->tree, NULL);
         return RG_OK;
     }
-    rg_primitives items = {count, 0, instances, list_instances, bound_instance};
+    rg_primitives items = {count, 0, instances, list_instances, bound_instances};
     bool reusable = scene->top.memory && count == scene->instance_count;
     if (reusable)
         rg_tree_refit(&scene->top, &items);
