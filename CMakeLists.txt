@@ -6,7 +6,6 @@ project(raygrad VERSION ${version} LANGUAGES C)
 
 option(RAYGRAD_TESTS "Build the C tests and examples" OFF)
 option(RAYGRAD_BENCH "Build the benchmark against Embree 4" OFF)
-option(RAYGRAD_PYTHON "Build the Python extension" ${SKBUILD})
 option(RAYGRAD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES
@@ -52,7 +51,7 @@ if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(raygrad PRIVATE LINKER:-z,nodelete)
 endif()
 
-if(RAYGRAD_PYTHON)
+if(SKBUILD) # pip is building the Python package
   add_subdirectory(python)
 else()
   include(cmake/install.cmake)

@@ -226,7 +226,8 @@ static void time_rays(const rg_scene *scene, RTCScene scenes[2], const char *pre
             KEEP_BEST(ours, check(any_hit ? rg_scene_shadow_test(scene, &rays,
                                                                  RG_ARRAY(blocked, count), NULL)
                                           : rg_scene_intersect(scene, &rays, &hits, NULL)));
-            KEEP_BEST(theirs, (void)rg_for_each(count, GRAIN, modes[mode % MODES].trace, &run, NULL));
+            KEEP_BEST(theirs,
+                      (void)rg_for_each(count, GRAIN, modes[mode % MODES].trace, &run, NULL));
         }
         int64_t different = 0; /* Embree's fast mode is not watertight, so a few may differ */
         for (int64_t i = 0; i < count; i++)

@@ -4,6 +4,9 @@
 
 #include "raygrad/base.h"
 
+/* Fails unless the [4, 4] matrix is finite, affine and invertible, as a scene requires. */
+RG_API rg_status rg_transform_check(rg_array transform);
+
 /* product = left * right. Last rows are taken to be (0, 0, 0, 1). */
 typedef struct rg_composition {
     rg_array left, right; /* [N, 4, 4] */

@@ -36,8 +36,9 @@ RG_API rg_status rg_scene_update_mesh_vertices(rg_scene *scene, int32_t shape_id
 RG_API rg_status rg_scene_update_mesh_uv(rg_scene *scene, int32_t shape_id, rg_array uv);
 
 /* A shape's transform is left * to_world * right, and both factors start as the identity.
- * Set replaces a factor; append multiplies the left one from the left, the right from the right. */
-typedef enum rg_side { RG_LEFT = 0, RG_RIGHT } rg_side;
+ * Set replaces a factor; append multiplies the left one from the left, the right from the right.
+ * Setting RG_WHOLE replaces to_world and resets both factors. */
+typedef enum rg_side { RG_LEFT = 0, RG_RIGHT, RG_WHOLE } rg_side;
 
 RG_API rg_status rg_scene_set_mesh_transform(rg_scene *scene, int32_t shape_id, rg_array transform,
                                              rg_side side);

@@ -1,4 +1,5 @@
-/* The builder's intermediate form: split.c makes it, and collapse.c turns it into wide nodes. */
+/* The builder's intermediate form: split_kernel.c makes it, and collapse.c turns it into wide
+ * nodes. */
 #ifndef RG_ACCEL_BINARY_TREE_H
 #define RG_ACCEL_BINARY_TREE_H
 
@@ -23,7 +24,7 @@ typedef struct rg_binary_tree {
 } rg_binary_tree;
 
 /* The caller frees both arrays, whether or not this succeeds. */
-rg_status rg_split_primitives(const rg_primitives *primitives, rg_binary_tree *tree);
+typedef rg_status rg_split_function(const rg_primitives *primitives, rg_binary_tree *tree);
 
 /* Fills cost and left_slots, once the children's are known. */
 void rg_plan_collapse(rg_binary_node *nodes, int32_t index);

@@ -2,8 +2,11 @@
  * (Ylitie, Karras and Laine, 2017), and lays them out. */
 #include "accel/binary_tree.h"
 #include "backend/backend.h"
+#include "backend/cpu/simd.h"
 
 #include <string.h>
+
+RG_FLOAT_BUILDS(rg_split_function, rg_split_primitives);
 
 /* Every node costs something, so that boxes without area still give full nodes. */
 #define COST_OF_ANY_NODE 1e-9F
@@ -117,7 +120,8 @@ static void put_leaves_last(family *f, uint32_t order[RG_WIDTH]) {
     for (int octant = 0; octant < RG_WIDTH; octant++) {
         uint32_t renamed = 0;
         for (int k = 0; k < RG_WIDTH; k++)
-            renamed |= (k < f->count ? new_slots >> 4 * (order[octant] >> 4 * k & 7) & 7 : 7) << 4 * k;
+            renamed |= (k < f->count ? new_slots >> 4 * (order[octant] >> 4 * k & 7) & 7 : 7)
+                       << 4 * k;
         order[octant] = renamed;
     }
 }
@@ -188,7 +192,7 @@ static rg_status lay_out(const rg_binary_tree *binary, const rg_primitives *prim
 rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives) {
     rg_binary_tree binary = {0};
     rg_tree built = {0};
-    rg_status status = rg_split_primitives(primitives, &binary);
+    rg_status status = rg_split_primitives[rg_simd_level()](primitives, &binary);
     if (status == RG_OK)
         status = lay_out(&binary, primitives, &built);
     rg_free(binary.nodes);

@@ -100,11 +100,13 @@ RG_KERNEL mask surely_hits(const rg_wall *wall, const ray *r) {
     vec3 ones = make3(R(1), R(1), R(1));
     real per_t = R(-1) / dot(normal, r->direction), t = dot(normal, from) * per_t;
     real speed = dot(absolute3(r->direction), ones);
-    real slack = (dot(absolute3(from), ones) + t * speed) * absolute(per_t) * R(0x1p-19) + R(FLT_MIN);
+    real slack =
+        (dot(absolute3(from), ones) + t * speed) * absolute(per_t) * R(0x1p-19) + R(FLT_MIN);
     vec3 point = add_scaled(from, r->direction, t);
     real u = dot(point, splat3(wall->gradients[0])), v = dot(point, splat3(wall->gradients[1]));
     return (t > r->tmin) & (t - slack > r->tmin) & (t + slack < r->tmax) &
-           (smaller(smaller(u, v), R(1) - u - v) > slack * speed * splat(wall->steepness) + R(0x1p-20));
+           (smaller(smaller(u, v), R(1) - u - v) >
+            slack * speed * splat(wall->steepness) + R(0x1p-20));
 }
 
 /* How much trying the walls has paid off lately; at 0 a search stops trying. */
@@ -192,13 +194,15 @@ RG_KERNEL const float *steered(const void *base, const steering *s, int k, size_
 }
 
 /* A leaf's corners with the dominant axis last: slots from `slot` on, or that one in all lanes. */
-RG_KERNEL void load_corners(const char *leaf, const steering *s, int slot, bool one, vec3 *corners) {
+RG_KERNEL void load_corners(const char *leaf, const steering *s, int slot, bool one,
+                            vec3 *corners) {
 #pragma GCC unroll 3
     for (int corner = 0; corner < 3; corner++) {
         real v[3];
 #pragma GCC unroll 3
         for (int k = 0; k < 3; k++) {
-            const float *at = steered(leaf, s, k, RG_WIDTH) + (ptrdiff_t)corner * 3 * RG_WIDTH + slot;
+            const float *at =
+                steered(leaf, s, k, RG_WIDTH) + (ptrdiff_t)corner * 3 * RG_WIDTH + slot;
             v[k] = one ? splat(*at) : load_lanes(at);
         }
         corners[corner] = from_array(v);

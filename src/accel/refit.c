@@ -1,6 +1,6 @@
 /* Recomputes a tree's boxes. Threads take slices of the depth-first node list, do their leaves,
- * and walk them backward, children before parents. The few nodes whose subtrees reach past their slice are
- * finished afterwards from the root. */
+ * and walk them backward, children before parents. The few nodes whose subtrees reach past their
+ * slice are finished afterwards from the root. */
 #include "accel/tree.h"
 #include "backend/backend.h"
 
@@ -22,7 +22,9 @@ typedef struct refit {
 
 static rg_node *node_at(const refit *r, int64_t index) { return (rg_node *)r->memory + index; }
 static bool is_node(uint32_t child) { return (child & RG_TAG_MASK) == RG_TAG_NODE; }
-static int64_t index_of(uint32_t child) { return (int64_t)(rg_child_offset(child) / sizeof(rg_node)); }
+static int64_t index_of(uint32_t child) {
+    return (int64_t)(rg_child_offset(child) / sizeof(rg_node));
+}
 
 static rg_box union_of_slots(const rg_node *node) {
     rg_box halves[3];

@@ -52,11 +52,22 @@ RG_KERNEL void make_records(const ray *r, vec3 inverse, ints rows, record *recor
     real per_z = dominant_last(axis, inverse).z;
     ints words[2];
     steer(inverse, axis, words);
-    real columns[RECORD_WORDS] = {
-        r->origin.x, r->origin.y, r->origin.z, inverse.x,           inverse.y,
-        inverse.z,   r->tmin,     r->tmax,     d.x,                 d.y,
-        d.z,         d.x * per_z, d.y * per_z, from_bits(words[0]), from_bits(words[1]),
-        from_bits(rows)};
+    real columns[RECORD_WORDS] = {r->origin.x,
+                                  r->origin.y,
+                                  r->origin.z,
+                                  inverse.x,
+                                  inverse.y,
+                                  inverse.z,
+                                  r->tmin,
+                                  r->tmax,
+                                  d.x,
+                                  d.y,
+                                  d.z,
+                                  d.x * per_z,
+                                  d.y * per_z,
+                                  from_bits(words[0]),
+                                  from_bits(words[1]),
+                                  from_bits(rows)};
     store_rows((float *)records, columns, RECORD_WORDS);
 }
 

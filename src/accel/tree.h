@@ -40,14 +40,22 @@ typedef struct rg_tree {
     double built_cost, cost; /* area of all boxes over that of the primitives' own */
 } rg_tree;
 
-/* A primitive's box with its id in the spare lane, as a normal float so that it stays cheap. */
-static inline rg_box rg_item(rg_box box, int32_t id) {
+/* A box for the builder: `high` is negated, so that a union is one minimum over eight floats.
+ * A primitive's has its id in the spare lane, as a normal float so that arithmetic stays fast. */
+typedef struct rg_item {
+    _Alignas(32) rg_quad low;
+    rg_quad negated_high;
+} rg_item;
+
+static inline rg_item rg_make_item(rg_box box, int32_t id) {
     rg_int_quad low = (rg_int_quad)box.low;
     low[3] = id | 0x40000000;
-    return (rg_box){(rg_quad)low, box.high};
+    return (rg_item){(rg_quad)low, -box.high};
 }
 
-static inline int32_t rg_item_id(rg_box item) { return ((rg_int_quad)item.low)[3] & 0x3fffffff; }
+static inline int32_t rg_item_id(const rg_item *item) {
+    return ((rg_int_quad)item->low)[3] & 0x3fffffff;
+}
 
 typedef struct rg_primitives {
     int64_t count;
@@ -56,11 +64,12 @@ typedef struct rg_primitives {
     size_t leaf_bytes;
     const void *data;
     /* Writes items[begin] to items[end - 1]. */
-    void (*list)(const void *data, int64_t begin, int64_t end, rg_box *items);
+    void (*list)(const void *data, int64_t begin, int64_t end, rg_item *items);
     /* Brings up to date the `count` leaves or items in a node's slots from `first` on, and sets
      * their bounds. Returns the sum of their primitives' areas. Leaves are stored in the order of
      * their nodes and slots, and there are `ahead` more after these. */
-    float (*refit)(const void *data, char *tree, rg_node *node, int first, int count, int64_t ahead);
+    float (*refit)(const void *data, char *tree, rg_node *node, int first, int count,
+                   int64_t ahead);
 } rg_primitives;
 
 /* Replaces the tree, which must be zeroed or built. On failure it is unchanged. */

@@ -95,9 +95,11 @@ RG_KERNEL void pad_boxes(real *low, real *high) {
 
 /* Whether the corners are exactly in line, as far as double can tell. */
 RG_KERNEL mask has_zero_area(const vec3 *corners) {
-    wide a[3] = {widen(corners[1].x) - widen(corners[0].x), widen(corners[1].y) - widen(corners[0].y),
+    wide a[3] = {widen(corners[1].x) - widen(corners[0].x),
+                 widen(corners[1].y) - widen(corners[0].y),
                  widen(corners[1].z) - widen(corners[0].z)};
-    wide b[3] = {widen(corners[2].x) - widen(corners[0].x), widen(corners[2].y) - widen(corners[0].y),
+    wide b[3] = {widen(corners[2].x) - widen(corners[0].x),
+                 widen(corners[2].y) - widen(corners[0].y),
                  widen(corners[2].z) - widen(corners[0].z)};
     mask zero = all_lanes();
 #pragma GCC unroll 3

@@ -6,7 +6,8 @@ RG_FLOAT_BUILDS(rg_list_function, rg_list_triangles);
 RG_FLOAT_BUILDS(rg_refit_function, rg_refit_triangles);
 
 rg_primitives rg_triangle_primitives(const rg_triangles *triangles) {
-    return (rg_primitives){.count = triangles->runs ? triangles->runs[triangles->run_count].before : 0,
+    return (rg_primitives){.count =
+                               triangles->runs ? triangles->runs[triangles->run_count].before : 0,
                            .leaf_bytes = sizeof(rg_triangle_leaf),
                            .data = triangles,
                            .list = rg_list_triangles[rg_simd_level()],

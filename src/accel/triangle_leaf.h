@@ -28,7 +28,8 @@ typedef struct rg_triangles {
 
 rg_primitives rg_triangle_primitives(const rg_triangles *triangles);
 
-typedef void rg_list_function(const void *data, int64_t begin, int64_t end, rg_box *items);
-typedef float rg_refit_function(const void *data, char *tree, rg_node *node, int first, int count, int64_t ahead);
+typedef void rg_list_function(const void *data, int64_t begin, int64_t end, rg_item *items);
+typedef float rg_refit_function(const void *data, char *tree, rg_node *node, int first, int count,
+                                int64_t ahead);
 
 #endif

@@ -19,7 +19,7 @@ RG_KERNEL rg_quad corner_of(const rg_triangles *t, int64_t face, int corner) {
     return (rg_quad)(bits & (rg_int_quad){-1, -1, -1, 0});
 }
 
-void RG_ENTRY(rg_list_triangles)(const void *data, int64_t begin, int64_t end, rg_box *items) {
+void RG_ENTRY(rg_list_triangles)(const void *data, int64_t begin, int64_t end, rg_item *items) {
     const rg_triangles *t = data;
     const rg_face_run *run = t->runs;
     for (int64_t span = t->run_count; span > 1; span -= span / 2)
@@ -30,7 +30,7 @@ void RG_ENTRY(rg_list_triangles)(const void *data, int64_t begin, int64_t end, r
         int64_t face = run->first_face + (i - run->before);
         rg_quad a = corner_of(t, face, 0), b = corner_of(t, face, 1), c = corner_of(t, face, 2);
         rg_box box = {rg_quad_min(rg_quad_min(a, b), c), rg_quad_max(rg_quad_max(a, b), c)};
-        items[i] = rg_item(box, (int32_t)face);
+        items[i] = rg_make_item(box, (int32_t)face);
     }
 }
 
@@ -41,7 +41,8 @@ static bool has_zero_area_in_double(const rg_triangles *t, int64_t face) {
     double edges[2][3];
     for (int k = 0; k < 2; k++)
         for (int axis = 0; axis < 3; axis++)
-            edges[k][axis] = v[3 * (int64_t)corners[k + 1] + axis] - v[3 * (int64_t)*corners + axis];
+            edges[k][axis] =
+                v[3 * (int64_t)corners[k + 1] + axis] - v[3 * (int64_t)*corners + axis];
     bool zero = true;
     for (int k = 0; k < 3; k++)
         zero &= edges[0][k] * edges[1][(k + 1) % 3] == edges[1][k] * edges[0][(k + 1) % 3];
@@ -159,7 +160,8 @@ float RG_ENTRY(rg_refit_triangles)(const void *data, char *tree, rg_node *node, 
         mask ours = (lane_numbers() + part >= first) & (lane_numbers() + part < first + count);
         for (int row = 0; row < 6; row++) {
             float *bounds = node->bounds[row] + part;
-            store_lanes(bounds, pick(ours, row % 2 ? high[row / 2] : low[row / 2], load_lanes(bounds)));
+            store_lanes(bounds,
+                        pick(ours, row % 2 ? high[row / 2] : low[row / 2], load_lanes(bounds)));
         }
     }
     for (int lane = 0; lane < RG_LANES; lane++)

@@ -17,7 +17,8 @@ static void round_into(float target[3], vec3 v) {
 static void consider(rg_world *world, const rg_triangle_leaf *leaf, int slot) {
     vec3 c[3];
     for (int k = 0; k < 3; k++)
-        c[k] = make3(leaf->corners[k][0][slot], leaf->corners[k][1][slot], leaf->corners[k][2][slot]);
+        c[k] =
+            make3(leaf->corners[k][0][slot], leaf->corners[k][1][slot], leaf->corners[k][2][slot]);
     vec3 edges[2] = {sub(c[1], c[0]), sub(c[2], c[0])};
     polar normal = normalize(cross(edges[0], edges[1]));
     if (!(normal.length / 2 > LEAST_SHARE * rg_half_area(world->bounds)))

@@ -66,6 +66,14 @@ bool rg_invert_linear(const double matrix[16], double inverse[3][3]) {
 rg_status rg_check_invertible(const double matrix[16], const char *name) {
     double inverse[3][3];
     if (!rg_invert_linear(matrix, inverse) || !isfinite(matrix[3] + matrix[7] + matrix[11]))
-        return RG_FAIL(RG_INVALID_ARGUMENT, "%s is singular or overflows; it must be invertible", name);
+        return RG_FAIL(RG_INVALID_ARGUMENT, "%s is singular or overflows; it must be invertible",
+                       name);
     return RG_OK;
+}
+
+rg_status rg_transform_check(rg_array transform) {
+    double matrix[16];
+    return rg_read_transform(&transform, "transform",
+                             transform.dtype == RG_FLOAT64 ? RG_FLOAT64 : RG_FLOAT32, false,
+                             matrix);
 }

@@ -6,7 +6,8 @@
 
 extern const double rg_identity[16];
 
-/* Checks that the array is finite, affine and invertible, and widens it. An absent array is the identity if `optional`. */
+/* Checks that the array is finite, affine and invertible, and widens it. An absent array is the
+ * identity if `optional`. */
 rg_status rg_read_transform(const rg_array *array, const char *name, rg_dtype precision,
                             bool optional, double matrix[16]);
 

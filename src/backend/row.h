@@ -36,7 +36,9 @@ typedef struct row {
 RG_KERNEL const rg_port_data *port_of(const row *r, int port) { return &r->job->ports[port]; }
 RG_KERNEL bool wants(const row *r, int port) { return r->wanted >> port & 1; }
 RG_KERNEL bool has(const row *r, int port) { return port_of(r, port)->value != NULL; }
-RG_KERNEL ints row_numbers(const row *r) { return splat_int((scalar_int)r->first) + lane_numbers(); }
+RG_KERNEL ints row_numbers(const row *r) {
+    return splat_int((scalar_int)r->first) + lane_numbers();
+}
 RG_KERNEL mask lanes_in_use(const row *r) { return lane_numbers() < splat_int(r->count); }
 
 /* ---- Reading inputs ---- */
@@ -168,7 +170,8 @@ RG_KERNEL void emit_ints(const row *r, int port, const ints *values, int width) 
                         pick_int(r->live, values[k], splat_int(-1)), width, r->count);
 }
 
-/* Adds one value to each of `terms` rows of the output, times signs[term][k] unless that is NULL. */
+/* Adds one value to each of `terms` rows of the output, times signs[term][k] unless that is NULL.
+ */
 RG_KERNEL void emit_sum(const row *r, int port, const ints *indices, const int *signs, int terms,
                         const real *values, int width) {
     for (int term = 0; term < terms && wants(r, port); term++) {

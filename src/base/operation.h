@@ -87,26 +87,26 @@ struct rg_op {
 
 /* Defines the typed function `function` and its _vjp and _jvp, for a struct `type` whose members
  * are the operation's public arrays in order and then its options as doubles. */
-#define RG_TYPED_FORWARD(function, name, type) \
-    rg_status function(const type *arrays, rg_context *context) { \
-        return rg_run_typed(&rg_op_##name, RG_FORWARD, arrays, arrays, context); \
+#define RG_TYPED_FORWARD(function, name, type)                                                     \
+    rg_status function(const type *arrays, rg_context *context) {                                  \
+        return rg_run_typed(&rg_op_##name, RG_FORWARD, arrays, arrays, context);                   \
     }
-#define RG_TYPED_FUNCTIONS(function, name, type) \
-    RG_TYPED_FORWARD(function, name, type) \
-    rg_status function##_vjp(const type *arrays, const type *gradients, rg_context *context) { \
-        return rg_run_typed(&rg_op_##name, RG_VJP, arrays, gradients, context); \
-    } \
-    rg_status function##_jvp(const type *arrays, const type *tangents, rg_context *context) { \
-        return rg_run_typed(&rg_op_##name, RG_JVP, arrays, tangents, context); \
+#define RG_TYPED_FUNCTIONS(function, name, type)                                                   \
+    RG_TYPED_FORWARD(function, name, type)                                                         \
+    rg_status function##_vjp(const type *arrays, const type *gradients, rg_context *context) {     \
+        return rg_run_typed(&rg_op_##name, RG_VJP, arrays, gradients, context);                    \
+    }                                                                                              \
+    rg_status function##_jvp(const type *arrays, const type *tangents, rg_context *context) {      \
+        return rg_run_typed(&rg_op_##name, RG_JVP, arrays, tangents, context);                     \
     }
 
 rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *arrays, const void *derivatives,
                        rg_context *context);
 
-#define RG_REQUIRE(pointer) \
-    do { \
-        if (!(pointer)) \
-            return RG_FAIL(RG_INVALID_ARGUMENT, #pointer " is NULL"); \
+#define RG_REQUIRE(pointer)                                                                        \
+    do {                                                                                           \
+        if (!(pointer))                                                                            \
+            return RG_FAIL(RG_INVALID_ARGUMENT, #pointer " is NULL");                              \
     } while (0)
 
 #define RG_DECLARE_OPERATION(name) extern const rg_op rg_op_##name;

@@ -48,7 +48,8 @@ static rg_status match_inputs(const rg_op *op, const rg_call *call, rg_plan *pla
         bool replaced = (spec->flags & RG_HELD) && call->pass != RG_FORWARD && array->dtype;
         bool outdated = (spec->flags & RG_CACHED) && call->pass != RG_FORWARD;
         if (spec->source && !replaced) {
-            plan->arrays[i] = outdated ? RG_NO_ARRAY : op->holder->array(call->object, spec->source);
+            plan->arrays[i] =
+                outdated ? RG_NO_ARRAY : op->holder->array(call->object, spec->source);
             plan->given |= plan->arrays[i].dtype ? RG_BIT(i) : 0;
         } else if (is_input(spec) && (array->dtype || !(spec->flags & RG_OPTIONAL))) {
             RG_TRY(rg_match_array(array, spec->name, dtype_of(spec, plan->precision), spec->shape,
@@ -74,7 +75,8 @@ static rg_status fill_plan(const rg_op *op, const rg_call *call, rg_plan *plan) 
         const rg_array_spec *spec = &op->arrays[i];
         if (plan->given & RG_BIT(i))
             continue;
-        plan->arrays[i] = rg_shaped_array(dtype_of(spec, plan->precision), spec->shape, &plan->dims);
+        plan->arrays[i] =
+            rg_shaped_array(dtype_of(spec, plan->precision), spec->shape, &plan->dims);
         if (plan->arrays[i].ndim < 0)
             return RG_FAIL(RG_INVALID_ARGUMENT, "%s would have more than %d dimensions", spec->name,
                            RG_MAX_DIMS);

@@ -37,7 +37,8 @@ rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *arrays, const 
     size_t array_bytes = (size_t)info.array_count * sizeof(rg_array);
     rg_call call = {.pass = pass};
     memcpy(call.arrays, arrays, array_bytes);
-    memcpy(call.options, (const char *)arrays + array_bytes, (size_t)info.option_count * sizeof(double));
+    memcpy(call.options, (const char *)arrays + array_bytes,
+           (size_t)info.option_count * sizeof(double));
     if (pass != RG_FORWARD)
         memcpy(call.derivatives, derivatives, array_bytes);
     return rg_op_run(op, &call, context);

@@ -19,8 +19,8 @@ static vec3 read_row(const rg_array *array, int64_t row) {
 static rg_status check_view(const rg_call *call, rg_plan *plan) {
     double least_sine = 16 * (plan->precision == RG_FLOAT64 ? DBL_EPSILON : FLT_EPSILON);
     for (int64_t row = 0; row < rg_dim(&plan->dims, 'N'); row++) {
-        vec3 view = sub(read_row(&call->arrays[LOOK_TARGET], row),
-                        read_row(&call->arrays[LOOK_EYE], row));
+        vec3 view =
+            sub(read_row(&call->arrays[LOOK_TARGET], row), read_row(&call->arrays[LOOK_EYE], row));
         vec3 up = read_row(&call->arrays[LOOK_UP], row);
         if (!is_finite3(view) || !is_finite3(up))
             return RG_FAIL(RG_INVALID_ARGUMENT, "eye, target and up must be finite");
@@ -33,19 +33,18 @@ static rg_status check_view(const rg_call *call, rg_plan *plan) {
     return RG_OK;
 }
 
-const rg_op rg_op_camera_look_at = {
-    .name = "camera_look_at",
-    .arrays = {{"eye", "N,3", RG_DIFFERENTIABLE},
-               {"target", "N,3", RG_DIFFERENTIABLE},
-               {"up", "N,3", RG_DIFFERENTIABLE},
-               {"pose", "N,4,4", RG_OUTPUT | RG_DIFFERENTIABLE}},
-    .resolve = check_view,
-    .stages = {{.kernel = &rg_look_at_kernel,
-                .rows = 'N',
-                .ports = {{RG_READS, LOOK_EYE},
-                          {RG_READS, LOOK_TARGET},
-                          {RG_READS, LOOK_UP},
-                          {RG_WRITES, LOOK_POSE}}}}};
+const rg_op rg_op_camera_look_at = {.name = "camera_look_at",
+                                    .arrays = {{"eye", "N,3", RG_DIFFERENTIABLE},
+                                               {"target", "N,3", RG_DIFFERENTIABLE},
+                                               {"up", "N,3", RG_DIFFERENTIABLE},
+                                               {"pose", "N,4,4", RG_OUTPUT | RG_DIFFERENTIABLE}},
+                                    .resolve = check_view,
+                                    .stages = {{.kernel = &rg_look_at_kernel,
+                                                .rows = 'N',
+                                                .ports = {{RG_READS, LOOK_EYE},
+                                                          {RG_READS, LOOK_TARGET},
+                                                          {RG_READS, LOOK_UP},
+                                                          {RG_WRITES, LOOK_POSE}}}}};
 
 static rg_status cover_image(const rg_call *call, rg_plan *plan) {
     if (call->arrays[RAYS_PIXELS].dtype)

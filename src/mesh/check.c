@@ -30,11 +30,13 @@ rg_status rg_check_mesh(const rg_mesh *mesh, rg_dtype precision, rg_bounds *boun
     RG_TRY(rg_match_array(&mesh->vertices, "vertices", precision, "V,3", &dims));
     RG_TRY(rg_match_array(&mesh->faces, "faces", RG_INT32, "F,3", &dims));
     if (rg_dim(&dims, 'V') > INT32_MAX || rg_dim(&dims, 'F') > RG_MAX_PRIMITIVES)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "a mesh is limited to 2^31 - 1 vertices and 2^28 faces");
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "a mesh is limited to 2^31 - 1 vertices and 2^28 faces");
     if (mesh->face_uv.dtype && !mesh->uv.dtype)
         return RG_FAIL(RG_INVALID_ARGUMENT, "face_uv is given without uv");
     if (mesh->uv.dtype) {
-        RG_TRY(rg_match_array(&mesh->uv, "uv", precision, mesh->face_uv.dtype ? "U,2" : "V,2", &dims));
+        RG_TRY(
+            rg_match_array(&mesh->uv, "uv", precision, mesh->face_uv.dtype ? "U,2" : "V,2", &dims));
         RG_TRY(rg_check_coordinates(&mesh->uv, "uv", NULL));
     }
     if (mesh->face_uv.dtype) {

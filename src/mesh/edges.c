@@ -23,12 +23,15 @@ static void list_sides(void *data, int64_t begin, int64_t end) {
     for (int64_t face = begin; face < end; face++)
         for (int k = 0; k < 3; k++) {
             int32_t a = faces[3 * face + (k + 1) % 3], b = faces[3 * face + (k + 2) % 3];
-            s->keys[3 * face + k] = (uint64_t)RG_MIN(a, b) << s->vertex_bits | (uint64_t)RG_MAX(a, b);
+            s->keys[3 * face + k] =
+                (uint64_t)RG_MIN(a, b) << s->vertex_bits | (uint64_t)RG_MAX(a, b);
             s->side[3 * face + k] = (int32_t)(3 * face + k);
         }
 }
 
-static bool starts_edge(const sides *s, int64_t i) { return i == 0 || s->keys[i] != s->keys[i - 1]; }
+static bool starts_edge(const sides *s, int64_t i) {
+    return i == 0 || s->keys[i] != s->keys[i - 1];
+}
 
 static void mark_edges(void *data, int64_t begin, int64_t end) {
     const sides *s = data;
@@ -49,7 +52,8 @@ static void write_edges(void *data, int64_t begin, int64_t end) {
         put(s, FACE_EDGES, s->side[i], edge);
         if (starts_edge(s, i)) {
             put(s, EDGES, 2 * edge, (int64_t)(s->keys[i] >> s->vertex_bits));
-            put(s, EDGES, 2 * edge + 1, (int64_t)(s->keys[i] & ((UINT64_C(1) << s->vertex_bits) - 1)));
+            put(s, EDGES, 2 * edge + 1,
+                (int64_t)(s->keys[i] & ((UINT64_C(1) << s->vertex_bits) - 1)));
             put(s, EDGE_FACE_OFFSETS, edge, i);
         }
         if (i >= s->edges_so_far[s->count - 1]) {
@@ -92,22 +96,21 @@ static rg_status count_sides(const rg_call *call, rg_plan *plan) {
     return RG_OK;
 }
 
-const rg_op rg_op_build_edge_topology = {
-    .name = "build_edge_topology",
-    .arrays = {{"faces", "F,3", 0, RG_INDEX, 'V'},
-               {"edges", "E,2", RG_OUTPUT, RG_INDEX},
-               {"edge_face_offsets", "O", RG_OUTPUT, RG_INDEX},
-               {"edge_faces", "E", RG_OUTPUT, RG_INDEX},
-               {"face_edges", "F,3", RG_OUTPUT, RG_INDEX},
-               {"edge_count", "", RG_OUTPUT, RG_INDEX}},
-    .resolve = count_sides,
-    .stages = {{.procedure = build_edges,
-                .rows = 'F',
-                .ports = {{RG_READS, FACES},
-                          {RG_WRITES, EDGES},
-                          {RG_WRITES, EDGE_FACE_OFFSETS},
-                          {RG_WRITES, EDGE_FACES},
-                          {RG_WRITES, FACE_EDGES},
-                          {RG_WRITES, EDGE_COUNT}}}}};
+const rg_op rg_op_build_edge_topology = {.name = "build_edge_topology",
+                                         .arrays = {{"faces", "F,3", 0, RG_INDEX, 'V'},
+                                                    {"edges", "E,2", RG_OUTPUT, RG_INDEX},
+                                                    {"edge_face_offsets", "O", RG_OUTPUT, RG_INDEX},
+                                                    {"edge_faces", "E", RG_OUTPUT, RG_INDEX},
+                                                    {"face_edges", "F,3", RG_OUTPUT, RG_INDEX},
+                                                    {"edge_count", "", RG_OUTPUT, RG_INDEX}},
+                                         .resolve = count_sides,
+                                         .stages = {{.procedure = build_edges,
+                                                     .rows = 'F',
+                                                     .ports = {{RG_READS, FACES},
+                                                               {RG_WRITES, EDGES},
+                                                               {RG_WRITES, EDGE_FACE_OFFSETS},
+                                                               {RG_WRITES, EDGE_FACES},
+                                                               {RG_WRITES, FACE_EDGES},
+                                                               {RG_WRITES, EDGE_COUNT}}}}};
 
 RG_TYPED_FORWARD(rg_mesh_build_edge_topology, build_edge_topology, rg_edge_topology)

@@ -72,8 +72,8 @@ RG_KERNEL void laplacian_vjp(row *r, const laplacian_state *s) {
     cotangent_of_sum(r, LAPLACIAN_MEAN, &only, NULL, 1, &grad_mean, 1);
     grad_length += grad_sum + grad_mean * s->per_vertex;
     vec3 slope = s->squared ? scale(s->vector, R(2)) : s->polar.unit;
-    vec3 grad = scale(add_scaled(cotangent3(r, LAPLACIAN_VECTORS), slope, grad_length),
-                      s->per_neighbor);
+    vec3 grad =
+        scale(add_scaled(cotangent3(r, LAPLACIAN_VECTORS), slope, grad_length), s->per_neighbor);
     real grad_sums[4] = {grad.x, grad.y, grad.z, R(0)};
     sink(r, LAPLACIAN_SUMS, grad_sums, 4);
 }

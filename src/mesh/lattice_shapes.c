@@ -58,8 +58,10 @@ static rg_status count(lattice kind, const rg_call *call, rg_plan *plan) {
     int64_t rows = (int64_t)call->options[ROWS], columns = (int64_t)call->options[COLUMNS];
     int64_t points = (rows + 1) * (columns + 1), bands = rows - (kind == SPHERE);
     if (2 * bands * columns > RG_MAX_PRIMITIVES)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "rows and columns give more than the limit of 2^28 faces");
-    rg_set_dim(&plan->dims, 'V', kind == GRID ? points : bands * columns + (kind == SPHERE ? 2 : 0));
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "rows and columns give more than the limit of 2^28 faces");
+    rg_set_dim(&plan->dims, 'V',
+               kind == GRID ? points : bands * columns + (kind == SPHERE ? 2 : 0));
     rg_set_dim(&plan->dims, 'F', 2 * bands * columns);
     rg_set_dim(&plan->dims, 'U', points);
     return RG_OK;
@@ -99,10 +101,10 @@ const rg_op rg_op_shape_sphere = {
     .resolve = count_sphere,
     .stages = {{.procedure = generate_sphere, .ports = SEAMED_PORTS}}};
 
-const rg_op rg_op_shape_torus = {
-    .name = "shape_torus",
-    .arrays = SEAMED_ARRAYS,
-    .options = {DIVISIONS("rows", 16, 3), DIVISIONS("columns", 32, 3), SHAPE_LENGTH("radius", 1),
-                SHAPE_LENGTH("tube_radius", 0.25)},
-    .resolve = count_torus,
-    .stages = {{.procedure = generate_torus, .ports = SEAMED_PORTS}}};
+const rg_op rg_op_shape_torus = {.name = "shape_torus",
+                                 .arrays = SEAMED_ARRAYS,
+                                 .options = {DIVISIONS("rows", 16, 3), DIVISIONS("columns", 32, 3),
+                                             SHAPE_LENGTH("radius", 1),
+                                             SHAPE_LENGTH("tube_radius", 0.25)},
+                                 .resolve = count_torus,
+                                 .stages = {{.procedure = generate_torus, .ports = SEAMED_PORTS}}};

@@ -109,7 +109,8 @@ static rg_status generate_icosphere(const rg_job *job, rg_arena *arena) {
     }
     for (int32_t a = 0, edges = 0; a < CORNERS; a++)
         for (int32_t b = a + 1; b < CORNERS; b++)
-            s.edge_of[a][b] = s.edge_of[b][a] = dot(directions[a], directions[b]) > 0 ? edges++ : -1;
+            s.edge_of[a][b] = s.edge_of[b][a] =
+                dot(directions[a], directions[b]) > 0 ? edges++ : -1;
     for (int32_t a = 0; a < CORNERS; a++)
         for (int32_t b = a + 1; b < CORNERS; b++)
             for (int32_t c = b + 1; c < CORNERS; c++)

@@ -1,6 +1,6 @@
 /* Adding and updating shapes. Each call checks everything, then reserves, and only then writes. */
-#include "mesh/check.h"
 #include "animate/matrix.h"
+#include "mesh/check.h"
 #include "scene/scene.h"
 
 #include <string.h>
@@ -67,8 +67,9 @@ static rg_status reserve_shape(rg_scene *scene, const rg_scene_mesh *mesh) {
     faces[0] = vertices[0] = 0;
     if (faces[count - 1] + mesh->face_count > INT32_MAX ||
         vertices[count - 1] + mesh->vertex_count > INT32_MAX || count > RG_MAX_PRIMITIVES)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "with instances counted, a scene is limited to 2^31 - 1 "
-                                            "faces and vertices and 2^28 shapes");
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "with instances counted, a scene is limited to 2^31 - 1 "
+                       "faces and vertices and 2^28 shapes");
     RG_TRY(rg_buffer_reserve(&scene->shapes, (size_t)count * sizeof(rg_scene_shape)));
     RG_TRY(rg_buffer_reserve(&scene->transforms, real_bytes(scene, 16 * count)));
     RG_TRY(rg_buffer_reserve(&scene->frames, real_bytes(scene, 3 * count)));
@@ -221,10 +222,13 @@ static rg_status update_uv(rg_scene *scene, const void *arguments) {
 static rg_status change_transform(rg_scene *scene, const void *arguments) {
     const edit *e = arguments;
     RG_TRY(check_shape_id(scene, e->shape));
-    if (e->side != RG_LEFT && e->side != RG_RIGHT)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "side must be RG_LEFT or RG_RIGHT");
+    if ((unsigned)e->side > (e->append ? RG_RIGHT : RG_WHOLE))
+        return RG_FAIL(RG_INVALID_ARGUMENT, "side must be RG_LEFT, RG_RIGHT or, to set, RG_WHOLE");
     rg_scene_shape shape = *rg_shape_at(scene, e->shape);
-    double matrix[16], *factor = shape.factors[e->side == RG_LEFT ? 0 : 2];
+    shape = e->side == RG_WHOLE ? new_shape(shape.mesh) : shape;
+    double matrix[16], *factor = shape.factors[e->side == RG_LEFT    ? 0
+                                               : e->side == RG_RIGHT ? 2
+                                                                     : 1];
     RG_TRY(rg_read_transform(&e->array, "transform", scene->precision, false, matrix));
     if (!e->append)
         memcpy(factor, matrix, sizeof matrix);

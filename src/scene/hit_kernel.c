@@ -33,7 +33,8 @@ RG_KERNEL void locate(hit_state *s, vec3 origin) {
     crossing c =
         cross_triangle(dominant_last(axis, origin), dominant_last(axis, s->direction), turned);
     s->t = narrow(c.t);
-    s->weights = add(make3(narrow(c.weights[0]), narrow(c.weights[1]), narrow(c.weights[2])), zero3());
+    s->weights =
+        add(make3(narrow(c.weights[0]), narrow(c.weights[1]), narrow(c.weights[2])), zero3());
     s->p = make3(blend_wide(c.weights, corners[0].x, corners[1].x, corners[2].x),
                  blend_wide(c.weights, corners[0].y, corners[1].y, corners[2].y),
                  blend_wide(c.weights, corners[0].z, corners[1].z, corners[2].z));
@@ -42,7 +43,8 @@ RG_KERNEL void locate(hit_state *s, vec3 origin) {
     if (all(kept))
         return;
     vec3 weights = pick3(finite, larger3(s->weights, zero3()), make3(R(1), R(1), R(1)));
-    s->weights = pick3(kept, s->weights, scale(weights, R(1) / (weights.x + weights.y + weights.z)));
+    s->weights =
+        pick3(kept, s->weights, scale(weights, R(1) / (weights.x + weights.y + weights.z)));
     s->p = pick3(kept, s->p, blend(corners, s->weights));
     polar along = normalize(s->direction);
     s->t = pick(kept, s->t, dot(sub(s->p, origin), along.unit) * along.inverse_length);
@@ -161,7 +163,8 @@ RG_KERNEL void hit_vjp(row *r, const hit_state *s) {
 
     real facing = dot(f->normal.unit, s->direction) + R(0);
     real least = normalize(s->direction).length * R(LEAST_COSINE);
-    vec3 grad_gap = scale(f->normal.unit, grad_t / with_sign_of(larger(absolute(facing), least), facing));
+    vec3 grad_gap =
+        scale(f->normal.unit, grad_t / with_sign_of(larger(absolute(facing), least), facing));
     vec3 grad_origin = sub(grad_p, grad_gap);
     add_outer(grad_corners, s->weights, sub(grad_gap, grad_slip));
     sink3(r, HIT_ORIGINS, grad_origin);

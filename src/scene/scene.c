@@ -56,11 +56,11 @@ void rg_scene_destroy(rg_scene *scene) {
     for (int64_t i = 0; i < scene->mesh_count; i++)
         rg_tree_release(&rg_mesh_at(scene, i)->tree);
     rg_tree_release(&scene->top);
-    rg_buffer *buffers[] = {&scene->meshes,       &scene->shapes,         &scene->vertices,
-                            &scene->faces,        &scene->uv,             &scene->face_uv,
-                            &scene->transforms,   &scene->frames,         &scene->shape_rows,
-                            &scene->face_offsets, &scene->vertex_offsets, &scene->normal_sums,
-                            &scene->shape_hints,  &scene->instances};
+    rg_buffer *buffers[] = {
+        &scene->meshes,      &scene->shapes,       &scene->vertices,       &scene->faces,
+        &scene->uv,          &scene->face_uv,      &scene->transforms,     &scene->frames,
+        &scene->shape_rows,  &scene->face_offsets, &scene->vertex_offsets, &scene->normal_sums,
+        &scene->shape_hints, &scene->instances};
     for (size_t i = 0; i < sizeof buffers / sizeof(rg_buffer *); i++)
         rg_free(buffers[i]->data);
     pthread_rwlock_destroy(&scene->lock);
@@ -134,10 +134,8 @@ static rg_array held_array(const void *object, int source) {
     case RG_SCENE_FRAMES:
         return (rg_array){scene->frames.data, real, 2, {shapes, 3}};
     case RG_SCENE_ORIGIN:
-        return (rg_array){real == RG_FLOAT64 ? (void *)scene->world.origin : (void *)no_origin,
-                          real,
-                          2,
-                          {1, 3}};
+        return (rg_array){
+            real == RG_FLOAT64 ? (void *)scene->world.origin : (void *)no_origin, real, 2, {1, 3}};
     default:
         if (atomic_load(&((rg_scene *)scene)->normal_state) != RG_FRESH)
             return RG_NO_ARRAY;

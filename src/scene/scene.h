@@ -43,10 +43,10 @@ struct rg_scene {
 
     int64_t mesh_count, shape_count, vertex_count, face_count, uv_count;
     rg_buffer meshes, shapes;
-    rg_buffer vertices, faces, uv, face_uv;  /* face_uv is kept only if some mesh has uv */
-    rg_buffer transforms, frames;            /* [S, 4, 4] and [S, 3] reals */
-    rg_buffer shape_rows;                    /* [S, RG_SHAPE_COLUMNS] */
-    rg_buffer face_offsets, vertex_offsets;  /* [S + 1] */
+    rg_buffer vertices, faces, uv, face_uv; /* face_uv is kept only if some mesh has uv */
+    rg_buffer transforms, frames;           /* [S, 4, 4] and [S, 3] reals */
+    rg_buffer shape_rows;                   /* [S, RG_SHAPE_COLUMNS] */
+    rg_buffer face_offsets, vertex_offsets; /* [S + 1] */
 
     /* The first query that needs vertex normals computes them, and leaves a copy here. */
     rg_buffer normal_sums;

@@ -24,19 +24,16 @@ const rg_op rg_op_spawn = {
                RG_FROM_SCENE("transforms", "S,4,4", RG_REAL, RG_SCENE_TRANSFORMS),
                RG_FROM_SCENE("frames", "S,3", RG_REAL, RG_SCENE_FRAMES),
                RG_FROM_SCENE("origin", "1,3", RG_REAL, RG_SCENE_ORIGIN)},
-    .stages = {{.kernel = &rg_spawn_kernel,
-                .rows = 'N',
-                .ports = {RG_PLACED_FACE_PORTS(3),
-                          [SPAWN_FRAMES] = {RG_READS, FRAMES},
-                          [SPAWN_SCENE_ORIGIN] = {RG_READS, ORIGIN},
-                          [SPAWN_SOURCES] = {RG_READS, SOURCES},
-                          [SPAWN_SHAPE] = {RG_READS, SHAPE_ID},
-                          [SPAWN_FACE] = {RG_READS, GLOBAL_PRIM_ID},
-                          [SPAWN_P] = {RG_READS, P},
-                          [SPAWN_BARYCENTRIC] = {RG_READS, BARYCENTRIC},
-                          [SPAWN_DIRECTIONS] = {RG_READS, DIRECTIONS},
-                          [SPAWN_NEW_ORIGINS] = {RG_WRITES, NEW_ORIGINS},
-                          [SPAWN_NEW_DIRECTIONS] = {RG_WRITES, NEW_DIRECTIONS}}}}};
+    .stages = {
+        {.kernel = &rg_spawn_kernel,
+         .rows = 'N',
+         .ports = {RG_PLACED_FACE_PORTS(3), [SPAWN_FRAMES] = {RG_READS, FRAMES},
+                   [SPAWN_SCENE_ORIGIN] = {RG_READS, ORIGIN}, [SPAWN_SOURCES] = {RG_READS, SOURCES},
+                   [SPAWN_SHAPE] = {RG_READS, SHAPE_ID}, [SPAWN_FACE] = {RG_READS, GLOBAL_PRIM_ID},
+                   [SPAWN_P] = {RG_READS, P}, [SPAWN_BARYCENTRIC] = {RG_READS, BARYCENTRIC},
+                   [SPAWN_DIRECTIONS] = {RG_READS, DIRECTIONS},
+                   [SPAWN_NEW_ORIGINS] = {RG_WRITES, NEW_ORIGINS},
+                   [SPAWN_NEW_DIRECTIONS] = {RG_WRITES, NEW_DIRECTIONS}}}}};
 
 rg_status rg_scene_spawn(const rg_scene *scene, const rg_rays *rays, const rg_hits *hits,
                          rg_array directions, const rg_rays *spawned, rg_context *context) {

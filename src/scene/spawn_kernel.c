@@ -28,13 +28,16 @@ RG_KERNEL vec3 rounding_error(const row *r, const placed_face *f) {
     vec3 frame = gather3(r, SPAWN_FRAMES, f->shape);
     const vec3 *c = f->to_world.columns;
     vec3 stretch[3] = {absolute3(c[0]), absolute3(c[1]), absolute3(c[2])};
-    vec3 near = add(farthest_from(f->corners, origin), blend(stretch, farthest_from(f->local, frame)));
-    vec3 far = add(absolute3(origin), blend(stretch, absolute3(frame))); /* only float64 has these */
+    vec3 near =
+        add(farthest_from(f->corners, origin), blend(stretch, farthest_from(f->local, frame)));
+    vec3 far =
+        add(absolute3(origin), blend(stretch, absolute3(frame))); /* only float64 has these */
     return add_scaled(scale(near, R(0x1p-24)), far, R(0x1p-53));
 }
 
 /* Moves straight away from edge k until its weight is `least`, at most half way to another edge. */
-RG_KERNEL vec3 leave_edge(vec3 weights, real weight, real least, const vec3 *gradients, polar away) {
+RG_KERNEL vec3 leave_edge(vec3 weights, real weight, real least, const vec3 *gradients,
+                          polar away) {
     vec3 rate = dot_each(gradients, away.unit);
     real step = (least - weight) * away.inverse_length;
     real w[3] = {weights.x, weights.y, weights.z}, rates[3] = {rate.x, rate.y, rate.z};
@@ -43,7 +46,8 @@ RG_KERNEL vec3 leave_edge(vec3 weights, real weight, real least, const vec3 *gra
     return add_scaled(weights, rate, larger(step, R(0)));
 }
 
-/* Weights of a point near these that is `margin` inside every edge, or as far as the face allows. */
+/* Weights of a point near these that is `margin` inside every edge, or as far as the face allows.
+ */
 RG_KERNEL vec3 inset(vec3 weights, const vec3 *gradients, real margin) {
     polar away[3] = {normalize(gradients[0]), normalize(gradients[1]), normalize(gradients[2])};
     vec3 least = scale(make3(away[0].length, away[1].length, away[2].length), margin);
@@ -57,7 +61,8 @@ RG_KERNEL vec3 inset(vec3 weights, const vec3 *gradients, real margin) {
     vec3 excess = larger3(sub(moved, least), zero3());
     real room = R(1) - (least.x + least.y + least.z);
     moved = add_scaled(least, excess, room * reciprocal_or_zero(excess.x + excess.y + excess.z));
-    return pick3((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z), moved, weights);
+    return pick3((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z), moved,
+                 weights);
 }
 
 RG_KERNEL mask spawn_load(row *r, spawn_state *s) {

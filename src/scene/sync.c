@@ -4,8 +4,8 @@
  * refitted or rebuilt. It does depend on the origin and the frames, so those are functions of the
  * present geometry alone: after any history, results equal those of a fresh build. */
 #include "accel/triangle_leaf.h"
-#include "backend/backend.h"
 #include "animate/matrix.h"
+#include "backend/backend.h"
 #include "scene/scene.h"
 
 #include <float.h>
@@ -22,7 +22,8 @@ static rg_bounds moved_bounds(const rg_bounds *bounds, const double matrix[16]) 
     for (ptrdiff_t row = 0; row < 3; row++) {
         moved.low[row] = moved.high[row] = matrix[4 * row + 3];
         for (int k = 0; k < 3; k++) {
-            double a = matrix[4 * row + k] * bounds->low[k], b = matrix[4 * row + k] * bounds->high[k];
+            double a = matrix[4 * row + k] * bounds->low[k],
+                   b = matrix[4 * row + k] * bounds->high[k];
             moved.low[row] += RG_MIN(a, b);
             moved.high[row] += RG_MAX(a, b);
         }
@@ -172,7 +173,7 @@ static void update_trees(void *data, int64_t begin, int64_t end) {
         rg_triangles triangles = {.vertices = scene->vertices.data,
                                   .precision = scene->precision,
                                   .faces = scene->faces.data,
- .prefetch = head->group_faces > CACHED_FACES};
+                                  .prefetch = head->group_faces > CACHED_FACES};
         memcpy(triangles.origin, head->frame, sizeof head->frame);
         if (head->needs_refit && !head->needs_build) {
             rg_primitives primitives = rg_triangle_primitives(&triangles);
@@ -214,7 +215,8 @@ static void place_instance(const rg_scene *scene, int64_t shape, rg_instance *in
         double *row = matrix + 4 * k;
         row[3] += row[0] * mesh->frame[0] + row[1] * mesh->frame[1] + row[2] * mesh->frame[2];
         instance->position[k] = row[3] -= scene->world.origin[k];
-        double low = mesh->bounds.low[k] - mesh->frame[k], high = mesh->bounds.high[k] - mesh->frame[k];
+        double low = mesh->bounds.low[k] - mesh->frame[k],
+               high = mesh->bounds.high[k] - mesh->frame[k];
         double slack = 4 * FLT_EPSILON * RG_MAX(-low, high);
         local.low[k] = low - slack;
         local.high[k] = high + slack;
@@ -225,9 +227,9 @@ static void place_instance(const rg_scene *scene, int64_t shape, rg_instance *in
     instance->bounds = lives_in_world(scene, mesh) ? mesh->tree.bounds : rg_padded_box(box);
 }
 
-static void list_instances(const void *data, int64_t begin, int64_t end, rg_box *items) {
+static void list_instances(const void *data, int64_t begin, int64_t end, rg_item *items) {
     for (int64_t i = begin; i < end; i++)
-        items[i] = rg_item(((const rg_instance *)data)[i].bounds, (int32_t)i);
+        items[i] = rg_make_item(((const rg_instance *)data)[i].bounds, (int32_t)i);
 }
 
 static float bound_instances(const void *data, char *tree, rg_node *node, int first, int count,

@@ -7,7 +7,8 @@ typedef struct global_id {
 
 /* Finds the last shape whose offset is not after the row's number. */
 RG_KERNEL global_id find_shape(const row *r) {
-    global_id g = {pick_int(lanes_in_use(r), row_numbers(r), splat_int(0)), splat_int(0), splat_int(0)};
+    global_id g = {pick_int(lanes_in_use(r), row_numbers(r), splat_int(0)), splat_int(0),
+                   splat_int(0)};
     ints offset;
     for (int64_t span = port_of(r, WORLD_OFFSETS)->length; span > 1; span -= span / 2) {
         ints middle = g.shape + (scalar_int)(span / 2);
@@ -43,7 +44,8 @@ RG_KERNEL void world_vertex_forward(row *r, const world_vertex_state *s) {
 RG_KERNEL void world_vertex_vjp(row *r, const world_vertex_state *s) {
     affine grad_to_world = zero_affine();
     vec3 grad_local = zero3();
-    map_point_vjp(&s->to_world, s->local, cotangent3(r, WORLD_VERTICES), &grad_to_world, &grad_local);
+    map_point_vjp(&s->to_world, s->local, cotangent3(r, WORLD_VERTICES), &grad_to_world,
+                  &grad_local);
     sink3_at(r, SCENE_VERTICES, 0, s->vertex, grad_local);
     sink_affine_at(r, SCENE_TRANSFORMS, s->shape, &grad_to_world);
 }

@@ -66,7 +66,8 @@ rg_scene *scene_of(const rg_mesh *mesh) {
 
 rg_mesh icosphere(int subdivisions, rg_dtype precision) {
     int64_t faces = (int64_t)20 << 2 * subdivisions, vertices = faces / 2 + 2;
-    rg_mesh mesh = {{NULL, precision, 2, {vertices, 3}}, RG_ARRAY(NEW(int32_t, 3 * faces), faces, 3)};
+    rg_mesh mesh = {{NULL, precision, 2, {vertices, 3}},
+                    RG_ARRAY(NEW(int32_t, 3 * faces), faces, 3)};
     mesh.vertices.data = temporary(rg_array_bytes(&mesh.vertices));
     OK(rg_shape_icosphere(&(rg_icosphere){mesh.vertices, mesh.faces, subdivisions, 1}, NULL));
     return mesh;

@@ -52,8 +52,8 @@ static int32_t brute_force(const rg_scene *scene, ray world, float *t) {
         if (mesh->instanced || !rg_shape_at(scene, shape)->is_identity)
             floor = enter_instance(instance, &r, invert_direction(r.direction));
         instance += mesh->leader == index;
-        brute_force_mesh(scene, mesh, -rg_shape_row(scene, shape)[RG_SHAPE_FACE_SHIFT], &r, floor, t,
-                         &id);
+        brute_force_mesh(scene, mesh, -rg_shape_row(scene, shape)[RG_SHAPE_FACE_SHIFT], &r, floor,
+                         t, &id);
     }
     *t = id < 0 ? INFINITY : *t;
     return id;
@@ -66,7 +66,8 @@ static double compare(rg_scene *scene, ray_set set) {
     int32_t *expected_id = NEW(int32_t, n), *id = NEW(int32_t, n);
     bool *blocked = NEW(bool, n);
     for (int64_t i = 0; i < n; i++) {
-        ray r = {splat3(set.origins + 3 * i), splat3(set.directions + 3 * i), set.tmin[i], set.tmax[i]};
+        ray r = {splat3(set.origins + 3 * i), splat3(set.directions + 3 * i), set.tmin[i],
+                 set.tmax[i]};
         expected_id[i] = brute_force(scene, r, &expected_t[i]);
         hit_count += expected_id[i] >= 0;
     }
@@ -116,7 +117,8 @@ static ray_set aimed_rays(soup s, int count, double distance, double spread) {
         weights[1] = (1 - weights[0]) * (below(2) ? uniform(0, 1) : 1);
         weights[2] = 1 - weights[0] - weights[1];
         for (int k = 0; k < 3; k++) {
-            double to = weights[0] * corners[k] + weights[1] * corners[3 + k] + weights[2] * corners[6 + k];
+            double to =
+                weights[0] * corners[k] + weights[1] * corners[3 + k] + weights[2] * corners[6 + k];
             set.origins[3 * i + k] = (float)(from[k] + distance * uniform(-spread, spread));
             set.directions[3 * i + k] = (float)to - set.origins[3 * i + k];
         }
@@ -184,7 +186,8 @@ static void lattice_triangles_with_ties(void) {
     for (int i = 0; i < 3 * set.count; i++) {
         bool follows = i >= 3 * 1600 && i / 3 % 16; /* the second half runs in parallel */
         set.origins[i] = follows && i % 3 ? set.origins[i - 3] : (float)below(14) / 2 - 0.5F;
-        set.directions[i] = follows ? set.directions[i - 3] : (float)(below(4) - 1) * (below(2) ? 1.F : -1.F);
+        set.directions[i] =
+            follows ? set.directions[i - 3] : (float)(below(4) - 1) * (below(2) ? 1.F : -1.F);
     }
     CHECK(compare(scene, set) > 0.3);
     compare_aimed(scene, s, 4);
@@ -231,7 +234,9 @@ static soup world_soup(const rg_scene *scene) {
 static rg_array random_transform(int number) {
     float *m = NEW(float, 16);
     for (int i = 0; i < 16; i++) {
-        float random = (float)(number % 3 ? uniform(-1, 1) : i % 4 == 3 && number % 9 ? below(2) : 0);
+        float random = (float)(number % 3                 ? uniform(-1, 1)
+                               : i % 4 == 3 && number % 9 ? below(2)
+                                                          : 0);
         m[i] = (float)(i % 5 == 0) + (i < 12 ? random * (i % 4 == 3 ? 2.F : 0.7F) : 0);
     }
     return RG_ARRAY(m, 4, 4);
@@ -241,7 +246,8 @@ static void meshes_transforms_and_instances(void) {
     rg_scene *scene;
     OK(rg_scene_create(NULL, &scene));
     for (int i = 0; i < 12; i++) {
-        rg_mesh mesh = i % 4 == 1 ? icosphere(1, RG_FLOAT32) : mesh_of(random_soup(5 * i, 0, 1, 0.4, 0.4));
+        rg_mesh mesh =
+            i % 4 == 1 ? icosphere(1, RG_FLOAT32) : mesh_of(random_soup(5 * i, 0, 1, 0.4, 0.4));
         mesh.dynamic = i == 6;
         mesh.to_world = i % 5 == 4 ? random_transform(1) : RG_NO_ARRAY;
         int32_t shape;
@@ -268,8 +274,8 @@ static void camera_rays_travel_as_packets(void) {
     }
     CHECK(compare(scene, set) > 0.4);
     rg_trace_function rg_trace_packets_scalar_f32;
-    rg_ray_batch batch = {&scene->world, RG_FLOAT32, {set.origins}, {set.directions},
-                          .id = NEW(int32_t, set.count)};
+    rg_ray_batch batch = {
+        &scene->world, RG_FLOAT32, {set.origins}, {set.directions}, .id = NEW(int32_t, set.count)};
     rg_ray_groups groups = {0, set.count};
     memset(groups.pending, 1, sizeof groups.pending);
     rg_trace_packets_scalar_f32(&batch, &groups);

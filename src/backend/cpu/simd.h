@@ -31,8 +31,8 @@ int rg_simd_level(void);
     static type *const name[] = {RG_EACH_LEVEL(RG_LIST_FLOAT, type, name)}
 
 /* Defines `name`, an array by level and then precision. */
-#define RG_BUILDS(type, name) \
-    RG_EACH_LEVEL(RG_DECLARE_BOTH, type, name) \
+#define RG_BUILDS(type, name)                                                                      \
+    RG_EACH_LEVEL(RG_DECLARE_BOTH, type, name)                                                     \
     static type *const name[RG_MAX_SIMD_LEVELS][2] = {RG_EACH_LEVEL(RG_LIST_BOTH, type, name)}
 
 #endif

@@ -2,22 +2,46 @@
  * Large ranges are split by all threads together; the subtrees below are then one task each. */
 #include "accel/binary_tree.h"
 #include "backend/backend.h"
+#include "backend/cpu/simd.h"
+#include "math/real.h"
 
 #include <float.h>
 #include <stdatomic.h>
 
 enum {
-    MAX_BINS = 32,
+    MAX_BINS = 16,
     MAX_SAH_DEPTH = 40, /* below it ranges are halved, which bounds the depth for any input */
     MAX_SLICES = 32,
     LEAST_SLICE = 4096,
     MAX_TASKS = 512,
     NODES_PER_CLAIM = 64,
-    SAMPLES = 192
+    SAMPLES = 192,
+    BIN_BATCH = 256
 };
 
+/* An rg_item's eight floats, in one register where there is one so wide. */
+#if RG_VECTOR_BYTES >= 32
+typedef real hull;
+RG_KERNEL hull merge(hull a, hull b) { return smaller(a, b); }
+RG_KERNEL hull make_hull(rg_quad low, rg_quad negated) { return _mm256_set_m128(negated, low); }
+#else
+typedef rg_item hull;
+RG_KERNEL hull make_hull(rg_quad low, rg_quad negated) { return (hull){low, negated}; }
+RG_KERNEL hull merge(hull a, hull b) {
+    return make_hull(rg_quad_min(a.low, b.low), rg_quad_min(a.negated_high, b.negated_high));
+}
+#endif
+
+RG_KERNEL hull empty_hull(void) { return make_hull(rg_quad_of(INFINITY), rg_quad_of(INFINITY)); }
+RG_KERNEL rg_quad center_of(const hull *h) {
+    return ((const rg_quad *)h)[0] - ((const rg_quad *)h)[1];
+}
+RG_KERNEL rg_quad negated_sides(const hull *h) {
+    return ((const rg_quad *)h)[0] + ((const rg_quad *)h)[1];
+}
+
 typedef struct bins {
-    rg_box boxes[MAX_BINS][3];
+    hull boxes[MAX_BINS][3];
     rg_int_quad counts[MAX_BINS];
 } bins;
 
@@ -28,7 +52,8 @@ typedef struct range {
 } range;
 
 typedef struct slice {
-    rg_box bounds, centers;
+    hull bounds;
+    rg_box centers;
     rg_quad largest; /* the sides of its largest items */
     bins bins;
     int32_t left, right; /* where its items go */
@@ -46,7 +71,7 @@ typedef struct task {
 typedef struct builder {
     const rg_primitives *primitives;
     rg_binary_tree *tree;
-    rg_box *items[2];
+    hull *items[2];
     int leaf_shift;
     float root_side;
     atomic_int claimed_nodes;
@@ -58,8 +83,8 @@ typedef struct builder {
 
 /* One range being split. Centers are doubled throughout, as low + high. */
 typedef struct split {
-    const rg_box *source;
-    rg_box *target;
+    const hull *source;
+    hull *target;
     slice *slices;
     int64_t slice_length, stride; /* every stride-th item is binned */
     int bin_count, axis;
@@ -67,47 +92,56 @@ typedef struct split {
     float plane[3]; /* offset and scale on the chosen axis, and the first bin that goes right */
 } split;
 
-static inline rg_int_quad bin_of(rg_box item, rg_quad offset, rg_quad scale) {
-    return __builtin_convertvector((item.low + item.high - offset) * scale, rg_int_quad);
-}
-
 static inline void bound_slice(void *data, int64_t begin, int64_t end) {
     const split *s = data;
-    rg_box bounds = rg_empty_box(), centers = rg_empty_box();
-    rg_quad largest = {0};
-    for (int64_t i = begin; i < end; i++) {
-        largest = rg_quad_max(largest, s->source[i].high - s->source[i].low);
-        rg_quad center = s->source[i].low + s->source[i].high;
-        bounds = rg_box_union(bounds, s->source[i]);
-        centers = rg_box_union(centers, (rg_box){center, center});
+    hull bounds = empty_hull();
+    rg_box centers = rg_empty_box();
+    rg_quad negated_largest = {0};
+#pragma GCC unroll 2
+    for (const hull *item = s->source + begin; item < s->source + end; item++) {
+        bounds = merge(bounds, *item);
+        centers = rg_box_union(centers, (rg_box){center_of(item), center_of(item)});
+        negated_largest = rg_quad_min(negated_largest, negated_sides(item));
     }
     slice *own = begin ? &s->slices[begin / s->slice_length] : s->slices;
     own->bounds = bounds;
     own->centers = centers;
-    own->largest = largest;
+    own->largest = -negated_largest;
 }
 
 static inline void bin_slice(void *data, int64_t begin, int64_t end) {
     const split s = *(split *)data;
     bins *b = begin ? &s.slices[begin / s.slice_length].bins : &s.slices->bins;
     for (int k = 0; k < s.bin_count; k++) {
-        b->boxes[k][0] = b->boxes[k][1] = b->boxes[k][2] = rg_empty_box();
+        b->boxes[k][0] = b->boxes[k][1] = b->boxes[k][2] = empty_hull();
         b->counts[k] = (rg_int_quad){0};
     }
-    for (int64_t i = begin; i < end; i += s.stride) {
-        rg_box item = s.source[i];
-        rg_int_quad bin = bin_of(item, s.offset, s.scale);
+    /* Bins are found a batch ahead: a store whose address comes late stalls the loads after it. */
+    for (int64_t first = begin; first < end; first += BIN_BATCH * s.stride) {
+        int32_t found[BIN_BATCH][4];
+        const hull *stop = s.source + RG_MIN(first + BIN_BATCH * s.stride, end);
+        int32_t(*bin)[4] = found;
+        for (const hull *item = s.source + first; item < stop; item += s.stride, bin++) {
+            rg_int_quad k =
+                __builtin_convertvector((center_of(item) - s.offset) * s.scale, rg_int_quad);
+            memcpy(bin, &k, sizeof k);
+        }
+        bin = found;
+        for (const hull *item = s.source + first; item < stop; item += s.stride, bin++) {
+            hull box = *item;
 #pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++) {
-            b->boxes[bin[axis]][axis] = rg_box_union(b->boxes[bin[axis]][axis], item);
-            ((int32_t *)&b->counts[bin[axis]])[axis]++;
+            for (int axis = 0; axis < 3; axis++) {
+                size_t k = (uint32_t)(*bin)[axis];
+                b->boxes[k][axis] = merge(b->boxes[k][axis], box);
+                ((int32_t *)&b->counts[k])[axis]++;
+            }
         }
     }
 }
 
-static inline int64_t goes_left(const split *s, const rg_box *item) {
+static inline int64_t goes_left(const split *s, const hull *item) {
     const float *bounds = (const float *)item;
-    return (bounds[s->axis] + bounds[4 + s->axis] - s->plane[0]) * s->plane[1] < s->plane[2];
+    return (bounds[s->axis] - bounds[4 + s->axis] - s->plane[0]) * s->plane[1] < s->plane[2];
 }
 
 static void count_slice(void *data, int64_t begin, int64_t end) {
@@ -123,7 +157,8 @@ static inline void partition_slice(void *data, int64_t begin, int64_t end) {
     const split s = *(split *)data;
     slice *own = begin ? &s.slices[begin / s.slice_length] : s.slices;
     int64_t left = own->left, right = own->right - 1;
-    for (const rg_box *item = s.source + begin; item < s.source + end; item++) {
+#pragma GCC unroll 2
+    for (const hull *item = s.source + begin; item < s.source + end; item++) {
         int64_t is_left = goes_left(&s, item);
         s.target[right + ((left - right) & -is_left)] = *item; /* compilers make ?: a branch here */
         left += is_left;
@@ -140,16 +175,16 @@ static inline void each_slice(split *s, int64_t count, rg_range_function *functi
 }
 
 /* The half areas of three boxes, in units of 1 / scale so that they neither overflow nor vanish. */
-static inline rg_quad half_areas(const rg_box boxes[3], float scale) {
-    rg_quad a = (boxes[0].high - boxes[0].low) * scale, b = (boxes[1].high - boxes[1].low) * scale;
-    rg_quad c = (boxes[2].high - boxes[2].low) * scale;
+static inline rg_quad half_areas(const hull boxes[3], float scale) {
+    rg_quad a = negated_sides(&boxes[0]) * scale, b = negated_sides(&boxes[1]) * scale;
+    rg_quad c = negated_sides(&boxes[2]) * scale;
     rg_quad x = {a[0], b[0], c[0], 0}, y = {a[1], b[1], c[1], 0}, z = {a[2], b[2], c[2], 0};
     return x * y + (x + y) * z;
 }
 
 /* Running totals of a sweep over the bins, on three axes at once. */
 typedef struct sweep {
-    rg_box boxes[3];
+    hull boxes[3];
     rg_int_quad counts;
 } sweep;
 
@@ -157,14 +192,14 @@ typedef struct sweep {
  * An empty side gives NaN, which no comparison prefers. */
 static inline rg_quad sweep_bin(sweep *w, const bins *b, int k, float scale, int leaf_shift) {
     for (int axis = 0; axis < 3; axis++)
-        w->boxes[axis] = rg_box_union(w->boxes[axis], b->boxes[k][axis]);
+        w->boxes[axis] = merge(w->boxes[axis], b->boxes[k][axis]);
     w->counts += b->counts[k];
     rg_int_quad leaves = (w->counts + ((1 << leaf_shift) - 1)) >> leaf_shift;
     return half_areas(w->boxes, scale) * __builtin_convertvector(leaves, rg_quad);
 }
 
 static bool choose_plane(split *s, const bins *b, float scale, int leaf_shift) {
-    const sweep empty = {{rg_empty_box(), rg_empty_box(), rg_empty_box()}, {0}};
+    const sweep empty = {{empty_hull(), empty_hull(), empty_hull()}, {0}};
     rg_quad right_costs[MAX_BINS], best = rg_quad_of(INFINITY);
     rg_int_quad best_bin = {0};
     sweep w = empty;
@@ -193,7 +228,7 @@ static const bins *merged_bins(const split *s, int slice_count, bins *total) {
         for (int k = 0; k < s->bin_count; k++) {
             const bins *b = &s->slices[i].bins;
             for (int axis = 0; axis < 3; axis++)
-                total->boxes[k][axis] = rg_box_union(total->boxes[k][axis], b->boxes[k][axis]);
+                total->boxes[k][axis] = merge(total->boxes[k][axis], b->boxes[k][axis]);
             total->counts[k] += b->counts[k];
         }
     return total;
@@ -221,26 +256,27 @@ static void split_range(builder *b, range r, slice *slices, int64_t slice_length
                .target = b->items[!r.side] + r.first,
                .slices = slices,
                .slice_length = slice_length,
-               .bin_count = RG_MIN(4 + count / 4, MAX_BINS)};
+               .bin_count = RG_MIN(4 + count / 8, MAX_BINS)};
     each_slice(&s, count, bound_slice);
-    rg_box bounds = slices->bounds, centers = slices->centers;
+    hull bounds = slices->bounds;
+    rg_box centers = slices->centers;
     rg_quad largest = slices->largest;
     for (int i = 1; i < slice_count; i++) {
         largest = rg_quad_max(largest, slices[i].largest);
-        bounds = rg_box_union(bounds, slices[i].bounds);
+        bounds = merge(bounds, slices[i].bounds);
         centers = rg_box_union(centers, slices[i].centers);
     }
-    float side = RG_MAX(rg_longest_side(bounds), FLT_MIN);
+    rg_box sides = {negated_sides(&bounds), {0}};
+    float side = RG_MAX(rg_longest_side(sides), FLT_MIN);
     if (r.depth == 0)
         b->root_side = side;
-    rg_quad extent = (bounds.high - bounds.low) / b->root_side;
-    node->area = rg_half_area((rg_box){rg_quad_of(0), extent});
+    node->area = rg_half_area((rg_box){sides.low / b->root_side, sides.high});
 
     s.offset = centers.low;
     s.scale = ((float)s.bin_count * 0.9999F) / (centers.high - centers.low);
     s.scale = (rg_quad)((s.scale <= FLT_MAX) & (rg_int_quad)s.scale & (rg_int_quad){-1, -1, -1, 0});
     /* A sample finds as good a plane, unless it could miss an item that is large for the range. */
-    bool all_small = 8 * rg_longest_side((rg_box){rg_quad_of(0), largest}) < side;
+    bool all_small = 4 * rg_longest_side((rg_box){rg_quad_of(0), largest}) < side;
     s.stride = all_small ? count / (SAMPLES + count / 64) | 1 : 1;
     bool found = false;
     for (; r.depth < MAX_SAH_DEPTH && !found && s.stride; s.stride = s.stride > 1) {
@@ -271,7 +307,7 @@ static int32_t new_node(builder *b, node_supply *supply) {
 static int32_t build_subtree(builder *b, range r, slice *scratch, node_supply *supply) {
     if (r.end - r.first <= 1 << b->leaf_shift) {
         for (int32_t i = r.first; i < r.end; i++)
-            b->tree->ids[i] = rg_item_id(b->items[r.side][i]);
+            b->tree->ids[i] = rg_item_id((const rg_item *)&b->items[r.side][i]);
         return -1;
     }
     int32_t index = new_node(b, supply);
@@ -322,16 +358,17 @@ static int32_t split_into_tasks(builder *b) {
 
 static void list_items(void *data, int64_t begin, int64_t end) {
     const builder *b = data;
-    b->primitives->list(b->primitives->data, begin, end, b->items[0]);
+    b->primitives->list(b->primitives->data, begin, end, (rg_item *)b->items[0]);
 }
 
-rg_status rg_split_primitives(const rg_primitives *primitives, rg_binary_tree *tree) {
+rg_status RG_ENTRY(rg_split_primitives)(const rg_primitives *primitives, rg_binary_tree *tree) {
     int64_t count = primitives->count;
     int64_t task_size = RG_MAX(count / (8 * (int64_t)rg_get_num_threads()), LEAST_SLICE / 2);
-    size_t most_nodes = (size_t)count + (size_t)(count > task_size ? MAX_TASKS : 1) * NODES_PER_CLAIM;
+    size_t most_nodes =
+        (size_t)count + (size_t)(count > task_size ? MAX_TASKS : 1) * NODES_PER_CLAIM;
     tree->nodes = rg_allocate(most_nodes * sizeof *tree->nodes);
     tree->ids = rg_allocate((size_t)count * sizeof *tree->ids);
-    rg_box *items = rg_allocate(2 * (size_t)count * sizeof *items);
+    hull *items = rg_allocate(2 * (size_t)count * sizeof *items);
     builder *b = rg_allocate(sizeof *b);
     bool allocated = tree->nodes && tree->ids && items && b;
     if (allocated) {

@@ -1,0 +1,131 @@
+/* NumPy arrays in and out, through the array interface: the buffer protocol joined the limited API
+ * only in Python 3.11, and older NumPy will not export read-only arrays through DLPack. */
+#include "binding.h"
+
+/* NumPy's documented PyArrayInterface. */
+typedef struct array_interface {
+    int two, ndim;
+    char kind;
+    int item_size, flags;
+    Py_intptr_t *shape, *strides;
+    void *data;
+    PyObject *description;
+} array_interface;
+
+enum { CONTIGUOUS = 0x1, ALIGNED = 0x100, NATIVE_ORDER = 0x200, WRITABLE = 0x400 };
+enum { USABLE = CONTIGUOUS | ALIGNED | NATIVE_ORDER, LEAST_BLOCK_BYTES = 1 << 16 };
+
+static const struct {
+    const char *name;
+    char kind;
+    int size;
+} types[] = {[RG_FLOAT32] = {"float32", 'f', 4},
+             [RG_FLOAT64] = {"float64", 'f', 8},
+             [RG_INT32] = {"int32", 'i', 4},
+             [RG_BOOL] = {"bool", 'b', 1}};
+
+static PyObject *ndarray, *empty, *as_array, *dtypes[RG_BOOL + 1], *interface_name, *block_type;
+
+bool view_array(PyObject *object, rg_array *array) {
+    array->dtype = RG_NONE;
+    if (object == Py_None)
+        return true;
+    if ((PyObject *)Py_TYPE(object) != ndarray)
+        return false;
+    PyObject *capsule = PyObject_GetAttr(object, interface_name);
+    const array_interface *view = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    if (!view)
+        PyErr_Clear();
+    for (int type = RG_FLOAT32; view && type <= RG_BOOL; type++) {
+        if (view->kind != types[type].kind || view->item_size != types[type].size ||
+            (view->flags & USABLE) != USABLE)
+            continue;
+        *array = (rg_array){view->data, (rg_dtype)type, view->ndim};
+        for (int i = 0; i < view->ndim && i < RG_MAX_DIMS; i++) /* the library refuses more */
+            array->shape[i] = view->shape[i];
+    }
+    Py_XDECREF(capsule);
+    return array->dtype != RG_NONE;
+}
+
+int convert_array(PyObject *object, void *array) {
+    if (view_array(object, array))
+        return 1;
+    PyErr_SetString(PyExc_TypeError, "expected a contiguous NumPy array");
+    return 0;
+}
+
+/* Owns the memory of a large output, and hands it back when the last view of it is gone. */
+typedef struct block {
+    PyObject base;
+    size_t bytes;
+    array_interface interface;
+    Py_intptr_t shape[RG_MAX_DIMS];
+} block;
+
+static void free_block(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    return_block(((block *)self)->interface.data, ((block *)self)->bytes);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyObject *block_interface(PyObject *self, void *unused) {
+    return PyCapsule_New(&((block *)self)->interface, NULL, NULL);
+}
+
+static PyObject *new_large_array(rg_array *array) {
+    block *owner = (block *)PyType_GenericAlloc((PyTypeObject *)block_type, 0);
+    if (!owner)
+        return NULL;
+    owner->bytes = rg_array_bytes(array);
+    array->data = take_block(&owner->bytes);
+    owner->interface = (array_interface){.two = 2,
+                                         .ndim = array->ndim,
+                                         .kind = types[array->dtype].kind,
+                                         .item_size = types[array->dtype].size,
+                                         .flags = USABLE | WRITABLE,
+                                         .shape = owner->shape,
+                                         .data = array->data};
+    for (int i = 0; i < array->ndim; i++)
+        owner->shape[i] = (Py_intptr_t)array->shape[i];
+    PyObject *result = array->data ? PyObject_CallFunctionObjArgs(as_array, owner, NULL) : NULL;
+    Py_DECREF(owner);
+    return result;
+}
+
+PyObject *new_array(rg_array *array) {
+    if (rg_array_bytes(array) >= LEAST_BLOCK_BYTES)
+        return new_large_array(array);
+    PyObject *shape = PyTuple_New(array->ndim);
+    for (int i = 0; shape && i < array->ndim; i++) {
+        PyObject *size = PyLong_FromLongLong(array->shape[i]);
+        if (!size || PyTuple_SetItem(shape, i, size) < 0)
+            Py_CLEAR(shape);
+    }
+    PyObject *result =
+        shape ? PyObject_CallFunctionObjArgs(empty, shape, dtypes[array->dtype], NULL) : NULL;
+    Py_XDECREF(shape);
+    if (result && !convert_array(result, array))
+        Py_CLEAR(result);
+    return result;
+}
+
+int import_numpy(void) {
+    static PyGetSetDef properties[] = {{"__array_struct__", block_interface}, {NULL}};
+    static PyType_Slot slots[] = {{Py_tp_dealloc, free_block}, {Py_tp_getset, properties}, {0}};
+    static PyType_Spec spec = {"raygrad._core.Block", sizeof(block), 0,
+                               Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    if (!numpy)
+        return -1;
+    ndarray = PyObject_GetAttrString(numpy, "ndarray");
+    empty = ndarray ? PyObject_GetAttrString(numpy, "empty") : NULL;
+    as_array = empty ? PyObject_GetAttrString(numpy, "asarray") : NULL;
+    for (int type = RG_FLOAT32; type <= RG_BOOL && !PyErr_Occurred(); type++)
+        dtypes[type] = PyObject_CallMethod(numpy, "dtype", "s", types[type].name);
+    Py_DECREF(numpy);
+    interface_name = PyErr_Occurred() ? NULL : PyUnicode_InternFromString("__array_struct__");
+    block_type = interface_name ? PyType_FromSpec(&spec) : NULL;
+    return block_type ? 0 : -1;
+}

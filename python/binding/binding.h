@@ -1,0 +1,50 @@
+/* The extension module raygrad._core, on CPython's limited API. It deals in NumPy arrays only, and
+ * links neither NumPy nor any framework. */
+#ifndef RG_BINDING_H
+#define RG_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#ifndef Py_LIMITED_API
+#define Py_LIMITED_API 0x030A0000
+#endif
+#include <Python.h>
+
+#include "raygrad/raygrad.h"
+
+/* Raised for RG_INVALID_STATE; a ValueError. */
+extern PyObject *state_error;
+
+/* None for RG_OK; otherwise sets the matching exception and returns NULL. */
+PyObject *none_or_raise(rg_status status);
+
+int import_numpy(void);
+
+/* Views a contiguous, aligned array of a type that the library takes; None is no array. The view
+ * lives as long as the object. Returns false, with no exception set, for anything else. */
+bool view_array(PyObject *object, rg_array *array);
+
+/* The same as a PyArg_Parse converter, which raises TypeError. */
+int convert_array(PyObject *object, void *array);
+
+/* A new NumPy array of this type and shape; sets array->data. */
+PyObject *new_array(rg_array *array);
+
+/* Large blocks are kept for reuse, since fresh pages cost more than most kernels. Callers hold the
+ * GIL. `*bytes` is rounded up to the block's size. take_block sets MemoryError on failure. */
+void *take_block(size_t *bytes);
+void return_block(void *block, size_t bytes);
+
+/* NULL, with an exception, if the object is not a scene. */
+rg_scene *scene_of(PyObject *handle);
+
+extern PyMethodDef operation_methods[], scene_methods[];
+
+/* Lets other Python threads run meanwhile, which also keeps the scene's lock from deadlocking. */
+#define WITHOUT_GIL(statement)                                                                     \
+    do {                                                                                           \
+        PyThreadState *saved = PyEval_SaveThread();                                                \
+        statement;                                                                                 \
+        PyEval_RestoreThread(saved);                                                               \
+    } while (0)
+
+#endif

@@ -1,0 +1,62 @@
+/* The module itself, errors, and the process-wide settings. */
+#include "binding.h"
+
+PyObject *state_error;
+
+PyObject *none_or_raise(rg_status status) {
+    if (status == RG_OK)
+        return Py_NewRef(Py_None);
+    if (status == RG_CANCELLED) /* by the exception that is already set */
+        return NULL;
+    PyErr_SetString(status == RG_INVALID_TYPE    ? PyExc_TypeError
+                    : status == RG_OUT_OF_MEMORY ? PyExc_MemoryError
+                    : status == RG_INVALID_STATE ? state_error
+                                                 : PyExc_ValueError,
+                    rg_last_error());
+    return NULL;
+}
+
+static PyObject *set_num_threads(PyObject *module, PyObject *arguments) {
+    int count;
+    rg_status status;
+    if (!PyArg_ParseTuple(arguments, "i", &count))
+        return NULL;
+    WITHOUT_GIL(status = rg_set_num_threads(count));
+    return none_or_raise(status);
+}
+
+static PyObject *set_simd_level(PyObject *module, PyObject *arguments) {
+    const char *name;
+    return PyArg_ParseTuple(arguments, "s", &name) ? none_or_raise(rg_set_simd_level(name)) : NULL;
+}
+
+static PyObject *settings(PyObject *module, PyObject *unused) {
+    PyObject *levels = PyList_New(0);
+    for (int i = 0; levels && rg_simd_level_at(i); i++) {
+        PyObject *name = PyUnicode_FromString(rg_simd_level_at(i));
+        if (!name || PyList_Append(levels, name) < 0)
+            Py_CLEAR(levels);
+        Py_XDECREF(name);
+    }
+    return Py_BuildValue("{s:s,s:i,s:i,s:s,s:N}", "version", rg_version(), "abi_version",
+                         RG_ABI_VERSION, "threads", rg_get_num_threads(), "simd_level",
+                         rg_get_simd_level(), "simd_levels", levels);
+}
+
+static PyMethodDef methods[] = {{"set_num_threads", set_num_threads, METH_VARARGS},
+                                {"set_simd_level", set_simd_level, METH_VARARGS},
+                                {"settings", settings, METH_NOARGS},
+                                {NULL}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "raygrad._core", NULL, -1, methods};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyObject *module = PyModule_Create(&definition);
+    state_error = PyErr_NewException("raygrad._core.StateError", PyExc_ValueError, NULL);
+    if (!module || !state_error || PyModule_AddObjectRef(module, "StateError", state_error) < 0 ||
+        PyModule_AddStringConstant(module, "VERSION", rg_version()) < 0 ||
+        PyModule_AddFunctions(module, operation_methods) < 0 ||
+        PyModule_AddFunctions(module, scene_methods) < 0 || import_numpy() < 0)
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,141 @@
+/* Every operation of the table, through two functions. */
+#include "binding.h"
+
+#include <time.h>
+
+static PyObject *describe(PyObject *module, PyObject *number) {
+    const rg_op *op = rg_op_at((int)PyLong_AsLong(number));
+    if (!op)
+        return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+    rg_op_info info = rg_op_describe(op);
+    PyObject *arrays = PyTuple_New(info.array_count), *options = PyTuple_New(info.option_count);
+    for (int i = 0; i < info.array_count && !PyErr_Occurred(); i++) {
+        const rg_array_spec *a = &info.arrays[i];
+        PyTuple_SetItem(arrays, i, Py_BuildValue("ssIi", a->name, a->shape, a->flags, a->element));
+    }
+    for (int i = 0; i < info.option_count && !PyErr_Occurred(); i++)
+        PyTuple_SetItem(options, i, Py_BuildValue("s", info.options[i].name));
+    PyObject *result = PyErr_Occurred() ? NULL : Py_BuildValue("sOO", info.name, arrays, options);
+    Py_XDECREF(arrays);
+    Py_XDECREF(options);
+    return result;
+}
+
+typedef struct watcher {
+    PyThreadState *thread;
+    PyObject *progress;
+    double last_look;
+} watcher;
+
+/* Takes the GIL back now and then, for Ctrl-C and the progress callback. */
+static bool keep_going(void *user, double fraction) {
+    watcher *w = user;
+    struct timespec time;
+    (void)clock_gettime(CLOCK_MONOTONIC, &time);
+    double now = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    w->last_look = w->last_look ? w->last_look : now;
+    if (now - w->last_look < 0.05)
+        return true;
+    w->last_look = now;
+    PyEval_RestoreThread(w->thread);
+    if (PyErr_CheckSignals() == 0 && w->progress != Py_None)
+        Py_XDECREF(PyObject_CallFunction(w->progress, "d", fraction));
+    bool fine = !PyErr_Occurred();
+    w->thread = PyEval_SaveThread();
+    return fine;
+}
+
+static rg_status run_with_workspace(const rg_op *op, rg_call *call, PyObject *progress) {
+    watcher w = {.progress = progress};
+    rg_context context = {.progress = keep_going, .user = &w};
+    for (;;) {
+        w.thread = PyEval_SaveThread();
+        rg_status status = rg_op_run(op, call, &context);
+        PyEval_RestoreThread(w.thread);
+        return_block(context.workspace, context.workspace_size);
+        if (status != RG_WORKSPACE_TOO_SMALL)
+            return status;
+        context.workspace_size = context.workspace_needed;
+        context.workspace = take_block(&context.workspace_size);
+        if (!context.workspace)
+            return RG_CANCELLED;
+    }
+}
+
+/* False if something is not a tuple of usable arrays; no exception is set. */
+static bool view_arrays(PyObject *tuple, rg_array *arrays) {
+    if (!PyTuple_Check(tuple) || PyTuple_Size(tuple) > RG_MAX_ARRAYS)
+        return false;
+    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++)
+        if (!view_array(PyTuple_GetItem(tuple, i), &arrays[i]))
+            return false;
+    return true;
+}
+
+static PyObject *allocate_results(rg_array *results, const rg_array *shapes, int count,
+                                  unsigned long wanted) {
+    PyObject *list = PyList_New(count);
+    for (int i = 0; list && i < count; i++) {
+        if (wanted >> i & 1)
+            results[i] = shapes[i];
+        PyObject *item = wanted >> i & 1 ? new_array(&results[i]) : Py_NewRef(Py_None);
+        if (!item || PyList_SetItem(list, i, item) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+enum {
+    OP,
+    PASS,
+    HANDLE,
+    PRECISION,
+    VERSION,
+    OPTIONS,
+    ARRAYS,
+    DERIVATIVES,
+    WANTED,
+    PROGRESS,
+    COUNT
+};
+
+static bool read_settings(PyObject *const *arguments, rg_call *call) {
+    call->pass = (rg_pass)PyLong_AsLong(arguments[PASS]);
+    call->precision = (rg_dtype)PyLong_AsLong(arguments[PRECISION]);
+    call->version = PyLong_AsUnsignedLongLong(arguments[VERSION]);
+    call->object = arguments[HANDLE] == Py_None ? NULL : scene_of(arguments[HANDLE]);
+    for (Py_ssize_t i = 0; i < PyTuple_Size(arguments[OPTIONS]) && i < RG_MAX_OPTIONS; i++)
+        call->options[i] = PyFloat_AsDouble(PyTuple_GetItem(arguments[OPTIONS], i));
+    return !PyErr_Occurred();
+}
+
+/* See _core.pyi. */
+static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != COUNT)
+        return PyErr_Format(PyExc_TypeError, "run takes %d arguments", COUNT);
+    const rg_op *op = rg_op_at((int)PyLong_AsLong(arguments[OP]));
+    unsigned long wanted = PyLong_AsUnsignedLong(arguments[WANTED]);
+    rg_call call = {0};
+    if (!read_settings(arguments, &call))
+        return NULL;
+    if (!view_arrays(arguments[ARRAYS], call.arrays) ||
+        !view_arrays(arguments[DERIVATIVES], call.derivatives))
+        return Py_NewRef(Py_None);
+
+    rg_array shapes[RG_MAX_ARRAYS];
+    rg_status status;
+    WITHOUT_GIL(status = rg_op_shapes(op, &call, shapes));
+    if (status != RG_OK)
+        return status == RG_INVALID_TYPE ? Py_NewRef(Py_None) : none_or_raise(status);
+    PyObject *results = allocate_results(call.pass == RG_FORWARD ? call.arrays : call.derivatives,
+                                         shapes, rg_op_describe(op).array_count, wanted);
+    status = results ? run_with_workspace(op, &call, arguments[PROGRESS]) : RG_CANCELLED;
+    if (status == RG_OK)
+        return results;
+    Py_XDECREF(results);
+    return none_or_raise(status);
+}
+
+PyMethodDef operation_methods[] = {{"describe", describe, METH_O},
+                                   {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL},
+                                   {NULL}};

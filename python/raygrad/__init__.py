@@ -1,0 +1,31 @@
+"""Fast differentiable ray casting and geometry queries, for NumPy and PyTorch."""
+
+from . import mesh, shapes
+from ._core import VERSION as __version__
+from .camera import Camera
+from .derivatives import jvp, vjp
+from .io import load_mesh, load_meshes
+from .mesh import Mesh
+from .runtime import capabilities, get_num_threads, set_num_threads, set_simd_level
+from .scene import Geometry, Hit, Ray, RayFlags, Scene
+
+__all__ = [
+    "Camera",
+    "Geometry",
+    "Hit",
+    "Mesh",
+    "Ray",
+    "RayFlags",
+    "Scene",
+    "__version__",
+    "capabilities",
+    "get_num_threads",
+    "jvp",
+    "load_mesh",
+    "load_meshes",
+    "mesh",
+    "set_num_threads",
+    "set_simd_level",
+    "shapes",
+    "vjp",
+]

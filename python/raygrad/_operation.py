@@ -1,0 +1,181 @@
+"""Calls any operation of the C table with any kind of array."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, NamedTuple, Protocol
+
+from . import _core
+from ._arrays import (
+    BOOL,
+    INT32,
+    PRECISION_CODES,
+    Array,
+    Dtype,
+    convert,
+    leading_precision,
+    precision_of,
+)
+from ._call import FORWARD, Call, Link, Linked
+from .frameworks import Framework, common_framework, framework_of
+
+# As in raygrad/operation.h.
+_OUTPUT, _DIFFERENTIABLE, _SAVED, _HELD = 1, 4, 8, 16
+_ELEMENTS = (None, INT32, BOOL)
+
+
+class ArraySpec(NamedTuple):
+    name: str
+    shape: str
+    flags: int
+    element: int
+
+
+class Holder(Protocol):
+    """One version of an object that operations work on."""
+
+    handle: object
+    version: int
+    precision: Dtype
+    framework: Framework | None
+
+    def held(self, name: str) -> Linked:
+        """The object's own array of this name, and the tensors that it came from."""
+
+
+class Operation:
+    """An entry of the table. Arrays go by their position in it, inputs first."""
+
+    def __init__(
+        self, number: int, name: str, arrays: Sequence[ArraySpec], options: Sequence[str]
+    ) -> None:
+        self.number, self.name, self.arrays, self.options = number, name, arrays, options
+        self.outputs = {a.name: i for i, a in enumerate(arrays) if a.flags & _OUTPUT}
+        self.inputs = arrays[: len(arrays) - len(self.outputs)]
+        self.differentiable = self._flagged(_DIFFERENTIABLE)
+        self.saved = self._flagged(_SAVED)
+        self.every_output = self._flagged(_OUTPUT)
+
+    def _flagged(self, flag: int) -> int:
+        return sum(1 << i for i, array in enumerate(self.arrays) if array.flags & flag)
+
+    def mask(self, *outputs: str) -> int:
+        """The `wanted` bits of these outputs."""
+        return sum(1 << self.outputs[name] for name in outputs)
+
+    def __call__(
+        self,
+        inputs: tuple[Array, ...],
+        wanted: int = 0,
+        options: tuple[float, ...] = (),
+        holder: Holder | None = None,
+        precision: Dtype | None = None,
+        progress: bool = False,
+    ) -> list[Any]:
+        """Returns the outputs in order, None where not wanted; 0 wants all."""
+        wanted = wanted or self.every_output
+        if options:
+            options = self._numbers(options)
+        if not progress and not (holder and holder.framework):
+            results = _core.run(
+                self.number,
+                FORWARD,
+                holder.handle if holder else None,
+                PRECISION_CODES[precision],
+                holder.version if holder else 0,
+                options,
+                inputs,
+                (),
+                wanted,
+                None,
+            )
+            if results is not None:
+                return results[len(self.inputs) :]
+        with _progress_bar(self.name, progress) as report:
+            return self._convert_and_run(inputs, wanted, options, holder, precision, report)
+
+    def _numbers(self, options: Sequence[Any]) -> tuple[float, ...]:
+        for name, value in zip(self.options, options, strict=True):
+            if not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+                raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+        return tuple(map(float, options))
+
+    def _convert_and_run(
+        self,
+        inputs: tuple[Array, ...],
+        wanted: int,
+        options: tuple[float, ...],
+        holder: Holder | None,
+        precision: Dtype | None,
+        report: Callable[[float], None] | None,
+    ) -> list[Any]:
+        given = {i: value for i, value in enumerate(inputs) if value is not None}
+        framework = common_framework(
+            [holder.framework if holder else None]
+            + [v.framework if isinstance(v, Linked) else framework_of(v) for v in given.values()]
+        )
+        precision = (holder.precision if holder else precision) or leading_precision(
+            (self.arrays[i].name, value) for i, value in given.items() if not self.arrays[i].element
+        )
+        arrays: list[Any] = [None] * len(self.arrays)
+        for i, value in given.items():
+            spec = self.arrays[i]
+            plain = value.value() if isinstance(value, Linked) else value
+            arrays[i] = convert(plain, _ELEMENTS[spec.element] or precision, spec.name)
+        call = Call(self, holder, precision, options, arrays, wanted, report)
+        if framework is None:
+            return call.forward()
+
+        for i, spec in enumerate(self.inputs):
+            if holder and spec.flags & _HELD:
+                given[i] = holder.held(spec.name)
+        links = list(self._links(given, framework)) if wanted & self.differentiable else []
+        if not links:
+            return [None if a is None else framework.from_numpy(a) for a in call.forward()]
+        if (
+            not framework.converts_precision
+            and len({precision_of(link.source, "") for link in links}) > 1
+        ):
+            names = ", ".join(
+                f"{self.arrays[link.array].name} is {precision_of(link.source, '')}"
+                for link in links
+            )
+            raise TypeError(f"inputs with derivatives must have one precision, but {names}")
+        call.keep_for_derivatives(links, given)
+        return framework.apply(call)
+
+    def _links(self, given: dict[int, Array], framework: Framework) -> Iterator[Link]:
+        for i, value in given.items():
+            if self.differentiable >> i & 1:
+                parts = value.parts if isinstance(value, Linked) else [(..., value)]
+                for rows, source in parts:
+                    if framework_of(source) and framework.tracks(source):
+                        yield Link(i, rows, source)
+
+
+@contextmanager
+def _progress_bar(title: str, shown: bool) -> Iterator[Callable[[float], None] | None]:
+    if not shown:
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=1.0, desc=title, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+
+        def report(fraction: float) -> None:
+            bar.update(fraction - bar.n)
+
+        yield report
+        report(1.0)
+
+
+def _read_table() -> Iterator[Operation]:
+    for number in count():
+        entry = _core.describe(number)
+        if entry is None:
+            return
+        name, arrays, options = entry
+        yield Operation(number, name, [ArraySpec(*array) for array in arrays], options)
+
+
+OPERATIONS = {operation.name: operation for operation in _read_table()}

@@ -1,0 +1,163 @@
+"""Explicit derivatives for NumPy users."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, NumpyArray, convert, precision_of
+from ._record import Record
+from .frameworks import framework_of, tape
+from .frameworks.tape import Traced
+
+
+class Gradients(dict[str, NumpyArray]):
+    """Gradients by input name, as items or attributes."""
+
+    def __getattr__(self, name: str) -> NumpyArray:
+        if name not in self:
+            raise AttributeError(f"no gradient for {name}; there are: {', '.join(self)}")
+        return self[name]
+
+
+def _map_arrays(result: Any, replace: Callable[[Any, Array], Array], key: Any = 0) -> Any:
+    """Keys are the names of fields and items, or positions."""
+    if isinstance(result, Record):
+        return result._replace_arrays(replace)
+    if isinstance(result, dict):
+        return {name: _map_arrays(item, replace, name) for name, item in result.items()}
+    if type(result) in (tuple, list):
+        return type(result)(_map_arrays(item, replace, i) for i, item in enumerate(result))
+    return replace(key, result)
+
+
+def _like(value: Array, model: Traced, name: str) -> NumpyArray:
+    array = convert(value, model.value.dtype, name)
+    try:
+        return array if array.shape == model.shape else np.broadcast_to(array, model.shape)
+    except ValueError:
+        raise ValueError(f"{name} must have shape {model.shape}, not {array.shape}") from None
+
+
+class _Trace:
+    """Runs a function with the chosen inputs traced."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        chosen: Collection[str] | None,
+    ) -> None:
+        self._tape, self._chosen = tape.Tape(), chosen
+        self._names: list[str] = []
+        self.inputs: dict[str, Traced] = {}
+        if inspect.ismethod(function):
+            function, args = function.__func__, (function.__self__, *args)
+        bound = inspect.signature(function).bind(*args, **kwargs)
+        for name, value in bound.arguments.items():
+            bound.arguments[name] = self._wrap_argument(name, value)
+        if unknown := set(chosen or ()) - set(self._names):
+            raise ValueError(
+                f"no input is named {min(unknown)}; there are: {', '.join(self._names)}"
+            )
+        try:
+            self.result = function(*bound.args, **bound.kwargs)
+        finally:
+            self.steps = self._tape.finish()
+
+    def _wrap_argument(self, parameter: str, value: Any) -> Any:
+        if isinstance(value, Record):
+            return value._replace_arrays(
+                lambda name, array: self._wrap(
+                    f"{parameter}.{name}" if name in self._names else name, array
+                )
+            )
+        is_array = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+        named = self._chosen is not None and parameter in self._chosen
+        return self._wrap(parameter, value) if is_array or named or framework_of(value) else value
+
+    def _wrap(self, name: str, value: Array) -> Array:
+        if framework := framework_of(value):
+            raise TypeError(
+                f"rg.vjp and rg.jvp take NumPy arrays, but {name} is of {framework.name}"
+            )
+        self._names.append(name)
+        if self._chosen is not None and name not in self._chosen:
+            return value
+        self.inputs[name] = Traced(self._tape, convert(value, precision_of(value, name), name))
+        return self.inputs[name]
+
+    def value(self) -> Any:
+        return _map_arrays(self.result, lambda _, v: v.value if isinstance(v, Traced) else v)
+
+
+def vjp(
+    function: Callable[..., Any], /, *args: Any, wrt: Collection[str] | None = None, **kwargs: Any
+) -> tuple[Any, Callable[..., Gradients]]:
+    """Calls `function(*args, **kwargs)`, and returns its result and a pullback.
+
+    The function is a raygrad function or method, or one of yours that chains them. Its inputs are
+    its float array arguments, by parameter name, and the arrays of any ray, mesh, camera or scene
+    among the arguments or behind the method. A scene's are `vertices` and `uv`, of its meshes one
+    after another, and `transforms`, one per shape. `wrt` names the inputs to keep; others cost
+    nothing.
+
+    The pullback takes gradients of the result, by field name or position, and returns those of
+    the inputs by name. With no argument, a scalar result has a gradient of 1. It can be called any
+    number of times, and is not affected by later changes to the inputs.
+
+    >>> hit, pullback = rg.vjp(scene.intersect, ray, wrt=["vertices"])
+    >>> pullback(t=weights).vertices
+    """
+    trace = _Trace(function, args, kwargs, [wrt] if isinstance(wrt, str) else wrt)
+    outputs: dict[Any, Any] = {}
+    _map_arrays(trace.result, outputs.setdefault)
+
+    def pullback(*by_position: Array, **by_name: Array) -> Gradients:
+        given: dict[Any, Array] = {**dict(enumerate(by_position)), **by_name}
+        if not given and not (list(outputs) == [0] and np.shape(trace.value()) == ()):
+            raise ValueError("the pullback needs a gradient, as the result is not a scalar")
+        gradients: dict[Traced, Any] = {}
+        for key, value in (given or {0: 1.0}).items():
+            if key not in outputs:
+                names = ", ".join(map(str, outputs))
+                raise ValueError(f"the result has no continuous output {key}; there are: {names}")
+            if isinstance(outputs[key], Traced) and value is not None:
+                gradient = _like(value, outputs[key], f"the gradient of {key or 'the result'}")
+                tape.add_to(gradients, outputs[key], gradient)
+        tape.pull_back(trace.steps, gradients)
+        return Gradients(
+            (name, gradients[traced] if traced in gradients else np.zeros_like(traced.value))
+            for name, traced in trace.inputs.items()
+        )
+
+    return trace.value(), pullback
+
+
+def jvp(
+    function: Callable[..., Any], /, *args: Any, tangents: Mapping[str, Array], **kwargs: Any
+) -> tuple[Any, Any]:
+    """Calls `function(*args, **kwargs)`, and returns its result and the result's tangent.
+
+    `tangents` maps input names, as in `vjp`, to their rates of change. The tangent has the form
+    of the result, with derivatives in its continuous fields.
+
+    >>> hit, moved = rg.jvp(scene.intersect, ray, tangents={"vertices": velocity})
+    >>> moved.t
+    """
+    trace = _Trace(function, args, kwargs, list(tangents))
+    rates = {
+        traced: _like(tangents[name], traced, f"the tangent of {name}")
+        for name, traced in trace.inputs.items()
+    }
+    tape.push_forward(trace.steps, rates)
+
+    def rate_of(_: Any, value: Array) -> Array:
+        if isinstance(value, Traced):
+            return rates[value]
+        is_real = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+        return np.zeros_like(value) if is_real else value
+
+    return trace.value(), _map_arrays(trace.result, rate_of)

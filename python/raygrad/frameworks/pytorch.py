@@ -1,0 +1,127 @@
+"""PyTorch: reverse and forward mode, on CPU tensors."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import torch
+from torch.autograd import forward_ad
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from .._arrays import NumpyArray
+from .._call import Call
+
+_functorch = torch._C._functorch
+
+
+def _unwrapped(value: torch.Tensor) -> torch.Tensor:
+    while _functorch.is_gradtrackingtensor(value):
+        value = _functorch.get_unwrapped(value)
+    return value
+
+
+def _tensors(arrays: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(None if array is None else torch.from_numpy(array) for array in arrays)
+
+
+class _Derivative(torch.autograd.Function):
+    """A derivative pass. It depends on the inputs, so differentiating it again must not give 0."""
+
+    @staticmethod
+    def forward(run: Callable[[Sequence[Any]], list[Any]], count: int, *tensors: Any) -> Any:
+        return _tensors(run(tensors[:count]))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        pass
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> NoReturn:
+        raise NotImplementedError("raygrad has first derivatives only")
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> NoReturn:
+        raise NotImplementedError("raygrad has first derivatives only")
+
+
+def _differentiate(
+    run: Callable[[Sequence[Any]], list[Any]], given: Sequence[Any], call: Call
+) -> Any:
+    sources = (link.source for link in call.links)
+    return _Derivative.apply(run, len(given), *given, *sources)  # type: ignore[no-untyped-call]
+
+
+class _Operation(torch.autograd.Function):
+    @staticmethod
+    def forward(call: Call, *sources: torch.Tensor) -> Any:
+        return _tensors(call.forward())
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        call = ctx.call = inputs[0]
+        ctx.stamps = [value._version for value in call.borrowed]
+        ctx.set_materialize_grads(False)
+        ctx.mark_non_differentiable(
+            *(v for i, v in enumerate(output) if v is not None and not call.is_differentiable(i))
+        )
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> Any:
+        call = ctx.call
+        if ctx.stamps != [value._version for value in call.borrowed]:
+            raise RuntimeError(
+                f"an input of raygrad's {call.operation.name} was modified in place before its "
+                "backward pass; pass a clone"
+            )
+        needed = ctx.needs_input_grad[1:]
+        return None, *_differentiate(lambda given: call.vjp(given, needed), gradients, call)
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+        return _differentiate(ctx.call.jvp, tangents, ctx.call)
+
+
+class PyTorch:
+    name = "PyTorch"
+    converts_precision = False
+
+    def __init__(self) -> None:
+        # Fused optimizers update parameters without raising their version counters.
+        self._steps = 0
+        register_optimizer_step_post_hook(self._count_step)
+
+    def _count_step(self, *_: Any) -> None:
+        self._steps += 1
+
+    def to_numpy(self, value: torch.Tensor, name: str) -> NumpyArray:
+        if not value.is_cpu:
+            raise ValueError(f"{name} is on {value.device}; raygrad runs on the CPU, so use .cpu()")
+        value = _unwrapped(value)
+        if value.layout != torch.strided or _functorch.is_batchedtensor(value):
+            raise TypeError(f"{name} must be a dense tensor, and not under torch.vmap")
+        with torch._C._DisableFuncTorch():
+            return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+
+    def from_numpy(self, array: NumpyArray) -> torch.Tensor:
+        return torch.from_numpy(array)
+
+    def tracks(self, value: torch.Tensor) -> bool:
+        if value.requires_grad and torch.is_grad_enabled():
+            return True
+        if _functorch.is_gradtrackingtensor(value):
+            return True
+        return forward_ad._current_level >= 0 and forward_ad.unpack_dual(value).tangent is not None
+
+    def guards(self, value: torch.Tensor) -> bool:
+        return not value.is_inference()
+
+    def stamp(self, value: torch.Tensor) -> object:
+        if value.is_inference():  # it has no version counter
+            return object()
+        return value._version, _unwrapped(value).data_ptr(), value.requires_grad and self._steps
+
+    def apply(self, call: Call) -> list[Any]:
+        sources = (link.source for link in call.links)
+        return list(_Operation.apply(call, *sources))  # type: ignore[no-untyped-call]
+
+
+FRAMEWORK = PyTorch()

@@ -1,0 +1,107 @@
+"""Derivatives for NumPy: `vjp` and `jvp` wrap inputs, and calls on them are recorded here."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from .._arrays import NumpyArray
+    from .._call import Call
+
+
+class Traced:
+    """An array inside `vjp` or `jvp`. NumPy cannot use it, as that would lose its derivative."""
+
+    __slots__ = ("tape", "value")
+
+    def __init__(self, tape: Tape, value: NumpyArray) -> None:
+        self.tape, self.value = tape, value
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.value.shape
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError(
+            "rg.vjp and rg.jvp follow raygrad calls only, so do NumPy arithmetic outside the "
+            "function, or use PyTorch"
+        )
+
+    __array__ = __getitem__ = __neg__ = __float__ = __pow__ = __matmul__ = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = _refuse
+
+
+class Tape:
+    """Derivatives are dictionaries from traced arrays to NumPy arrays; absent ones are zero."""
+
+    def __init__(self) -> None:
+        self.steps: list[tuple[Call, list[Any]]] = []
+        self.recording = True
+
+    def finish(self) -> list[tuple[Call, list[Any]]]:
+        """Hands over the steps, so that a traced array left in a scene keeps none alive."""
+        steps, self.steps, self.recording = self.steps, [], False
+        return steps
+
+
+def add_to(derivatives: dict[Traced, Any], key: Traced, term: NumpyArray) -> None:
+    derivatives[key] = derivatives[key] + term if key in derivatives else term
+
+
+def pull_back(steps: list[tuple[Call, list[Any]]], gradients: dict[Traced, Any]) -> None:
+    for call, outputs in reversed(steps):
+        cotangents = [gradients.get(output) for output in outputs]
+        if any(cotangent is not None for cotangent in cotangents):
+            terms = call.vjp(cotangents, [True] * len(call.links))
+            for link, term in zip(call.links, terms, strict=True):
+                add_to(gradients, link.source, term.astype(link.source.value.dtype, copy=False))
+
+
+def push_forward(steps: list[tuple[Call, list[Any]]], tangents: dict[Traced, Any]) -> None:
+    for call, outputs in steps:
+        results = call.jvp([tangents.get(link.source) for link in call.links])
+        tangents.update(
+            (o, result) for o, result in zip(outputs, results, strict=True) if o is not None
+        )
+
+
+class Tracing:
+    name = "rg.vjp or rg.jvp"
+    converts_precision = True
+
+    def to_numpy(self, value: Traced, name: str) -> NumpyArray:
+        return value.value
+
+    def from_numpy(self, array: NumpyArray) -> NumpyArray:
+        return array
+
+    def tracks(self, value: Traced) -> bool:
+        return value.tape.recording
+
+    def guards(self, value: Traced) -> bool:
+        return False
+
+    def stamp(self, value: Traced) -> object:
+        return None
+
+    def apply(self, call: Call) -> list[Any]:
+        tape, *others = {link.source.tape for link in call.links}
+        if others:
+            raise NotImplementedError("rg.vjp and rg.jvp cannot be nested")
+        results = call.forward()
+        outputs = [
+            Traced(tape, array)
+            if isinstance(array, np.ndarray) and call.is_differentiable(i)
+            else None
+            for i, array in enumerate(results)
+        ]
+        tape.steps.append((call, outputs))
+        return [array if o is None else o for o, array in zip(outputs, results, strict=True)]
+
+
+FRAMEWORK = Tracing()

@@ -1,0 +1,154 @@
+"""Triangle meshes and operations on them."""
+
+from __future__ import annotations
+
+import copy
+import os
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from . import _core
+from ._arrays import INT32, Array, Dtype, NumpyArray, as_numpy, convert, frozen_copy, precision_of
+from ._operation import OPERATIONS
+from ._record import Record
+from .frameworks import common_framework, framework_of
+
+__all__ = ["EdgeTopology", "Mesh", "build_edge_topology", "laplacian", "laplacian_vectors"]
+
+
+def _kept(value: Array, dtype: Dtype, name: str, width: int) -> Array:
+    """Tensors of reals stay live; everything else is copied."""
+    if value is None or (framework_of(value) and dtype != INT32):
+        return value
+    array = frozen_copy(value, dtype, name)
+    return array.reshape(0, width) if array.shape == (0,) else array
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Mesh(Record):
+    """A triangle mesh. It may be open, non-manifold or badly wound.
+
+    NumPy arrays and lists are copied and made read-only. Tensors are kept, so gradients reach them
+    and scenes see in-place changes. The vertices set the precision: float32, or else float64.
+
+    Args:
+        vertices: [V, 3], finite and at most 1e18 in size.
+        faces: [F, 3] indices of vertices.
+        uv: [U, 2] texture coordinates; one per vertex unless there is `face_uv`.
+        face_uv: [F, 3] indices of uv.
+        to_world: [4, 4] invertible affine transform, on column vectors.
+        use_face_normals: shade flat, instead of blending vertex normals.
+    """
+
+    vertices: Array
+    faces: NumpyArray
+    uv: Array | None
+    face_uv: NumpyArray | None
+    to_world: Array | None
+    use_face_normals: bool
+    _topology: dict[str, NumpyArray]  # shared by the meshes that with_vertices makes
+
+    _continuous = ("vertices", "uv", "to_world")
+
+    def __init__(
+        self,
+        vertices: Array,
+        faces: Array,
+        uv: Array | None = None,
+        face_uv: Array | None = None,
+        *,
+        to_world: Array | None = None,
+        use_face_normals: bool = False,
+    ) -> None:
+        precision = precision_of(vertices, "vertices")
+        vars(self).update(
+            vertices=_kept(vertices, precision, "vertices", 3),
+            faces=_kept(faces, INT32, "faces", 3),
+            uv=_kept(uv, precision, "uv", 2),
+            face_uv=_kept(face_uv, INT32, "face_uv", 3),
+            to_world=_kept(to_world, precision, "to_world", 4),
+            use_face_normals=bool(use_face_normals),
+            _topology={},
+        )
+        self._check()
+
+    def _check(self) -> None:
+        reals = {name: getattr(self, name) for name in self._continuous}
+        common_framework(map(framework_of, reals.values()))
+        dtype = self.dtype
+        plain: Any = [v if v is None else convert(v, dtype, name) for name, v in reals.items()]
+        _core.check_mesh((plain[0], self.faces, plain[1], self.face_uv, plain[2], False, False))
+
+    @property
+    def dtype(self) -> Dtype:
+        """The precision, as a NumPy dtype."""
+        return precision_of(self.vertices, "vertices")
+
+    @property
+    def edges(self) -> NumpyArray:
+        """[E, 2] vertex indices of each undirected edge, sorted."""
+        if "edges" not in self._topology:
+            self._topology["edges"] = frozen_copy(build_edge_topology(self.faces).edges, INT32, "")
+        return self._topology["edges"]
+
+    def with_vertices(self, vertices: Array) -> Mesh:
+        """The same mesh with as many other vertices, which set its precision."""
+        shape = as_numpy(vertices, "vertices").shape
+        if shape != tuple(self.vertices.shape):
+            raise ValueError(f"vertices must have shape {tuple(self.vertices.shape)}, not {shape}")
+        other = copy.copy(self)
+        vars(other)["vertices"] = _kept(vertices, precision_of(vertices, "vertices"), "vertices", 3)
+        other._check()
+        return other
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes an OBJ, PLY, STL, OFF, glTF or GLB file, as the name's ending says.
+
+        A failure leaves any earlier file as it was.
+        """
+        from .io import save_mesh
+
+        save_mesh(self, path)
+
+    def __repr__(self) -> str:
+        return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces, {self.dtype})"
+
+
+class EdgeTopology(NamedTuple):
+    """Edge `e` belongs to the faces `edge_faces[edge_face_offsets[e] : edge_face_offsets[e + 1]]`."""
+
+    edges: Array  #: [E, 2], each (low, high), sorted
+    edge_face_offsets: Array  #: [E + 1]
+    edge_faces: Array  #: [3F], ascending for each edge
+    face_edges: Array  #: [F, 3]: the edge opposite each corner
+
+
+def build_edge_topology(faces: Array) -> EdgeTopology:
+    """Lists the undirected edges of [F, 3] faces, non-manifold ones and (v, v) included."""
+    edges, offsets, edge_faces, face_edges, count = OPERATIONS["build_edge_topology"]((faces,))
+    return EdgeTopology(edges[: int(count)], offsets[: int(count) + 1], edge_faces, face_edges)
+
+
+def _laplacian(mesh: Mesh, output: str, squared: bool) -> Array:
+    if not isinstance(mesh, Mesh):
+        raise TypeError(f"mesh must be an rg.Mesh, not {type(mesh).__name__}")
+    operation = OPERATIONS["laplacian"]
+    results = operation((mesh.vertices, mesh.edges), operation.mask(output), (squared,))
+    return next(result for result in results if result is not None)
+
+
+def laplacian_vectors(mesh: Mesh) -> Array:
+    """[V, 3] from each vertex to the mean of its neighbors, in object space; 0 if it has none."""
+    return _laplacian(mesh, "vectors", False)
+
+
+def laplacian(
+    mesh: Mesh, *, squared: bool = False, reduction: Literal["mean", "sum", "none"] = "mean"
+) -> Array:
+    """The uniform Laplacian smoothness loss: the lengths of `laplacian_vectors`, or their squares.
+
+    Differentiable in the vertices. With `reduction="none"` there is one value per vertex.
+    """
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+    return _laplacian(mesh, "lengths" if reduction == "none" else reduction, squared)

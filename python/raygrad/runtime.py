@@ -1,0 +1,38 @@
+"""Process-wide settings, and what this build can do."""
+
+from typing import Any
+
+from . import _core
+from ._operation import OPERATIONS
+
+
+def set_num_threads(count: int) -> None:
+    """Sets how many threads a call may use. Results never depend on it.
+
+    0 restores the default: `RAYGRAD_NUM_THREADS`, or else what the process's affinity and CPU
+    quota allow.
+    """
+    _core.set_num_threads(count)
+
+
+def get_num_threads() -> int:
+    """How many threads a call may use."""
+    return int(_core.settings()["threads"])
+
+
+def set_simd_level(name: str) -> None:
+    """Selects one of `capabilities()["simd_levels"]`. Results never depend on it."""
+    _core.set_simd_level(name)
+
+
+def capabilities() -> dict[str, Any]:
+    """Describes this build and its settings, without loading any framework or driver."""
+    return {
+        **_core.settings(),
+        "precisions": ["float32", "float64"],
+        "providers": ["cpu"],
+        "operations": {
+            name: ["forward", "vjp", "jvp"] if operation.differentiable else ["forward"]
+            for name, operation in OPERATIONS.items()
+        },
+    }

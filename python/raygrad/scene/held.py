@@ -1,0 +1,85 @@
+"""Arrays that a scene keeps: a snapshot for computing with, and the tensor it follows, if any."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import Array, Dtype, NumpyArray, convert, frozen_copy
+from .._call import Linked
+from .._operation import OPERATIONS
+from ..frameworks import framework_of
+
+
+class Held:
+    """`value` is replaced, never changed, so calls made earlier can keep the old one."""
+
+    __slots__ = ("framework", "name", "source", "stamp", "value")
+
+    def __init__(self, source: Array, precision: Dtype, name: str, *, frozen: bool = False) -> None:
+        """`frozen` says that a NumPy source can never change, and so needs no copy."""
+        self.name, self.framework = name, framework_of(source)
+        self.stamp = self.framework and self.framework.stamp(source)
+        take = convert if frozen and not self.framework else frozen_copy
+        self.value = take(source, precision, name)
+        self.source = source if self.framework else None
+
+    def may_have_changed(self) -> bool:
+        return self.framework is not None and self.framework.stamp(self.source) != self.stamp
+
+    def reread(self, precision: Dtype) -> Held:
+        """The present contents; `self` if they are the same."""
+        if self.framework is None:
+            same = self.value.dtype == precision
+            return self if same else Held(self.value, precision, self.name)
+        fresh = Held(self.source, precision, self.name)
+        if fresh.value.dtype != self.value.dtype or not np.array_equal(fresh.value, self.value):
+            return fresh
+        self.stamp = fresh.stamp
+        return self
+
+    def linked(self) -> Linked:
+        return Linked(lambda: self.value, [(..., self.source)], self.framework)
+
+
+def _compose(left: Array, right: Array, precision: Dtype) -> Array:
+    return OPERATIONS["compose_transforms"]((left, right), precision=precision)[0]
+
+
+class Transform(NamedTuple):
+    """A shape's transform: the product of all these factors, in order."""
+
+    left: tuple[Held, ...] = ()
+    to_world: tuple[Held, ...] = ()
+    right: tuple[Held, ...] = ()
+
+    def factors(self) -> tuple[Held, ...]:
+        return self.left + self.to_world + self.right
+
+    def value(self, precision: Dtype) -> NumpyArray:
+        values = [factor.value for factor in self.factors()] or [np.eye(4, dtype=precision)]
+        return reduce(lambda a, b: _compose(a, b, precision), values)
+
+    def tracked(self, precision: Dtype) -> Array | None:
+        """The product as a tensor that derivatives flow through, if any factor has them."""
+        factors = self.factors()
+        if not any(f.framework and f.framework.tracks(f.source) for f in factors):
+            return None
+        if len(factors) == 1:
+            return factors[0].source
+        return reduce(lambda a, b: _compose(a, b, precision), [f.linked() for f in factors])
+
+
+def merged(factors: Sequence[Held]) -> tuple[Held, ...]:
+    """Multiplies neighboring constants out, so that appending for ever takes no more room."""
+    result: list[Held] = []
+    for factor in factors:
+        if result and not result[-1].framework and not factor.framework:
+            precision = factor.value.dtype
+            product = _compose(result.pop().value, factor.value, precision)
+            factor = Held(product, precision, factor.name, frozen=True)
+        result.append(factor)
+    return tuple(result)

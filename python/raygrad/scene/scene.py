@@ -1,0 +1,315 @@
+"""The scene that users hold."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import _core
+from .._arrays import FLOAT64, Array, Dtype, NumpyArray, as_numpy, convert, precision_of
+from .._operation import OPERATIONS, Operation
+from .._record import Record
+from ..frameworks import framework_of, tape
+from ..mesh import Mesh
+from .held import Held, Transform, merged
+from .records import Geometry, Hit, Ray, RayFlags
+from .state import Shape, State, Version
+
+Side = Literal["left", "right"]
+
+_INTERSECT, _SHADOW_TEST = OPERATIONS["intersect"], OPERATIONS["shadow_test"]
+_FIELDS = {
+    flags: _INTERSECT.mask(
+        *("t", "shape_id", "prim_id", "global_prim_id", "valid"),
+        *(("p", "barycentric", "geo_n") if flags & RayFlags.GEOMETRIC else ()),
+        *(("n",) if flags & RayFlags.SHADING_N else ()),
+        *(("uv",) if flags & RayFlags.UV else ()),
+    )
+    for flags in range(RayFlags.ALL + 1)
+}
+
+
+def _ray_inputs(ray: Ray, active: Array | None) -> tuple[Array, ...]:
+    if not isinstance(ray, Ray):
+        raise TypeError(f"ray must be an rg.Ray(origins, directions), not {type(ray).__name__}")
+    return ray.origins, ray.directions, ray.tmin, ray.tmax, active
+
+
+class Scene(Record):
+    """Meshes and their instances, ready for ray queries.
+
+    A scene builds and syncs by itself, and never answers from stale geometry: it sees in-place
+    changes to tensors at the next query. It is float64 if any mesh is, and rays are converted to
+    its precision. Any thread may use it.
+
+    Args:
+        meshes: added in order.
+        origin: a point subtracted from float64 geometry and rays before the float32 search. By
+            default the scene keeps one near its geometry, which is nearly always best.
+    """
+
+    __slots__ = ("_state", "_traced")
+
+    def __init__(self, meshes: Iterable[Mesh] | Mesh = (), *, origin: Array | None = None) -> None:
+        point: Sequence[float] | None = None
+        if origin is not None:
+            array = convert(origin, FLOAT64, "origin")
+            if array.shape != (3,):
+                raise ValueError(f"origin must have shape (3,), not {array.shape}")
+            point = array.tolist()
+        self._state = State(point)
+        self._traced: Version | None = None
+        for mesh in [meshes] if isinstance(meshes, Mesh) else meshes:
+            self.add_mesh(mesh)
+
+    # Queries
+
+    def intersect(
+        self,
+        ray: Ray,
+        active: Array | None = None,
+        flags: RayFlags = RayFlags.ALL,
+        *,
+        progress: bool = False,
+    ) -> Hit:
+        """The closest hit of each ray; on equal `t`, the smallest `global_prim_id`.
+
+        Triangles are two-sided, and no ray passes between two that share an edge or a vertex. Rays
+        that are false in `active` miss. `t`, `p`, `barycentric`, `geo_n`, `n` and `uv` are
+        differentiable in the rays, vertices, transforms and uv. The face that was hit is held
+        fixed, so silhouettes give no gradient.
+        """
+        wanted = _FIELDS.get(flags)
+        if wanted is None:
+            raise ValueError(f"flags must be a combination of rg.RayFlags, not {flags!r}")
+        fields, version = self._query(_INTERSECT, _ray_inputs(ray, active), wanted, progress)
+        fields += ray.origins, version.identity
+        return Hit(*fields)
+
+    def shadow_test(
+        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+    ) -> Array:
+        """Whether each ray hits anything: `intersect(ray).valid`, but faster."""
+        return self._query(_SHADOW_TEST, _ray_inputs(ray, active), 0, progress)[0][0]
+
+    def spawn(self, hit: Hit, directions: Array) -> Ray:
+        """Rays that leave the hits along `directions`, to either side, and do not hit them again.
+
+        Each starts at `hit.p`, moved off the surface by a bound on its rounding error and kept
+        clear of nearby walls. A miss gives a ray that hits nothing. The hits need
+        `RayFlags.GEOMETRIC`, and the scene must not have changed since. Differentiable in `hit.p`
+        and the directions.
+        """
+        if not isinstance(hit, Hit):
+            raise TypeError(f"hit must be an rg.Hit, not {type(hit).__name__}")
+        if hit.p is None:
+            raise ValueError("hit has no p; intersect with rg.RayFlags.GEOMETRIC")
+        ids = (hit.shape_id, hit.global_prim_id)
+        inputs = (hit.p, hit.barycentric, *ids, hit._origins, directions)
+        return Ray(*self._query(OPERATIONS["spawn"], inputs, made_by=hit._version)[0])
+
+    def global_geometry(self) -> Geometry:
+        """All shapes in world space; differentiable in vertices and transforms."""
+        return Geometry(*self._query(OPERATIONS["global_geometry"], ())[0])
+
+    def _query(
+        self,
+        operation: Operation,
+        inputs: tuple[Array, ...],
+        wanted: int = 0,
+        progress: bool = False,
+        made_by: object = None,
+    ) -> tuple[list[Any], Version]:
+        while True:
+            version = self._traced or self._current()
+            if made_by and made_by != version.identity:
+                raise ValueError("hit is from another scene, or this one has changed since")
+            try:
+                return operation(inputs, wanted, (), version, None, progress), version
+            except _core.StateError:  # another thread has just changed the scene
+                if self._traced:
+                    raise
+
+    def _current(self) -> Version:
+        version = self._state.current
+        if version is None:
+            return self._state.sync()
+        for held in version.tensors:
+            if held.may_have_changed():
+                return self._state.sync()
+        return version
+
+    # Changes
+
+    def add_mesh(self, mesh: Mesh, dynamic: bool = False) -> int:
+        """Adds a mesh and returns its shape id.
+
+        Every shape can be updated. `dynamic` is a hint that this one will be, which saves
+        regrouping the meshes when it first is.
+        """
+        if not isinstance(mesh, Mesh):
+            raise TypeError(f"mesh must be an rg.Mesh, not {type(mesh).__name__}")
+        state = self._state
+        with state.lock:
+            precision = np.promote_types(mesh.dtype, state.precision)
+            return state.append(Shape.of_mesh(mesh, precision, dynamic), precision)
+
+    def add_instance(self, source: int, transform: Array, dynamic: bool = False) -> int:
+        """Places the mesh `source` again, sharing its vertices and tree; returns a new shape id.
+
+        The [4, 4] `transform` multiplies from the left the transform that the source has now.
+        `dynamic` has no effect, as instances always move cheaply.
+        """
+        state = self._state
+        with state.lock:
+            factors = (self._matrix(transform), *self._mesh(source).transform.factors())
+            shape = Shape(Transform(to_world=merged(factors)), operator.index(source))
+            return state.append(shape, state.precision)
+
+    def update_mesh_vertices(self, shape_id: int, vertices: Array) -> None:
+        """Gives a mesh as many new vertices. Its instances follow.
+
+        NumPy arrays are converted to the scene's precision; a float64 tensor makes it float64.
+        """
+        state = self._state
+        with state.lock:
+            shape = self._mesh(shape_id)
+            if framework_of(vertices) and precision_of(vertices, "vertices") > state.precision:
+                state.remake(FLOAT64, state.shapes)
+                shape = self._mesh(shape_id)
+            state.update(
+                shape_id, replace(shape, vertices=Held(vertices, state.precision, "vertices"))
+            )
+
+    def set_mesh_transform(self, shape_id: int, transform: Array, side: Side = "left") -> None:
+        """Replaces a factor of a shape's transform, which is `left @ to_world @ right`."""
+        self._change_transform(shape_id, side, lambda _: (self._matrix(transform),))
+
+    def append_mesh_transform(self, shape_id: int, transform: Array, side: Side = "left") -> None:
+        """Multiplies the left factor from the left, or the right one from the right.
+
+        A tensor is followed afterwards only if it needs gradients.
+        """
+        framework = framework_of(transform)
+        if framework and not framework.tracks(transform):
+            transform = as_numpy(transform, "transform")
+
+        def extend(factors: tuple[Held, ...]) -> tuple[Held, ...]:
+            new = self._matrix(transform)
+            return merged((new, *factors) if side == "left" else (*factors, new))
+
+        self._change_transform(shape_id, side, extend)
+
+    def build(self) -> None:
+        """Builds every tree afresh. Optional: the first query builds what it needs."""
+        self._state.sync(reread_all=True, rebuild=True)
+
+    def sync(self) -> None:
+        """Applies updates now, and rereads every tensor.
+
+        Needed only after an edit that PyTorch does not count, such as one through `.data`.
+        """
+        self._state.sync(reread_all=True)
+
+    def _change_transform(
+        self, shape_id: int, side: Side, change: Callable[[tuple[Held, ...]], tuple[Held, ...]]
+    ) -> None:
+        if side not in ("left", "right"):
+            raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+        with self._state.lock:
+            shape = self._shape(shape_id)
+            transform = shape.transform._replace(**{side: change(getattr(shape.transform, side))})
+            self._state.update(shape_id, replace(shape, transform=transform))
+
+    def _matrix(self, transform: Array) -> Held:
+        held = Held(transform, self._state.precision, "transform")
+        _core.check_transform(held.value)  # a product would hide a wrong shape or last row
+        return held
+
+    def _shape(self, shape_id: int) -> Shape:
+        if not hasattr(shape_id, "__index__"):
+            raise TypeError(f"a shape id must be an integer, not {type(shape_id).__name__}")
+        if not 0 <= shape_id < len(self):
+            raise ValueError(f"there is no shape {shape_id}; the scene has {len(self)}")
+        return self._state.shapes[shape_id]
+
+    def _mesh(self, shape_id: int) -> Shape:
+        shape = self._shape(shape_id)
+        if shape.source is not None:
+            raise ValueError(
+                f"shape {shape_id} is an instance; use its source, shape {shape.source}"
+            )
+        return shape
+
+    # State
+
+    def __len__(self) -> int:
+        """The number of shapes."""
+        return len(self._state.shapes)
+
+    @property
+    def dtype(self) -> Dtype:
+        """The precision of results, as a NumPy dtype."""
+        return self._state.precision
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it has been built since the last shape was added."""
+        return self._state.built
+
+    @property
+    def has_pending_updates(self) -> bool:
+        """Whether the next query has updates to apply first."""
+        version = self._state.current
+        return self.is_ready and (not version or any(h.may_have_changed() for h in version.tensors))
+
+    @property
+    def version(self) -> int:
+        """Rises with every change of geometry."""
+        self._state.reread()
+        return self._state.changes
+
+    @property
+    def origin(self) -> NumpyArray:
+        """The float64 point that the search measures from; zero in a float32 scene."""
+        return np.array(_core.scene_info(self._current().handle)["origin"])
+
+    @property
+    def face_offsets(self) -> NumpyArray:
+        """[shapes + 1]: `global_prim_id = face_offsets[shape_id] + prim_id`."""
+        return self._offsets()[0]
+
+    @property
+    def vertex_offsets(self) -> NumpyArray:
+        """[shapes + 1]: where each shape's vertices start in `global_geometry()`."""
+        return self._offsets()[1]
+
+    def _offsets(self) -> tuple[NumpyArray, NumpyArray]:
+        with self._state.lock:
+            faces, vertices = np.empty((2, len(self) + 1), np.int32)
+            _core.get_offsets(self._state.handle, faces, vertices)
+        return faces, vertices
+
+    def statistics(self) -> dict[str, Any]:
+        """Counts of shapes, faces and tree nodes, and the work and time of the latest sync."""
+        info = _core.scene_info(self._current().handle)
+        return {name: value for name, value in info.items() if name not in ("version", "origin")}
+
+    def __repr__(self) -> str:
+        return f"Scene({len(self)} shapes, {self.face_offsets[-1]} faces, {self.dtype})"
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Scene cannot be pickled or copied; make another from its meshes")
+
+    def _replace_arrays(self, replace: Callable[[str, Array], Array]) -> Scene:
+        """A view of the scene as it is now, whose packed arrays are traced."""
+        version = self._current()
+        if version.framework not in (None, tape.FRAMEWORK):
+            raise TypeError("rg.vjp and rg.jvp take NumPy arrays, but the scene holds tensors")
+        view = Scene.__new__(Scene)
+        view._state, view._traced = self._state, version.traced(replace)
+        return view
