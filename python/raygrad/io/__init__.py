@@ -1,6 +1,6 @@
-def load_mesh(p):
-    raise NotImplementedError
+"""Reading and writing files."""
 
+from .atomic import replacing
+from .meshes import load_mesh, load_meshes, save_mesh
 
-def load_meshes(p):
-    raise NotImplementedError
+__all__ = ["load_mesh", "load_meshes", "replacing", "save_mesh"]

@@ -1,0 +1,88 @@
+"""The JSON and the buffers of a glTF or GLB file."""
+
+import base64
+import json
+import os
+import re
+import struct
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from .parsing import UnsupportedError
+
+# Extensions that change how a mesh looks, or only the type of its numbers.
+_HARMLESS = re.compile(r".*(material|texture|light|technique).*|KHR_mesh_quantization")
+
+
+class Document:
+    """A parsed file. Buffers are read when first used, and only from `folder`, if there is one."""
+
+    def __init__(self, data: bytes, folder: Path | None) -> None:
+        self._folder = folder
+        self._buffers: dict[int, memoryview] = {}
+        self._binary_chunk = None
+        if data.startswith(b"glTF"):
+            data, self._binary_chunk = _split_glb(data)
+        try:
+            self.tree = json.loads(data.decode("utf-8-sig", "replace"))
+        except json.JSONDecodeError as error:
+            raise ValueError(f"it is truncated or not glTF: invalid JSON: {error}") from None
+        version = str(self.tree["asset"]["version"])
+        if version.split(".")[0] != "2":
+            raise UnsupportedError(f"it is glTF {version}, not 2")
+        for name in self.tree.get("extensionsRequired", []):
+            if not _HARMLESS.fullmatch(name):
+                raise UnsupportedError(f"it requires the extension {name}")
+
+    def item(self, kind: str, index: Any) -> Any:
+        """An entry of one of the top-level lists."""
+        items = self.tree.get(kind, [])
+        if type(index) is not int or not 0 <= index < len(items):
+            raise ValueError(f"index {index!r} is out of range: there are {len(items)} {kind}")
+        return items[index]
+
+    def view(self, index: Any) -> memoryview:
+        """The bytes of a buffer view."""
+        view = self.item("bufferViews", index)
+        number, start, length = view["buffer"], view.get("byteOffset", 0), view["byteLength"]
+        if number not in self._buffers:
+            self._buffers[number] = memoryview(self._read_buffer(number))
+        if not 0 <= start <= start + length <= len(self._buffers[number]):
+            raise ValueError(f"buffer {number} is truncated: view {index} lies outside it")
+        return self._buffers[number][start : start + length]
+
+    def _read_buffer(self, number: int) -> bytes:
+        uri = self.item("buffers", number).get("uri")
+        if uri is None:
+            if number or self._binary_chunk is None:
+                raise ValueError(f"buffer {number} has no data")
+            return self._binary_chunk
+        if uri.startswith("data:"):
+            try:
+                return base64.b64decode(uri.partition(";base64,")[2], validate=True)
+            except ValueError:
+                raise ValueError(f"buffer {number} is not valid base64") from None
+        if self._folder is None:
+            raise UnsupportedError(f"a GLB file must hold its own buffers, but names {uri!r}")
+        path = Path(os.path.realpath(self._folder / unquote(uri)))
+        if re.match(r"[\w+.-]+:", uri) or not path.is_relative_to(self._folder.resolve()):
+            raise UnsupportedError(f"the buffer {uri!r} is outside the file's folder")
+        return path.read_bytes()
+
+
+def _split_glb(data: bytes) -> tuple[bytes, bytes | None]:
+    version, size = (int.from_bytes(data[at : at + 4], "little") for at in (4, 8))
+    if not 20 <= size <= len(data):
+        raise ValueError(f"it is truncated: the header lists {size} bytes, but it has {len(data)}")
+    if version != 2:
+        raise UnsupportedError(f"it is glTF {version}, not 2")
+    chunks: dict[bytes, bytes] = {}
+    position = 12
+    while position + 8 <= size:
+        length, kind = struct.unpack_from("<I4s", data, position)
+        position += 8 + length
+        if position > size:
+            raise ValueError("a GLB chunk is truncated")
+        chunks.setdefault(kind, data[position - length : position])
+    return chunks.get(b"JSON", b""), chunks.get(b"BIN\0")

@@ -1,0 +1,75 @@
+"""Meshes in PLY files."""
+
+import numpy as np
+
+from .._arrays import NumpyArray
+from ..mesh import Mesh
+from .parsing import UnsupportedError, flip_v, indices
+from .ply_elements import Column, read_elements
+from .polygons import polygon_mesh
+
+_UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
+
+
+def read(data: bytes) -> Mesh:
+    """Positions, faces and texture coordinates; other elements and properties are skipped."""
+    elements = read_elements(data)
+    vertex, face = elements.get("vertex", {}), elements.get("face")
+    if "tristrips" in elements:
+        raise UnsupportedError("it has triangle strips")
+    if face is None:
+        raise UnsupportedError("it has no faces")
+    vertices = _stack(vertex, ("x", "y", "z"))
+    if vertices is None:
+        raise ValueError("it has no vertices with x, y and z")
+    ids = face.get("vertex_indices") or face.get("vertex_index")
+    if ids is None or ids.lengths is None:
+        raise ValueError("the faces have no list named vertex_indices")
+    sizes, corners = ids.lengths, indices(ids.values, len(vertices), "vertex")
+
+    if "texcoord" in face and len(face["texcoord"].values):
+        values, lengths = face["texcoord"]
+        if lengths is None or ((lengths != 0) & (lengths != 2 * sizes)).any():
+            raise ValueError("a texcoord list does not have two numbers for each corner")
+        uv = np.zeros((len(corners), 2))
+        uv[np.repeat(lengths > 0, sizes)] = flip_v(values.reshape(-1, 2))
+        return polygon_mesh(vertices, sizes, corners, uv, np.arange(len(corners)))
+    for names in _UV_NAMES:
+        if (vertex_uv := _stack(vertex, names)) is not None:
+            return polygon_mesh(vertices, sizes, corners, flip_v(vertex_uv))
+    return polygon_mesh(vertices, sizes, corners)
+
+
+def _stack(table: dict[str, Column], names: tuple[str, ...]) -> NumpyArray | None:
+    if all(name in table and table[name].lengths is None for name in names):
+        return np.column_stack([table[name].values for name in names])
+    return None
+
+
+def write(mesh: Mesh) -> bytes:
+    """Binary, with doubles only where floats would lose something; trimesh writes only floats."""
+    count = len(mesh.faces)
+    kind, vertices = _narrowest(mesh.vertices)
+    vertex_header, vertex_columns = [f"property {kind} {name}" for name in "xyz"], [vertices]
+    face_header = ["property list uchar int vertex_indices"]
+    face_columns = [np.full((count, 1), 3, "u1"), mesh.faces.astype("<i4")]
+    if mesh.uv is not None:
+        kind, uv = _narrowest(flip_v(mesh.uv))
+        if mesh.face_uv is None:
+            vertex_header += [f"property {kind} {name}" for name in "st"]
+            vertex_columns.append(uv)
+        else:
+            face_header.append(f"property list uchar {kind} texcoord")
+            face_columns += [np.full((count, 1), 6, "u1"), uv[mesh.face_uv].reshape(count, 6)]
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}"]
+    header += [*vertex_header, f"element face {count}", *face_header, "end_header\n"]
+    return "\n".join(header).encode() + _interleave(vertex_columns) + _interleave(face_columns)
+
+
+def _narrowest(values: NumpyArray) -> tuple[str, NumpyArray]:
+    narrow = values.astype("<f4")
+    return ("float", narrow) if (narrow == values).all() else ("double", values.astype("<f8"))
+
+
+def _interleave(columns: list[NumpyArray]) -> bytes:
+    return np.hstack([np.ascontiguousarray(column).view("u1") for column in columns]).tobytes()
