@@ -89,6 +89,11 @@ def test_a_far_node_gets_float64(write):
     assert rg.load_meshes(path)[0].to_world[0, 3].item() == 5000000.123
 
 
+def test_integers_may_be_written_with_a_point(write):
+    tree = json.loads(json.dumps(document()), parse_int=float)
+    assert_array_equal(rg.load_mesh(write(tree)).faces, [[2, 0, 1]])
+
+
 def test_a_flattening_transform_is_applied(write):
     (mesh,) = rg.load_meshes(write(document(nodes=[{"mesh": 0, "scale": [2, 1, 0]}])))
     assert_array_equal(mesh.vertices, POINTS * [2, 1, 0])

@@ -180,8 +180,27 @@ def test_concave_polygons_are_covered_exactly(load, name):
         assert areas.sum() == pytest.approx(area)
 
 
-def test_a_twisted_quad_is_still_two_triangles(load):
-    mesh = load("obj", polygon_obj([[0, 0, 0], [4, 0, 0], [0, 1, 0.1], [1, 1, -0.1]]))
+def test_corners_that_lie_on_a_diagonal_up_to_rounding_block_it(load):
+    rng = np.random.default_rng(0)
+    polygons, area = [], 0
+    for _ in range(600):  # outlines of six columns of unit width
+        low, high = -rng.integers(0, 3, 6), rng.integers(1, 4, 6)
+        x = np.repeat(np.arange(7), 2)[1:-1]
+        outline = np.column_stack([[*x, *x[::-1]], np.repeat([*low, *high[::-1]], 2)])
+        outline = outline[(outline != np.roll(outline, 1, 0)).any(1)]
+        rows = polygon_obj(outline @ np.linalg.qr(rng.normal(size=(3, 3)))[0][:2]).split("f")[0]
+        polygons.append(rows + "f " + " ".join(map(str, range(-len(outline), 0))))
+        area += (high - low).sum()
+    mesh = load("obj", "\n".join(polygons), dtype="float64")
+    a, b, c = mesh.vertices[mesh.faces.T]
+    assert np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2 == pytest.approx(area)
+
+
+@pytest.mark.parametrize(
+    "rest", [[[0, 1, 0.1], [1, 1, -0.1]], [[0, 1e-6, 0], [1, 1e-6, 0]]], ids=["twisted", "thin"]
+)
+def test_a_quad_with_no_good_diagonal_is_still_two_triangles(load, rest):
+    mesh = load("obj", polygon_obj([[0, 0, 0], [4, 0, 0], *rest]))
     assert_array_equal(mesh.faces, [[0, 1, 2], [0, 2, 3]])
 
 

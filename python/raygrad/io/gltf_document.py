@@ -25,7 +25,7 @@ class Document:
         if data.startswith(b"glTF"):
             data, self._binary_chunk = _split_glb(data)
         try:
-            self.tree = json.loads(data.decode("utf-8-sig", "replace"))
+            self.tree = json.loads(data.decode("utf-8-sig", "replace"), parse_float=_number)
         except json.JSONDecodeError as error:
             raise ValueError(f"it is truncated or not glTF: invalid JSON: {error}") from None
         version = str(self.tree["asset"]["version"])
@@ -38,8 +38,10 @@ class Document:
     def item(self, kind: str, index: Any) -> Any:
         """An entry of one of the top-level lists."""
         items = self.tree.get(kind, [])
-        if type(index) is not int or not 0 <= index < len(items):
-            raise ValueError(f"index {index!r} is out of range: there are {len(items)} {kind}")
+        if type(index) is not int:
+            raise ValueError(f"an index of {kind} must be an integer, not {index!r}")
+        if not 0 <= index < len(items):
+            raise ValueError(f"index {index} is out of range: there are {len(items)} {kind}")
         return items[index]
 
     def view(self, index: Any) -> memoryview:
@@ -69,6 +71,12 @@ class Document:
         if re.match(r"[\w+.-]+:", uri) or not path.is_relative_to(self._folder.resolve()):
             raise UnsupportedError(f"the buffer {uri!r} is outside the file's folder")
         return path.read_bytes()
+
+
+def _number(text: str) -> float:
+    """glTF lets an integer be written as 1.0."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def _split_glb(data: bytes) -> tuple[bytes, bytes | None]:

@@ -11,7 +11,7 @@ from ..mesh import Mesh
 from .parsing import UnsupportedError, spans, starts_of
 
 _NO_AREA = 1e-9  # in a polygon scaled to unit size
-_FLAT = 1e-4  # the volume that a flat quad of unit size may span, its coordinates being rounded
+_ROUNDING = 1e-4  # the area or volume that rounded coordinates may add to it
 
 
 def polygon_mesh(
@@ -53,12 +53,13 @@ def _outlines_without_fan(points: NumpyArray) -> tuple[NumpyArray, NumpyArray]:
     cancelled = np.linalg.norm(normal, axis=1) <= _NO_AREA  # as in a symmetric bow tie
     normal[cancelled] = fan[cancelled, 0]
     normal /= np.linalg.norm(normal, axis=1, keepdims=True).clip(1e-300)
-    folded = (np.einsum("pnk,pk->pn", fan, normal) < -_NO_AREA).any(1)
-    if points.shape[1] == 4:  # a twisted quad that neither diagonal unfolds is as well off a fan
+    fold = -np.einsum("pnk,pk->pn", fan, normal).min(1)
+    folded = fold > _NO_AREA
+    if points.shape[1] == 4:  # twisted and collapsed quads keep the fan if no diagonal is better
         other = np.cross(points[:, 1], points[:, 3])
         other_areas = np.einsum("npk,pk->pn", np.stack([other, fan.sum(1) - other]), normal)
-        flat = np.abs((fan[:, 0] * points[:, 3]).sum(1)) <= _FLAT
-        folded &= flat | (other_areas >= -_NO_AREA).all(1)
+        flat = np.abs((fan[:, 0] * points[:, 3]).sum(1)) <= _ROUNDING
+        folded &= (flat & (fold > _ROUNDING)) | (other_areas >= -_NO_AREA).all(1)
     points, normal = points[folded], normal[folded]
     across = np.cross(normal, np.eye(3)[np.abs(normal).argmin(1)])
     return folded, np.einsum("pnk,pk->pn", points, across + 1j * np.cross(normal, across))
@@ -82,7 +83,7 @@ def _clip_ears(outlines: NumpyArray, faces: NumpyArray) -> NumpyArray:
             a, b, c, rest = np.split(points, [1, 2, 3], axis=1)
             margin = np.minimum.reduce([_turn(a, b, rest), _turn(b, c, rest), _turn(c, a, rest)])
             # The bridge to a hole visits its ends twice, which blocks nothing.
-            blocked = ((margin >= 0) & (rest != a) & (rest != b) & (rest != c)).any(1)
+            blocked = ((margin >= -_NO_AREA) & (rest != a) & (rest != b) & (rest != c)).any(1)
             area = _turn(a, b, c)[:, 0]
             waiting = waiting[(area < -_NO_AREA) | (blocked & (area > _NO_AREA))]
             if not len(waiting):

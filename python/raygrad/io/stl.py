@@ -27,7 +27,8 @@ def read(data: bytes) -> Mesh:
         vertices = load_stl_binary(untitled).get("vertices", np.empty((0, 3)))
     elif b"\0" in data:
         raise ValueError(
-            f"it is truncated or miscounted: {count} faces take {size} bytes, not {len(data)}"
+            f"it has zero bytes, so it is not text, and as binary it is truncated or miscounted: "
+            f"{count} faces take {size} bytes, not {len(data)}"
         )
     else:
         vertices = columns(_vertex_lines(text_of(data)), 3, "a vertex")
