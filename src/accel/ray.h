@@ -11,23 +11,87 @@ typedef struct ray {
     real tmin, tmax;
 } ray;
 
-RG_KERNEL void load_ray_field(const rg_ray_batch *batch, const rg_port_data *field,
-                              const double *offset, int64_t first, int count, real *out,
-                              int width) {
-    int64_t start = field->broadcast ? 0 : first * width;
-    count = field->broadcast ? 1 : count;
-    if (batch->precision == RG_FLOAT32) {
-        load_some_rows(out, (const float *)field->value + start, width, count);
+/* The rows in the lanes: runs that start `line` apart. Only consecutive runs may be cut short. */
+typedef struct ray_rows {
+    int64_t first;
+    int32_t line, count;
+} ray_rows;
+
+RG_KERNEL int32_t row_offset(int32_t line, int lane) {
+    return lane / RG_RUN_LENGTH * line + lane % RG_RUN_LENGTH;
+}
+
+/* A group's rays from number `lane` on; the count may be 0 or less past the last. */
+RG_KERNEL ray_rows rows_of_group(const rg_ray_groups *groups, int64_t start, int lane) {
+    int64_t first = start + row_offset(groups->line, lane);
+    return (ray_rows){
+        first, groups->line,
+        (int32_t)RG_MIN(RG_LANES, groups->line > RG_RUN_LENGTH ? RG_LANES : groups->end - first)};
+}
+
+RG_KERNEL bool are_apart(ray_rows rows) {
+    return RG_LANES > RG_RUN_LENGTH && rows.line > RG_RUN_LENGTH;
+}
+
+/* The lanes' rows of an array, one after another: where they are, or else copied to `staged`. */
+RG_KERNEL const void *joined_rows(const rg_port_data *array, ray_rows rows, size_t row_bytes,
+                                  char *staged) {
+    const char *first =
+        (const char *)array->value + (array->broadcast ? 0 : (size_t)rows.first * row_bytes);
+    if (array->broadcast || !are_apart(rows))
+        return first;
+#pragma GCC unroll 4
+    for (size_t run = 0; run * RG_RUN_LENGTH + 1 < RG_LANES; run++)
+        memcpy(staged + run * RG_RUN_LENGTH * row_bytes,
+               first + run * (size_t)rows.line * row_bytes, RG_RUN_LENGTH * row_bytes);
+    return staged;
+}
+
+RG_KERNEL void store_joined(void *array, ray_rows rows, size_t row_bytes, const void *values) {
+    char *first = (char *)array + (size_t)rows.first * row_bytes;
+    if (rows.count < RG_LANES || RG_LANES < RG_RUN_LENGTH) {
+        memcpy(first, values, (size_t)rows.count * row_bytes);
         return;
     }
-    const double *rows = (const double *)field->value + start;
-    for (int k = 0; k < width; k++) {
-        wide column = splat_wide(0);
-#pragma GCC unroll 8
-        for (int lane = 0; lane < RG_LANES; lane++)
-            LANE(column, lane) = rows[RG_MIN(lane, count - 1) * width + k];
-        out[k] = narrow(column - splat_wide(offset ? offset[k] : 0));
+#pragma GCC unroll 4
+    for (size_t run = 0; run * RG_RUN_LENGTH + 1 < RG_LANES; run++)
+        memcpy(first + run * (size_t)rows.line * row_bytes,
+               (const char *)values + run * RG_RUN_LENGTH * row_bytes, RG_RUN_LENGTH * row_bytes);
+}
+
+RG_KERNEL void load_ray_field(const rg_ray_batch *batch, const rg_port_data *field,
+                              const double *offset, ray_rows rows, real *out, int width) {
+    _Alignas(64) char staged[sizeof(double[RG_LANES][3])];
+    int count = field->broadcast ? 1 : rows.count;
+#if RG_AVX_FLOATS
+    /* Joined in registers, since a wide load would have to wait for the narrow stores. */
+    if (batch->precision == RG_FLOAT32 && count > 1 && are_apart(rows)) {
+        __m128 fours[RG_LANES / 4 * 3];
+        real joined[3];
+#pragma GCC unroll 12
+        for (int i = 0; i < RG_LANES / 4 * width; i++)
+            fours[i] = _mm_loadu_ps((const float *)field->value +
+                                    (rows.first + row_offset(rows.line, i / width * 4)) * width +
+                                    (ptrdiff_t)(i % width) * 4);
+#pragma GCC unroll 3
+        for (ptrdiff_t k = 0; k < width; k++)
+            joined[k] = join_fours(fours + k * (RG_LANES / 4), 1);
+        load_rows(out, (const float *)joined, width);
+        return;
     }
+#endif
+    if (batch->precision == RG_FLOAT32) {
+        load_some_rows(out, joined_rows(field, rows, (size_t)width * sizeof(float), staged), width,
+                       count);
+        return;
+    }
+    const double *values = joined_rows(field, rows, (size_t)width * sizeof(double), staged);
+    float rounded[RG_LANES * 3];
+    for (int lane = 0; lane < count; lane++)
+        for (int k = 0; k < width; k++)
+            rounded[lane * width + k] =
+                (float)(values[lane * width + k] - (offset ? offset[k] : 0));
+    load_some_rows(out, rounded, width, count);
 }
 
 /* Beyond these bounds float32 overflows in the search, so such rays count as infinite or zero. */
@@ -38,24 +102,24 @@ RG_KERNEL mask is_usable(const ray *r) {
            is_finite3(r->direction) & (length >= R(0x1p-80)) & (length <= R(0x1p80));
 }
 
-/* Loads `count` rays and returns those that are not inert. */
-RG_KERNEL mask load_ray(const rg_ray_batch *batch, int64_t first, int count, ray *r) {
+/* Loads rays and returns those that are not inert. */
+RG_KERNEL mask load_ray(const rg_ray_batch *batch, ray_rows rows, ray *r) {
     real v[3];
-    load_ray_field(batch, &batch->origins, batch->world->origin, first, count, v, 3);
+    load_ray_field(batch, &batch->origins, batch->world->origin, rows, v, 3);
     r->origin = from_array(v);
-    load_ray_field(batch, &batch->directions, NULL, first, count, v, 3);
+    load_ray_field(batch, &batch->directions, NULL, rows, v, 3);
     r->direction = from_array(v);
     r->tmin = R(0);
     r->tmax = R(INFINITY);
     if (batch->tmin.value)
-        load_ray_field(batch, &batch->tmin, NULL, first, count, &r->tmin, 1);
+        load_ray_field(batch, &batch->tmin, NULL, rows, &r->tmin, 1);
     if (batch->tmax.value)
-        load_ray_field(batch, &batch->tmax, NULL, first, count, &r->tmax, 1);
-    mask live = is_usable(r) & (r->tmin < r->tmax) & (lane_numbers() < count);
+        load_ray_field(batch, &batch->tmax, NULL, rows, &r->tmax, 1);
+    mask live = is_usable(r) & (r->tmin < r->tmax) & (lane_numbers() < rows.count);
     if (batch->active.value) {
-        bool one = batch->active.broadcast;
-        live &= load_some_flags((const uint8_t *)batch->active.value + (one ? 0 : first),
-                                one ? 1 : count);
+        char staged[RG_LANES];
+        live &= load_some_flags(joined_rows(&batch->active, rows, 1, staged),
+                                batch->active.broadcast ? 1 : rows.count);
     }
     return live;
 }
@@ -116,11 +180,11 @@ RG_KERNEL int initial_wall_credit(const rg_ray_batch *batch) {
     return batch->blocked && batch->world->wall_count ? WALL_CREDIT : 0;
 }
 
-/* Loads `count` rays, and settles those that need no search: *id is 0 for one that a wall blocks,
+/* Loads rays, and settles those that need no search: *id is 0 for one that a wall blocks,
  * and otherwise -1. Returns the rest. */
-RG_KERNEL mask admit_rays(const rg_ray_batch *batch, int64_t first, int count, int *wall_credit,
-                          ray *r, vec3 *inverse, ints *id) {
-    mask live = load_ray(batch, first, count, r);
+RG_KERNEL mask admit_rays(const rg_ray_batch *batch, ray_rows rows, int *wall_credit, ray *r,
+                          vec3 *inverse, ints *id) {
+    mask live = load_ray(batch, rows, r);
     *id = splat_int(-1);
     if (*wall_credit > 0) {
         mask blocked = splat_int(0);
@@ -164,20 +228,12 @@ RG_KERNEL real hit_distance(vec3 origin, vec3 direction, real tmin, real floor,
     return pick(c.inside & (t > tmin), larger(t, floor), R(INFINITY));
 }
 
-/* Byte offsets that steer a ray through nodes and leaves without branches. */
-typedef struct steering {
-    uint8_t near_rows[3]; /* of a node's near bounds; ^ 32 gives the far ones */
-    uint8_t octant;
-    uint8_t axes[3]; /* 4 * axis, with the dominant one last */
-    uint8_t unused;
-} steering;
-
 /* The two words of a `steering`, little end first. */
-RG_KERNEL void steer(vec3 inverse, dominant_axis axis, ints *words) {
+RG_KERNEL void steer(vec3 inverse, dominant_axis axis, ints *first, ints *second) {
     ints x = to_bits(inverse.x) >> 31, y = to_bits(inverse.y) >> 31, z = to_bits(inverse.z) >> 31;
-    words[0] = (x & 0x01000020) | (y & 0x02002000) | (z & 0x04200000) | 0x804000;
-    words[1] = pick_int(axis.is_x, splat_int(0x000804),
-                        pick_int(axis.is_y, splat_int(0x040008), splat_int(0x080400)));
+    *first = (x & 0x01000020) | (y & 0x02002000) | (z & 0x04200000) | 0x804000;
+    *second = pick_int(axis.is_x, splat_int(0x000804),
+                       pick_int(axis.is_y, splat_int(0x040008), splat_int(0x080400)));
 }
 
 /* The near or far planes of a node's slots, from slot `first`. */
@@ -209,16 +265,17 @@ RG_KERNEL void load_corners(const char *leaf, const steering *s, int slot, bool 
     }
 }
 
-RG_KERNEL void store_ray_results(const rg_ray_batch *batch, int64_t first, int count, ints id,
-                                 real t) {
+RG_KERNEL void store_ray_results(const rg_ray_batch *batch, ray_rows rows, ints id, real t) {
     if (batch->blocked) {
-        store_some_flags(batch->blocked + first, id >= 0, count);
+        uint8_t flags[RG_LANES];
+        store_some_flags(flags, id >= 0, RG_LANES);
+        store_joined(batch->blocked, rows, 1, flags);
         return;
     }
-    store_some_ints(batch->id + first, id, 1, count);
+    store_joined(batch->id, rows, sizeof(int32_t), &id);
     t = pick(id >= 0, t, R(INFINITY));
     if (batch->t)
-        store_some_rows(batch->t + first, &t, 1, count);
+        store_joined(batch->t, rows, sizeof(float), &t);
 }
 
 #endif

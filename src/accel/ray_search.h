@@ -47,20 +47,48 @@ typedef struct rg_ray_batch {
     rg_port_data origins, directions, tmin, tmax, active;
     uint8_t *blocked;
     int32_t *id;
-    float *t; /* optional */
+    float *t;            /* optional */
+    int64_t image_width; /* if the rays seem to be the lines of an image; otherwise 0 */
 } rg_ray_batch;
 
-/* Rays are tried as packets of this many neighbors, and traced singly where that does not pay. */
-enum { RG_PACKET = 16, RG_MAX_RAYS_PER_SEARCH = 16384 };
+/* Looks for a regular jump between runs of similar rays. A wrong guess only costs time. */
+int64_t rg_guess_image_width(const rg_ray_batch *batch, int64_t count);
 
-/* Searches the rows [begin, end), at most RG_MAX_RAYS_PER_SEARCH, on the calling thread. */
+/* Byte offsets that steer a ray through nodes and leaves without branches. */
+typedef struct steering {
+    uint8_t near_rows[3]; /* of a node's near bounds; ^ 32 gives the far ones */
+    uint8_t octant;
+    uint8_t axes[3]; /* 4 * axis, with the dominant one last */
+    uint8_t unused;
+} steering;
+
+/* Rays are tried in groups as packets, and traced singly where that does not pay. A group is four
+ * runs of four rays: one after another, or in an image one under another. */
+enum {
+    RG_RUNS = 4,
+    RG_RUN_LENGTH = 4,
+    RG_PACKET = RG_RUNS * RG_RUN_LENGTH,
+    RG_MAX_RAYS_PER_SEARCH = 65536
+};
+
+/* Searches the rows [begin, end), at most RG_MAX_RAYS_PER_SEARCH, on the calling thread.
+ * In an image, `begin` should be the start of a line. */
 void rg_search_rays(const rg_ray_batch *batch, int64_t begin, int64_t end);
 
-/* Rows [begin, end) in groups of RG_PACKET; `pending` has a byte for each, set until it is done. */
+/* `count` groups in the rows [begin, end); `pending` has a byte for each, set until it is done. */
 typedef struct rg_ray_groups {
     int64_t begin, end;
-    uint8_t pending[RG_MAX_RAYS_PER_SEARCH / RG_PACKET];
+    int32_t count, per_band;
+    int32_t line; /* rows from one run of a group to the next */
+    uint8_t pending[2 * RG_MAX_RAYS_PER_SEARCH / RG_PACKET];
 } rg_ray_groups;
+
+/* The last group of a band overlaps its neighbor if the width is not a multiple of four. */
+static inline int64_t rg_group_start(const rg_ray_groups *groups, int32_t group) {
+    int32_t band = group / groups->per_band, column = group % groups->per_band * RG_RUN_LENGTH;
+    return groups->begin + (int64_t)band * RG_RUNS * groups->line +
+           RG_MIN(column, groups->line - RG_RUN_LENGTH);
+}
 
 typedef void rg_trace_function(const rg_ray_batch *batch, rg_ray_groups *groups);
 

@@ -1,4 +1,6 @@
 /* Traces rays that have nothing in common: each tests eight boxes or triangles at a time. */
+#define RG_EIGHT_LANES_AT_MOST
+
 #include "accel/ray.h"
 #include "accel/stack.h"
 #include "accel/triangle_leaf.h"
@@ -32,7 +34,7 @@ typedef struct queue {
     record records[QUEUE];
     int32_t order[QUEUE + RG_LANES];
     int next, count, wall_credit;
-    int64_t next_group;
+    int32_t next_group;
 } queue;
 
 typedef struct search {
@@ -51,7 +53,7 @@ RG_KERNEL void make_records(const ray *r, vec3 inverse, ints rows, record *recor
     vec3 d = dominant_last(axis, r->direction);
     real per_z = dominant_last(axis, inverse).z;
     ints words[2];
-    steer(inverse, axis, words);
+    steer(inverse, axis, &words[0], &words[1]);
     real columns[RECORD_WORDS] = {r->origin.x,
                                   r->origin.y,
                                   r->origin.z,
@@ -74,23 +76,24 @@ RG_KERNEL void make_records(const ray *r, vec3 inverse, ints rows, record *recor
 static __attribute__((noinline)) bool fill_queue(const rg_ray_batch *batch,
                                                  const rg_ray_groups *groups, queue *q) {
     int made = 0, count = 0;
-    for (; made < QUEUE; q->next_group++) {
-        int64_t first = groups->begin + q->next_group * RG_PACKET;
-        if (first >= groups->end)
-            break;
-        int64_t end = groups->pending[q->next_group] ? RG_MIN(first + RG_PACKET, groups->end) : 0;
-        for (; first < end; first += RG_LANES, made += RG_LANES) {
-            int rows = (int)RG_MIN(RG_LANES, end - first);
+    for (; made < QUEUE && q->next_group < groups->count; q->next_group++) {
+        if (!groups->pending[q->next_group])
+            continue;
+        int64_t start = rg_group_start(groups, q->next_group);
+        for (int lane = 0; lane < RG_PACKET; lane += RG_LANES, made += RG_LANES) {
+            ray_rows rows = rows_of_group(groups, start, lane);
+            if (rows.count <= 0)
+                break;
             ray r;
             vec3 inverse;
-            ints id;
-            unsigned selected =
-                mask_bits(admit_rays(batch, first, rows, &q->wall_credit, &r, &inverse, &id));
-            store_ray_results(batch, first, rows, id, R(INFINITY));
-            make_records(&r, inverse, lane_numbers() + (int32_t)(first - groups->begin),
+            ints id, numbers = lane_numbers() / RG_RUN_LENGTH * rows.line +
+                               lane_numbers() % RG_RUN_LENGTH;
+            mask live = admit_rays(batch, rows, &q->wall_credit, &r, &inverse, &id);
+            store_ray_results(batch, rows, id, R(INFINITY));
+            make_records(&r, inverse, numbers + (int32_t)(rows.first - groups->begin),
                          q->records + made);
-            store_selected(q->order + count, lane_numbers() + made, selected);
-            count += count_bits(selected);
+            store_selected(q->order + count, lane_numbers() + made, mask_bits(live));
+            count += count_bits(mask_bits(live));
         }
     }
     q->next = 0;

@@ -1,5 +1,7 @@
 /* Splits primitives top-down by the surface area heuristic over bins (Wald, 2007).
  * Large ranges are split by all threads together; the subtrees below are then one task each. */
+#define RG_EIGHT_LANES_AT_MOST
+
 #include "accel/binary_tree.h"
 #include "backend/backend.h"
 #include "backend/cpu/simd.h"

@@ -61,7 +61,7 @@ RG_KERNEL void push_in_any_order(cursor *c, const slots *entry, const slots *exi
 RG_KERNEL void push_far_to_near(cursor *c, const slots *entry, const slots *exit, int octant) {
     const rg_node *node = (const rg_node *)c->at;
     int32_t *top = c->top;
-#if RG_EIGHT_FLOATS
+#if RG_AVX_FLOATS
     ints order = splat_int((int32_t)node->order[octant]) >> lane_numbers() * 4;
     unsigned bits = mask_bits(permute(entry->parts[0] <= exit->parts[0], order));
     ints chosen = compress(order, bits);

@@ -1,4 +1,6 @@
 /* Lists triangles for the builder, and fills their leaves. */
+#define RG_EIGHT_LANES_AT_MOST
+
 #include "accel/triangle.h"
 #include "accel/triangle_leaf.h"
 #include "backend/cpu/simd.h"

@@ -79,7 +79,7 @@ RG_KERNEL void load_ints(const row *r, int port, ints *out, int width) {
     const rg_port_data *p = port_of(r, port);
     const int32_t *rows = (const int32_t *)p->value + (p->broadcast ? 0 : r->first * width);
     int count = p->broadcast ? 1 : r->count;
-#if RG_EIGHT_FLOATS
+#if RG_AVX_FLOATS
     real bits[4];
     load_some_rows(bits, (const float *)rows, width, count);
     for (int k = 0; k < width; k++)

@@ -4,12 +4,14 @@
 
 #include "math/lane_memory.h"
 
+_Static_assert(RG_LANES <= 8, "define RG_EIGHT_LANES_AT_MOST");
+
 /* For each 8-bit mask, the positions of its set bits, lowest first. */
 extern const uint8_t rg_set_bit_positions[256][8];
 
 RG_KERNEL int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 
-#if RG_EIGHT_FLOATS
+#if RG_AVX_FLOATS
 RG_KERNEL ints permute(ints values, ints lanes) {
     return (ints)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)lanes);
 }
@@ -26,7 +28,7 @@ RG_KERNEL ints compress(ints values, unsigned selected) {
 
 /* May write all RG_LANES entries, whatever is selected. */
 RG_KERNEL void store_selected(int32_t *list, ints values, unsigned selected) {
-#if RG_EIGHT_FLOATS
+#if RG_AVX_FLOATS
     store_int_lanes(list, compress(values, selected));
 #else
     for (int lane = 0; lane < RG_LANES; lane++) {

@@ -5,7 +5,7 @@
 
 #include "math/real.h"
 
-#define RG_EIGHT_FLOATS (RG_LANES == 8 && !RG_DOUBLE)
+#define RG_AVX_FLOATS (RG_LANES >= 8 && !RG_DOUBLE)
 
 #if RG_LANES > 1
 typedef int32_t packed_ints __attribute__((vector_size(4 * RG_LANES)));
@@ -47,15 +47,33 @@ RG_KERNEL void store_int_lanes(int32_t *target, ints value) {
     RG_SHUFFLE(RG_SHUFFLE((v)[0], (v)[1], RG_WEAVE_XY, part), (v)[2], RG_WEAVE_Z, part)
 #endif
 
-#if RG_EIGHT_FLOATS
-/* Transposes the low halves of four vectors as one 4x4 matrix, and the high halves as another. */
-RG_KERNEL void transpose_halves(const real *in, real *out) {
-    real low01 = _mm256_unpacklo_ps(in[0], in[1]), high01 = _mm256_unpackhi_ps(in[0], in[1]);
-    real low23 = _mm256_unpacklo_ps(in[2], in[3]), high23 = _mm256_unpackhi_ps(in[2], in[3]);
-    out[0] = _mm256_shuffle_ps(low01, low23, 0x44);
-    out[1] = _mm256_shuffle_ps(low01, low23, 0xee);
-    out[2] = _mm256_shuffle_ps(high01, high23, 0x44);
-    out[3] = _mm256_shuffle_ps(high01, high23, 0xee);
+#if RG_AVX_FLOATS
+/* Transposes a 4x4 matrix in each group of four lanes. */
+RG_KERNEL void transpose_fours(const real *in, real *out) {
+    real low01 = RG_X86(unpacklo)(in[0], in[1]), high01 = RG_X86(unpackhi)(in[0], in[1]);
+    real low23 = RG_X86(unpacklo)(in[2], in[3]), high23 = RG_X86(unpackhi)(in[2], in[3]);
+    out[0] = RG_X86(shuffle)(low01, low23, 0x44);
+    out[1] = RG_X86(shuffle)(low01, low23, 0xee);
+    out[2] = RG_X86(shuffle)(high01, high23, 0x44);
+    out[3] = RG_X86(shuffle)(high01, high23, 0xee);
+}
+
+/* fours[0], fours[step], fours[2 step]... side by side. */
+RG_KERNEL real join_fours(const __m128 *fours, ptrdiff_t step) {
+    __m256 low = _mm256_set_m128(fours[step], fours[0]);
+#if RG_LANES == 16
+    return _mm512_insertf32x8(_mm512_castps256_ps512(low),
+                              _mm256_set_m128(fours[3 * step], fours[2 * step]), 1);
+#else
+    return low;
+#endif
+}
+
+/* out[k] = rows[lane][k] */
+RG_KERNEL void columns_of_fours(real *out, const __m128 *rows) {
+    real joined[4] = {join_fours(rows, 4), join_fours(rows + 1, 4), join_fours(rows + 2, 4),
+                      join_fours(rows + 3, 4)};
+    transpose_fours(joined, out);
 }
 
 RG_KERNEL __m128 load_up_to_four(const float *source, int count) {
@@ -72,12 +90,12 @@ RG_KERNEL __m128 load_up_to_four(const float *source, int count) {
 #if !RG_DOUBLE
 /* out[k] = rows[lane][k] for k < 4. */
 RG_KERNEL void gather_fours(real *out, const float *const *rows) {
-#if RG_EIGHT_FLOATS
-    real pairs[4];
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; i++)
-        pairs[i] = _mm256_loadu2_m128(rows[i + 4], rows[i]);
-    transpose_halves(pairs, out);
+#if RG_AVX_FLOATS
+    __m128 fours[RG_LANES];
+#pragma GCC unroll 16
+    for (int lane = 0; lane < RG_LANES; lane++)
+        fours[lane] = _mm_loadu_ps(rows[lane]);
+    columns_of_fours(out, fours);
 #else
     for (int k = 0; k < 4; k++)
         for (int lane = 0; lane < RG_LANES; lane++)
@@ -90,6 +108,7 @@ RG_KERNEL void gather_fours(real *out, const float *const *rows) {
 /* Each lane gets the least of all. */
 RG_KERNEL real least_of_lanes(real v) {
 #if RG_LANES > 1
+    v = RG_LANES > 8 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 8)) : v;
     v = RG_LANES > 4 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 4)) : v;
     v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 2));
     v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 1));
@@ -99,13 +118,25 @@ RG_KERNEL real least_of_lanes(real v) {
 
 /* out[k] = the least lane of v[k], for k < 8. */
 RG_KERNEL void least_of_eight(float out[8], const real v[8]) {
-#if RG_EIGHT_FLOATS
+#if RG_LANES == 16
+    real halves[4], columns[4];
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        real both = smaller(_mm512_shuffle_f32x4(v[k], v[k + 4], 0x44),
+                            _mm512_shuffle_f32x4(v[k], v[k + 4], 0xee));
+        halves[k] =
+            smaller(_mm512_shuffle_f32x4(both, both, 0x88), _mm512_shuffle_f32x4(both, both, 0xdd));
+    }
+    transpose_fours(halves, columns);
+    _mm256_storeu_ps(out, _mm512_castps512_ps256(smaller(smaller(columns[0], columns[1]),
+                                                         smaller(columns[2], columns[3]))));
+#elif RG_LANES == 8
     real halves[4], columns[4];
 #pragma GCC unroll 4
     for (int k = 0; k < 4; k++)
         halves[k] = smaller(_mm256_blend_ps(v[k], v[k + 4], 0xf0),
                             _mm256_permute2f128_ps(v[k], v[k + 4], 0x21));
-    transpose_halves(halves, columns);
+    transpose_fours(halves, columns);
     store_lanes(out, smaller(smaller(columns[0], columns[1]), smaller(columns[2], columns[3])));
 #else
     for (int k = 0; k < 8; k++) {
@@ -118,19 +149,19 @@ RG_KERNEL void least_of_eight(float out[8], const real v[8]) {
 
 /* out[k] = array[index][k], for an array of `width` columns. Every index must be in range. */
 RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width) {
-#if RG_EIGHT_FLOATS
+#if RG_AVX_FLOATS
     int32_t rows[RG_LANES];
     store_int_lanes(rows, index);
     __asm__("" : "+m"(rows)); /* reloading the indices is cheaper than extracting them */
 #pragma GCC unroll 4
     for (int first = 0; first < width; first += 4) {
-        real pairs[4], columns[4];
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; i++)
-            pairs[i] = _mm256_set_m128(
-                load_up_to_four(array + (int64_t)rows[i + 4] * width + first, width - first),
-                load_up_to_four(array + (int64_t)rows[i] * width + first, width - first));
-        transpose_halves(pairs, columns);
+        __m128 fours[RG_LANES];
+        real columns[4];
+#pragma GCC unroll 16
+        for (int lane = 0; lane < RG_LANES; lane++)
+            fours[lane] =
+                load_up_to_four(array + (int64_t)rows[lane] * width + first, width - first);
+        columns_of_fours(columns, fours);
         for (int k = 0; k < 4 && first + k < width; k++)
             out[first + k] = columns[k];
     }
@@ -145,7 +176,7 @@ RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width
 }
 
 RG_KERNEL void gather_int_rows(ints *out, const int32_t *array, ints index, int width) {
-#if RG_EIGHT_FLOATS
+#if RG_AVX_FLOATS
     real bits[4];
     gather_rows(bits, (const float *)array, index, width);
     for (int k = 0; k < width; k++)
@@ -193,15 +224,18 @@ RG_KERNEL void store_rows(scalar *rows, const real *values, int width) {
         store_lanes(rows + RG_LANES, RG_WEAVE(values, 1));
         store_lanes(rows + (ptrdiff_t)2 * RG_LANES, RG_WEAVE(values, 2));
 #endif
-#if RG_EIGHT_FLOATS
+#if RG_AVX_FLOATS
     } else if (width % 4 == 0) {
 #pragma GCC unroll 4
         for (int first = 0; first < width; first += 4) {
-            real pairs[4];
-            transpose_halves(values + first, pairs);
-            for (ptrdiff_t i = 0; i < 4; i++)
-                _mm256_storeu2_m128(rows + (i + 4) * width + first, rows + i * width + first,
-                                    pairs[i]);
+            union {
+                real whole[4];
+                __m128 fours[4][RG_LANES / 4];
+            } turned;
+            transpose_fours(values + first, turned.whole);
+#pragma GCC unroll 16
+            for (ptrdiff_t lane = 0; lane < RG_LANES; lane++)
+                _mm_storeu_ps(rows + lane * width + first, turned.fours[lane % 4][lane / 4]);
         }
 #endif
     } else {
@@ -258,14 +292,17 @@ RG_KERNEL mask load_some_flags(const uint8_t *flags, int count) {
 }
 
 RG_KERNEL void store_some_flags(uint8_t *flags, mask value, int count) {
-    uint64_t bits = mask_bits(value);
-    /* Puts bit k alone in byte k, then carries it to that byte's top and down to its bottom. */
-    uint64_t spread = (bits * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU;
-    uint64_t bytes = spread >> 7 & 0x0101010101010101U;
+    uint64_t bytes[2];
+    for (int half = 0; half * 8 < RG_LANES; half++) {
+        uint64_t bits = mask_bits(value) >> 8 * half & 0xff;
+        /* Puts bit k alone in byte k, then carries it to that byte's top and down to its bottom. */
+        uint64_t spread = (bits * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU;
+        bytes[half] = spread >> 7 & 0x0101010101010101U;
+    }
     if (count == RG_LANES)
-        memcpy(flags, &bytes, RG_LANES);
+        memcpy(flags, bytes, RG_LANES);
     else
-        memcpy(flags, &bytes, (size_t)count);
+        memcpy(flags, bytes, (size_t)count);
 }
 
 #endif

@@ -1,10 +1,15 @@
 /* The primitives of real.h on SIMD lanes: vector extensions, and intrinsics where those lack an
- * operation. Float lanes stop at eight, the width of a tree node; AVX-512 then holds a `wide` in
- * one register. */
+ * operation. A file whose lanes are the slots of a tree node first defines RG_EIGHT_LANES_AT_MOST.
+ */
 #ifndef RG_MATH_REAL_LANES_H
 #define RG_MATH_REAL_LANES_H
 
-#if RG_VECTOR_BYTES / RG_SCALAR_BYTES >= 8
+#if RG_VECTOR_BYTES / RG_SCALAR_BYTES == 16 && !defined(RG_EIGHT_LANES_AT_MOST)
+#define RG_LANES 16
+#define RG_EACH_LANE(F, x)                                                                         \
+    F(0, x), F(1, x), F(2, x), F(3, x), F(4, x), F(5, x), F(6, x), F(7, x), F(8, x), F(9, x),      \
+        F(10, x), F(11, x), F(12, x), F(13, x), F(14, x), F(15, x)
+#elif RG_VECTOR_BYTES / RG_SCALAR_BYTES >= 8
 #define RG_LANES 8
 #define RG_EACH_LANE(F, x) F(0, x), F(1, x), F(2, x), F(3, x), F(4, x), F(5, x), F(6, x), F(7, x)
 #elif RG_VECTOR_BYTES / RG_SCALAR_BYTES == 4
@@ -33,8 +38,10 @@ typedef ints mask;
 
 #if defined(__x86_64__)
 #include <immintrin.h>
-#if RG_REAL_BYTES == 64
+#if RG_REAL_BYTES == 64 && RG_DOUBLE
 #define RG_X86(name) _mm512_##name##_pd
+#elif RG_REAL_BYTES == 64
+#define RG_X86(name) _mm512_##name##_ps
 #elif RG_REAL_BYTES == 32 && RG_DOUBLE
 #define RG_X86(name) _mm256_##name##_pd
 #elif RG_REAL_BYTES == 32
@@ -68,7 +75,7 @@ RG_KERNEL ints pick_int(mask m, ints a, ints b) { return (m & a) | (~m & b); }
 RG_KERNEL real narrow(wide a) { return RG_CONVERT(a, real); }
 
 RG_KERNEL wide widen(real a) {
-#if RG_VECTOR_BYTES == 64 && !RG_DOUBLE
+#if RG_VECTOR_BYTES == 64 && RG_REAL_BYTES == 32
     return _mm512_cvtps_pd(a); /* gcc would convert each half and join them */
 #else
     return RG_CONVERT(a, wide);
@@ -84,7 +91,7 @@ RG_KERNEL real root(real a) { return RG_X86(sqrt)(a); }
 
 RG_KERNEL unsigned mask_bits(mask m) {
 #if RG_REAL_BYTES == 64
-    return _mm512_movepi64_mask((__m512i)m);
+    return RG_DOUBLE ? _mm512_movepi64_mask((__m512i)m) : _mm512_movepi32_mask((__m512i)m);
 #else
     return (unsigned)RG_X86(movemask)(from_bits(m));
 #endif
@@ -127,7 +134,7 @@ RG_KERNEL real larger_magnitude(real a, real b) {
 RG_KERNEL wide wide_fma(wide a, wide b, wide c) {
 #if RG_DOUBLE
     return rough_multiply_add(a, b, c);
-#elif RG_VECTOR_BYTES == 64
+#elif RG_VECTOR_BYTES == 64 && RG_REAL_BYTES == 32
     return _mm512_fmadd_pd(a, b, c);
 #else
     typedef double half __attribute__((vector_size(RG_VECTOR_BYTES)));
@@ -136,7 +143,9 @@ RG_KERNEL wide wide_fma(wide a, wide b, wide c) {
         half halves[2];
     } x = {a}, y = {b}, z = {c};
     for (int i = 0; i < 2; i++)
-#ifdef RG_X86
+#if RG_VECTOR_BYTES == 64
+        z.halves[i] = _mm512_fmadd_pd(x.halves[i], y.halves[i], z.halves[i]);
+#elif defined(RG_X86)
         z.halves[i] = _mm256_fmadd_pd(x.halves[i], y.halves[i], z.halves[i]);
 #else
         z.halves[i] = vfmaq_f64(z.halves[i], x.halves[i], y.halves[i]);

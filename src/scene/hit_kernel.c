@@ -132,6 +132,15 @@ RG_KERNEL void uv_vjp(row *r, const hit_state *s, vec3 *grad_weights) {
     }
 }
 
+/* normal . direction, with the cosine kept away from 0 so that derivatives stay bounded. */
+RG_KERNEL real bounded_facing(vec3 normal, vec3 direction) {
+    real facing = dot(normal, direction) + R(0);
+    if (!any(absolute(facing) < largest_component(absolute3(direction)) * R(2 * LEAST_COSINE)))
+        return facing;
+    return with_sign_of(larger(absolute(facing), normalize(direction).length * R(LEAST_COSINE)),
+                        facing);
+}
+
 /* The hit slides along the ray to stay on the plane. With q the motion of the face's own point at
  * these weights and m its normal:  dt = m.(q - do - t dd) / m.d,  dp = do + t dd + d dt,  and the
  * weights change with the slip dp - q. */
@@ -161,10 +170,7 @@ RG_KERNEL void hit_vjp(row *r, const hit_state *s) {
     cotangent(r, HIT_T, &grad_t, 1);
     grad_t += dot(grad_p, s->direction);
 
-    real facing = dot(f->normal.unit, s->direction) + R(0);
-    real least = normalize(s->direction).length * R(LEAST_COSINE);
-    vec3 grad_gap =
-        scale(f->normal.unit, grad_t / with_sign_of(larger(absolute(facing), least), facing));
+    vec3 grad_gap = scale(f->normal.unit, grad_t / bounded_facing(f->normal.unit, s->direction));
     vec3 grad_origin = sub(grad_p, grad_gap);
     add_outer(grad_corners, s->weights, sub(grad_gap, grad_slip));
     sink3(r, HIT_ORIGINS, grad_origin);

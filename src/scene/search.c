@@ -4,7 +4,7 @@
 #include "scene/scene.h"
 
 /* Rays in flight run dry at the end of each range, so ranges are long. */
-enum { LEAST_RAYS = 256 };
+enum { LEAST_RAYS = 256, MOST_RAYS = 16384 };
 
 typedef struct search {
     const rg_scene *scene;
@@ -74,6 +74,9 @@ rg_status rg_search_scene(const rg_job *job, rg_arena *arena) {
         s.batch.id = rg_arena_take(arena, (size_t)job->rows * sizeof(int32_t));
     if (arena->measuring)
         return RG_OK;
-    int64_t grain = rg_grain(job->rows, LEAST_RAYS, RG_MAX_RAYS_PER_SEARCH);
+    int64_t grain = rg_grain(job->rows, LEAST_RAYS, MOST_RAYS);
+    s.batch.image_width = rg_guess_image_width(&s.batch, job->rows);
+    int64_t band = RG_RUNS * s.batch.image_width;
+    grain = band ? RG_MAX(grain / band, 1) * band : grain;
     return rg_for_each(job->rows, grain, search_range, &s, &job->watch);
 }

@@ -276,10 +276,43 @@ static void camera_rays_travel_as_packets(void) {
     rg_trace_function rg_trace_packets_scalar_f32;
     rg_ray_batch batch = {
         &scene->world, RG_FLOAT32, {set.origins}, {set.directions}, .id = NEW(int32_t, set.count)};
-    rg_ray_groups groups = {0, set.count};
+    CHECK(rg_guess_image_width(&batch, set.count) == 256);
+    rg_ray_groups groups = {0, set.count, set.count / RG_PACKET, 256 / RG_RUN_LENGTH, 256};
     memset(groups.pending, 1, sizeof groups.pending);
     rg_trace_packets_scalar_f32(&batch, &groups);
     CHECK(!memchr(groups.pending, 1, (size_t)set.count / RG_PACKET));
+    rg_scene_destroy(scene);
+}
+
+static void images_of_any_size(void) {
+    rg_mesh mesh = icosphere(2, RG_FLOAT32);
+    rg_scene *scene = scene_of(&mesh);
+    for (int width = 15; width < 40; width += 3) {
+        ray_set set = new_rays(width * (width - 2) + width % 2);
+        for (int64_t i = 0; i < set.count; i++) {
+            int64_t line = i / width;
+            float origin[3] = {(float)(i % width) / 20 - 0.8F, (float)line / 20 - 0.8F, -3};
+            memcpy(set.origins + 3 * i, origin, sizeof origin);
+            set.directions[3 * i + 2] = 1;
+            set.tmin[i] = (float)below(4);
+            set.tmax[i] = (float)below(8);
+        }
+        CHECK(compare(scene, set) > 0.2);
+    }
+    rg_scene_destroy(scene);
+}
+
+static void rays_that_graze_the_edges_and_limits_of_a_ground_plane(void) {
+    soup s = random_soup(200, 0, 1, 0.1, 0.1);
+    float ground[18] = {-9, -9, -3.3F, 9, -9, -2,    9,  9, -1.7F,
+                        -9, -9, -3.3F, 9, 9,  -1.7F, -9, 9, -3};
+    memcpy(s.corners, ground, sizeof ground);
+    rg_mesh mesh = mesh_of(s);
+    rg_scene *scene = scene_of(&mesh);
+    CHECK(scene->world.wall_count == 2);
+    compare_aimed(scene, (soup){ground, 2}, 1e-4);
+    compare_aimed(scene, (soup){ground, 2}, 5);
+    compare_aimed(scene, (soup){ground, 2}, 1e4);
     rg_scene_destroy(scene);
 }
 
@@ -310,5 +343,7 @@ void run_tests(void) {
     RUN(a_million_coincident_triangles_give_the_first);
     RUN(meshes_transforms_and_instances);
     RUN(camera_rays_travel_as_packets);
+    RUN(images_of_any_size);
+    RUN(rays_that_graze_the_edges_and_limits_of_a_ground_plane);
     RUN(unusable_rays_among_good_ones_are_inert);
 }

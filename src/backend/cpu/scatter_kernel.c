@@ -1,4 +1,6 @@
 /* Exact accumulation for the scatter-add; see backend.h for the arithmetic. */
+#define RG_EIGHT_LANES_AT_MOST
+
 #include "backend/cpu/scatter.h"
 #include "backend/cpu/simd.h"
 #include "math/compress.h"

@@ -1,0 +1,268 @@
+/* The rays of a packet: loading them, bounding them, and testing them against triangles. */
+#include "accel/packet.h"
+#include "accel/ray.h"
+#include "accel/triangle_leaf.h"
+
+enum { PARTS = RG_PACKET / RG_LANES };
+
+/* RG_LANES rays, with the dominant axis last. A ray that is finished has best = -1.
+ *
+ * A packet can cull nothing until all its rays have a hit. So a triangle that passes the filter
+ * waits in its ray's lane, and the exact test runs for many at once. */
+typedef struct part {
+    vec3 origin, direction;
+    real shear_x, shear_y, tmin, floor, best;
+    ints id, waiting_id; /* -1 for none */
+    vec3 waiting[3];
+} part;
+
+_Static_assert(sizeof(part) * PARTS == sizeof((rg_packet *)0)->rays, "RG_PACKET_FIELDS is wrong");
+
+RG_KERNEL part *parts_of(rg_packet *packet) { return (part *)packet->rays; }
+
+RG_KERNEL ray_rows rows_of(const rg_packet_source *source, const rg_packet *packet, int index) {
+    return (ray_rows){packet->start + row_offset(source->groups->line, index * RG_LANES),
+                      source->groups->line, RG_LANES};
+}
+
+RG_KERNEL void update_best(rg_packet *packet) {
+    real best = parts_of(packet)->best;
+    for (int p = 1; p < PARTS; p++)
+        best = larger(best, parts_of(packet)[p].best);
+    best = least_of_lanes(-best);
+    packet->best = -LANE(best, 0);
+}
+
+/* Bounds the rays that are `live`, at least one. False if they differ in octant or axis. */
+RG_KERNEL bool aim(rg_packet *packet, const ray *rays, const vec3 *inverses, const mask *live) {
+    real least[16]; /* of origins, inverses and tmin, then of their negatives */
+#pragma GCC unroll 16
+    for (int k = 0; k < 16; k++)
+        least[k] = R(INFINITY);
+    ints words[2][PARTS];
+    unsigned live_bits = 0;
+    for (int p = 0; p < PARTS; p++) {
+        const ray *r = &rays[p];
+        dominant_axis axis = find_dominant_axis(r->direction);
+        part *own = &parts_of(packet)[p];
+        own->origin = dominant_last(axis, r->origin);
+        own->direction = dominant_last(axis, r->direction);
+        real per_z = dominant_last(axis, inverses[p]).z;
+        own->shear_x = own->direction.x * per_z;
+        own->shear_y = own->direction.y * per_z;
+        own->tmin = pick(live[p], r->tmin, R(INFINITY));
+        steer(inverses[p], axis, &words[0][p], &words[1][p]);
+        live_bits |= mask_bits(live[p]) << p * RG_LANES;
+        real values[7] = {r->origin.x,   r->origin.y,   r->origin.z, inverses[p].x,
+                          inverses[p].y, inverses[p].z, r->tmin};
+#pragma GCC unroll 7
+        for (int k = 0; k < 7; k++) {
+            least[k] = smaller(pick(live[p], values[k], R(INFINITY)), least[k]);
+            least[8 + k] = smaller(pick(live[p], -values[k], R(INFINITY)), least[8 + k]);
+        }
+    }
+    int leader = __builtin_ctz(live_bits);
+    int32_t shared[2] = {((int32_t *)words[0])[leader], ((int32_t *)words[1])[leader]};
+    for (int p = 0; p < PARTS; p++)
+        if (any(live[p] & ((words[0][p] != shared[0]) | (words[1][p] != shared[1]))))
+            return false;
+
+    float low[8], negated_high[8];
+    least_of_eight(low, least);
+    least_of_eight(negated_high, least + 8);
+    rg_beam *b = &packet->beam;
+    memcpy(&b->steering, shared, sizeof shared);
+    for (int k = 0; k < 3; k++) {
+        bool backward = b->steering.octant >> k & 1;
+        b->near_origin[k] = backward ? low[k] : -negated_high[k];
+        b->far_origin[k] = backward ? -negated_high[k] : low[k];
+        b->near_inverse[k] = backward ? -negated_high[3 + k] : low[3 + k];
+        b->far_inverse[k] = backward ? low[3 + k] : -negated_high[3 + k];
+    }
+    b->tmin = low[6];
+    return true;
+}
+
+static void store_packet(rg_packet_source *source, rg_packet *packet) {
+    for (int p = 0; p < PARTS; p++)
+        store_ray_results(source->batch, rows_of(source, packet, p), parts_of(packet)[p].id,
+                          parts_of(packet)[p].best);
+    source->groups->pending[packet->group] = 0;
+}
+
+bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
+    while (source->next_group < source->group_count) {
+        packet->group = source->next_group++;
+        packet->start = rg_group_start(source->groups, packet->group);
+        ray rays[PARTS];
+        vec3 inverses[PARTS];
+        mask live[PARTS];
+        bool any_live = false;
+        for (int p = 0; p < PARTS; p++) {
+            part *own = &parts_of(packet)[p];
+            live[p] = admit_rays(source->batch, rows_of(source, packet, p), &source->wall_credit,
+                                 &rays[p], &inverses[p], &own->id);
+            any_live |= any(live[p]);
+            own->best = pick(live[p], rays[p].tmax, R(-1));
+            own->floor = R(0);
+            own->waiting_id = splat_int(-1);
+            own->waiting[0] = own->waiting[1] = own->waiting[2] = zero3();
+        }
+        if (!any_live) {
+            store_packet(source, packet);
+        } else if (aim(packet, rays, inverses, live)) {
+            update_best(packet);
+            packet->id_offset = source->batch->world->id_offset;
+            return true;
+        } else {
+            rg_note_failed_packet(source);
+        }
+    }
+    return false;
+}
+
+static void test_waiting(part *p, bool any_hit) {
+    real t = hit_distance(p->origin, p->direction, p->tmin, p->floor, p->waiting);
+    mask better =
+        (p->waiting_id >= 0) & ((t < p->best) | ((t == p->best) & (p->waiting_id < p->id)));
+    p->best = pick(better, any_hit ? R(-1) : t, p->best);
+    p->id = pick_int(better, p->waiting_id, p->id);
+    p->waiting_id = splat_int(-1);
+}
+
+void RG_ENTRY(rg_packet_settle)(const rg_packet_source *source, rg_packet *packet) {
+    for (int p = 0; p < PARTS; p++)
+        if (any(parts_of(packet)[p].waiting_id >= 0))
+            test_waiting(&parts_of(packet)[p], source->batch->blocked);
+    update_best(packet);
+}
+
+void RG_ENTRY(rg_packet_finish)(rg_packet_source *source, rg_packet *packet) {
+    RG_ENTRY(rg_packet_settle)(source, packet);
+    store_packet(source, packet);
+    source->failures /= 2;
+}
+
+/* A part of a packet at a leaf. Each ray has a bit for each triangle that passed its filter. */
+typedef struct contact {
+    ints candidates;
+    part *part;
+    const rg_packet_visit *visit;
+} contact;
+
+RG_KERNEL void filter_triangle(const rg_packet_visit *visit, int slot, contact *contacts) {
+    vec3 corners[3];
+    load_corners(visit->leaf, &visit->packet->beam.steering, slot, true, corners);
+#pragma GCC unroll 2
+    for (int k = 0; k < PARTS; k++) {
+        const part *p = &parts_of(visit->packet)[k];
+        mask may = may_cross_triangle(p->origin, p->shear_x, p->shear_y, corners);
+        contacts[k].candidates |= pick_int(may, splat_int(1 << slot), splat_int(0));
+    }
+}
+
+RG_KERNEL real from_slots(const void *row, ints slots) {
+#if RG_LANES == 16
+    return _mm512_permutexvar_ps((__m512i)slots, _mm512_castps256_ps512(_mm256_loadu_ps(row)));
+#elif RG_LANES == 8
+    return _mm256_permutevar8x32_ps(load_lanes(row), (__m256i)slots);
+#else
+    real values;
+    gather_rows(&values, row, slots, 1);
+    return values;
+#endif
+}
+
+/* Moves each ray's highest candidate into its lane, where nothing may be waiting. */
+RG_KERNEL void take_candidates(contact *c) {
+    const rg_triangle_leaf *leaf = (const rg_triangle_leaf *)c->visit->leaf;
+    const rg_packet *packet = c->visit->packet;
+    mask some = c->candidates != 0;
+    ints highest = to_bits(RG_CONVERT(c->candidates, real)) & 0x7f800000;
+    ints slots = ((highest >> 23) + 1) & 7; /* the exponent's bias is 127 */
+    c->candidates -= RG_CONVERT(from_bits(highest), ints);
+    part *p = c->part;
+    p->waiting_id =
+        pick_int(some, to_bits(from_slots(leaf->ids, slots)) + packet->id_offset, p->waiting_id);
+#pragma GCC unroll 3
+    for (int corner = 0; corner < 3; corner++) {
+        real v[3];
+#pragma GCC unroll 3
+        for (int k = 0; k < 3; k++)
+            v[k] = from_slots(steered(leaf->corners[corner], &packet->beam.steering, k, RG_WIDTH),
+                              slots);
+        p->waiting[corner] = pick3(some, from_array(v), p->waiting[corner]);
+    }
+}
+
+/* As in wave.h, each step is a loop over a list that the step before made without branching. */
+void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_visit *visits,
+                              int count, const int32_t *triangles, int triangle_count) {
+    contact contacts[RG_PACKETS_IN_FLIGHT * PARTS], *open[RG_PACKETS_IN_FLIGHT * PARTS + 1];
+    part *crowded[RG_PACKETS_IN_FLIGHT * PARTS + 1];
+    for (int i = 0; i < count * PARTS; i++)
+        contacts[i] = (contact){splat_int(0), parts_of(visits[i / PARTS].packet) + i % PARTS,
+                                &visits[i / PARTS]};
+    for (int i = 0; i < triangle_count; i++) {
+        size_t visit = (size_t)triangles[i] / RG_WIDTH;
+        filter_triangle(&visits[visit], triangles[i] & (RG_WIDTH - 1), contacts + visit * PARTS);
+    }
+    size_t open_count = 0;
+    for (int i = 0; i < count * PARTS; i++) {
+        contact *c = open[open_count] = &contacts[i];
+        c->candidates = pick_int(c->part->best > R(0), c->candidates, splat_int(0));
+        open_count += any(c->candidates != 0);
+    }
+    while (open_count) {
+        size_t crowded_count = 0, still_open = 0;
+        for (size_t i = 0; i < open_count; i++) {
+            crowded[crowded_count] = open[i]->part;
+            crowded_count += any((open[i]->candidates != 0) & (open[i]->part->waiting_id >= 0));
+        }
+        for (size_t i = 0; i < crowded_count; i++)
+            test_waiting(crowded[i], source->batch->blocked);
+        for (size_t i = 0; i < open_count; i++) {
+            contact *c = open[i];
+            take_candidates(c);
+            open[still_open] = c;
+            still_open += any(c->candidates != 0);
+        }
+        open_count = still_open;
+    }
+
+    rg_packet *ready[RG_PACKETS_IN_FLIGHT + 1];
+    size_t ready_count = 0;
+    for (int i = 0; i < count; i++) {
+        mask waiting = splat_int(0), empty_handed = waiting;
+        for (int k = 0; k < PARTS; k++) {
+            const part *p = &parts_of(visits[i].packet)[k];
+            waiting |= p->waiting_id >= 0;
+            empty_handed |= (p->best > R(0)) & ((p->waiting_id & p->id) < 0);
+        }
+        ready[ready_count] = visits[i].packet;
+        ready_count += any(waiting) & !any(empty_handed);
+    }
+    for (size_t i = 0; i < ready_count; i++)
+        RG_ENTRY(rg_packet_settle)(source, ready[i]);
+}
+
+rg_packet_entry RG_ENTRY(rg_packet_enter)(const rg_packet_source *source, rg_packet *packet,
+                                          const rg_instance *instance) {
+    ray rays[PARTS];
+    vec3 inverses[PARTS];
+    mask live[PARTS];
+    bool any_live = false;
+    for (int p = 0; p < PARTS; p++) {
+        part *own = &parts_of(packet)[p];
+        (void)load_ray(source->batch, rows_of(source, packet, p), &rays[p]);
+        rays[p].tmax = own->best;
+        own->floor = enter_instance(instance, &rays[p], invert_direction(rays[p].direction));
+        inverses[p] = invert_direction(rays[p].direction);
+        live[p] = (own->floor < R(INFINITY)) & (own->best > R(0));
+        any_live |= any(live[p]);
+    }
+    packet->id_offset = instance->id_offset;
+    return !any_live                           ? RG_PASSES_BY
+           : aim(packet, rays, inverses, live) ? RG_ENTERS
+                                               : RG_FALLS_APART;
+}
