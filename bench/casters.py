@@ -86,7 +86,9 @@ class Mitsuba:
     name = "Mitsuba"
 
     def __init__(self, frames: Sequence[rg.Mesh], ray: rg.Ray) -> None:
-        if library := next(filter(None, (ctypes.util.find_library(f"LLVM-{v}") for v in range(22, 14, -1))), None):
+        if library := next(
+            filter(None, (ctypes.util.find_library(f"LLVM-{v}") for v in range(22, 14, -1))), None
+        ):
             os.environ.setdefault("DRJIT_LIBLLVM_PATH", library)
         import drjit
         import mitsuba
@@ -94,8 +96,13 @@ class Mitsuba:
         mitsuba.set_variant("llvm_ad_rgb")
         drjit.set_thread_count(rg.get_num_threads())
         self.dr, self.mi, first = drjit, mitsuba, frames[0]
-        mesh = mitsuba.Mesh("mesh", len(first.vertices), len(first.faces), has_vertex_normals=True,
-                            has_vertex_texcoords=first.uv is not None)
+        mesh = mitsuba.Mesh(
+            "mesh",
+            len(first.vertices),
+            len(first.faces),
+            has_vertex_normals=True,
+            has_vertex_texcoords=first.uv is not None,
+        )
         arrays = mitsuba.traverse(mesh)
         arrays["vertex_positions"] = first.vertices.ravel().copy()
         arrays["faces"] = first.faces.astype(np.uint32).ravel()

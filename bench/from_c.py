@@ -41,7 +41,9 @@ def _compare(program: Path, name: str, mesh: rg.Mesh, tuned: bool) -> Iterator[R
 
 
 def run(program: Path, extra: Iterable[Path]) -> Iterator[Result]:
-    tuned = [r for name, mesh in workloads.tuned_meshes() for r in _compare(program, name, mesh, True)]
+    tuned = [
+        r for name, mesh in workloads.tuned_meshes() for r in _compare(program, name, mesh, True)
+    ]
     yield from tuned
     for task in ("random closest hit", "random occlusion"):
         rows = [result for result in tuned if result.task.endswith(task)]

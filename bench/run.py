@@ -46,7 +46,9 @@ def main() -> None:
     settings = rg.capabilities()
     print(f"{settings['threads']} threads, {settings['simd_level']}; rows with a target come first")
     print(f"{'ratio':>7} {'target':<11} {'task':<58} {'raygrad':>9} {'peer':>9}")
-    for result in sorted(results, key=lambda r: (r.ratio / r.target if r.target else math.inf, r.ratio)):
+    for result in sorted(
+        results, key=lambda r: (r.ratio / r.target if r.target else math.inf, r.ratio)
+    ):
         print(_row(result))
 
 

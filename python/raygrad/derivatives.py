@@ -32,6 +32,10 @@ def _map_arrays(result: Any, replace: Callable[[Any, Array], Array], key: Any = 
     return replace(key, result)
 
 
+def _is_real(value: Any) -> bool:
+    return isinstance(value, Traced) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+
+
 def _like(value: Array, model: Traced, name: str) -> NumpyArray:
     array = convert(value, model.value.dtype, name)
     try:
@@ -74,9 +78,12 @@ class _Trace:
                     f"{parameter}.{name}" if name in self._names else name, array
                 )
             )
-        is_array = isinstance(value, np.ndarray) and value.dtype.kind == "f"
         named = self._chosen is not None and parameter in self._chosen
-        return self._wrap(parameter, value) if is_array or named or framework_of(value) else value
+        return (
+            self._wrap(parameter, value)
+            if _is_real(value) or named or framework_of(value)
+            else value
+        )
 
     def _wrap(self, name: str, value: Array) -> Array:
         if framework := framework_of(value):
@@ -121,8 +128,8 @@ def vjp(
             raise ValueError("the pullback needs a gradient, as the result is not a scalar")
         gradients: dict[Traced, Any] = {}
         for key, value in (given or {0: 1.0}).items():
-            if key not in outputs:
-                names = ", ".join(map(str, outputs))
+            if not _is_real(outputs.get(key)):
+                names = ", ".join(str(name) for name in outputs if _is_real(outputs[name]))
                 raise ValueError(f"the result has no continuous output {key}; there are: {names}")
             if isinstance(outputs[key], Traced) and value is not None:
                 gradient = _like(value, outputs[key], f"the gradient of {key or 'the result'}")
@@ -157,7 +164,6 @@ def jvp(
     def rate_of(_: Any, value: Array) -> Array:
         if isinstance(value, Traced):
             return rates[value]
-        is_real = isinstance(value, np.ndarray) and value.dtype.kind == "f"
-        return np.zeros_like(value) if is_real else value
+        return np.zeros_like(value) if _is_real(value) else value
 
     return trace.value(), _map_arrays(trace.result, rate_of)

@@ -32,7 +32,7 @@ int64_t rg_guess_image_width(const rg_ray_batch *batch, int64_t count) {
     while (width <= most && !jumps(batch, field, width))
         width++;
     bool regular = width >= LEAST_WIDTH && width <= most && jumps(batch, field, 2 * width) &&
-                   gap(batch, field, width, 0) < JUMP * gap(batch, field, 1, 0);
+                   JUMP * gap(batch, field, width, 0) < gap(batch, field, width - 1, 0);
     return regular ? width : 0;
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+import numpy as np
 import torch
 from torch.autograd import forward_ad
 from torch.optim.optimizer import register_optimizer_step_post_hook
@@ -11,6 +12,7 @@ from .._arrays import NumpyArray
 from .._call import Call
 
 _functorch = torch._C._functorch
+_NOTHING = np.empty(0, np.float32)
 
 
 def _unwrapped(value: torch.Tensor) -> torch.Tensor:
@@ -44,40 +46,46 @@ class _Derivative(torch.autograd.Function):
 
 
 def _differentiate(
-    run: Callable[[Sequence[Any]], list[Any]], given: Sequence[Any], call: Call
+    run: Callable[[Sequence[Any]], list[Any]], given: Sequence[Any], ties: Sequence[Any]
 ) -> Any:
-    sources = (link.source for link in call.links)
-    return _Derivative.apply(run, len(given), *given, *sources)  # type: ignore[no-untyped-call]
+    return _Derivative.apply(run, len(given), *given, *ties)  # type: ignore[no-untyped-call]
 
 
 class _Operation(torch.autograd.Function):
+    """Its last output is a hidden, empty tensor that ties the backward pass to the inputs. Saving
+    the inputs for that would forbid changing them, and a scene keeps its own copy anyway."""
+
     @staticmethod
     def forward(call: Call, *sources: torch.Tensor) -> Any:
-        return _tensors(call.forward())
+        return _tensors([*call.forward(), _NOTHING])
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         call = ctx.call = inputs[0]
+        *results, tie = output
         ctx.stamps = [value._version for value in call.borrowed]
+        ctx.save_for_backward(tie)
+        ctx.save_for_forward(*inputs[1:])
         ctx.set_materialize_grads(False)
         ctx.mark_non_differentiable(
-            *(v for i, v in enumerate(output) if v is not None and not call.is_differentiable(i))
+            *(v for i, v in enumerate(results) if v is not None and not call.is_differentiable(i))
         )
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
-        call = ctx.call
+        call, needed = ctx.call, ctx.needs_input_grad[1:]
         if ctx.stamps != [value._version for value in call.borrowed]:
             raise RuntimeError(
                 f"an input of raygrad's {call.operation.name} was modified in place before its "
                 "backward pass; pass a clone"
             )
-        needed = ctx.needs_input_grad[1:]
-        return None, *_differentiate(lambda given: call.vjp(given, needed), gradients, call)
+        return None, *_differentiate(
+            lambda g: call.vjp(g, needed), gradients[:-1], ctx.saved_tensors
+        )
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
-        return _differentiate(ctx.call.jvp, tangents, ctx.call)
+        return _differentiate(lambda t: [*ctx.call.jvp(t), _NOTHING], tangents, ctx.saved_tensors)
 
 
 class PyTorch:
@@ -121,7 +129,7 @@ class PyTorch:
 
     def apply(self, call: Call) -> list[Any]:
         sources = (link.source for link in call.links)
-        return list(_Operation.apply(call, *sources))  # type: ignore[no-untyped-call]
+        return list(_Operation.apply(call, *sources)[:-1])  # type: ignore[no-untyped-call]
 
 
 FRAMEWORK = PyTorch()

@@ -1,0 +1,91 @@
+# make demo    fit a mesh by gradient descent; needs a C compiler and Python 3.10 or later
+# make test    every test: C, C under sanitizers, the installed library, and Python
+# make lint    formatters, clang-tidy, ruff and mypy
+# make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
+#
+# Everything is installed under .venv and build, and nowhere else.
+
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+BENCH := build/bench
+# Embree 4 comes from conda-forge, unless EMBREE names the prefix of one that you have.
+EMBREE ?= $(CURDIR)/build/embree
+SOURCES := pyproject.toml CMakeLists.txt \
+	$(shell find cmake include src python -type f -not -name '*.pyc')
+C_FILES := $(shell find include src python tests examples bench -name '*.[ch]')
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test test-c test-sanitizers test-install test-python test-compilers lint format bench clean
+
+demo: .venv/raygrad
+	$(BIN)/raygrad fit
+
+test: test-c test-sanitizers test-install test-python
+
+.venv/tools:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet cmake ninja scikit-build-core
+	touch $@
+
+.venv/raygrad: .venv/tools $(SOURCES)
+	$(BIN)/pip install --quiet --no-build-isolation .
+	touch $@
+
+.venv/test .venv/lint: pyproject.toml | .venv/raygrad
+	$(BIN)/pip install --quiet --no-build-isolation '.[$(@F)]'
+	touch $@
+
+# $(call c_tests,FOLDER,CMAKE OPTIONS)
+define c_tests
+	$(BIN)/cmake -S . -B build/$(1) -G Ninja -DRAYGRAD_TESTS=ON $(CMAKE_OPTIONS) $(2) --log-level=WARNING
+	$(BIN)/cmake --build build/$(1)
+	$(BIN)/ctest --test-dir build/$(1) --output-on-failure -j 2
+endef
+SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fsanitize=$(1) -fno-sanitize-recover=all'
+
+test-c: .venv/tools
+	$(call c_tests,c,)
+
+test-sanitizers: .venv/tools
+	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined))
+	$(call c_tests,tsan,$(call SANITIZE,thread))
+
+test-install: test-c
+	sh tests/install/check.sh build/c
+
+test-python: .venv/raygrad .venv/test
+	$(BIN)/pytest -q
+
+# The result hashes in tests/c hold for every compiler and processor. Needs clang, and for arm64
+# Debian's gcc-aarch64-linux-gnu and qemu-user.
+test-compilers: .venv/tools
+	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang -DBUILD_SHARED_LIBS=ON)
+	$(call c_tests,arm64,--toolchain cmake/arm64-on-qemu.cmake)
+
+lint: .venv/raygrad .venv/test .venv/lint | $(EMBREE)
+	clang-format --dry-run --Werror $(C_FILES)
+	EMBREE=$(EMBREE) sh tests/tidy.sh $(filter %.c,$(C_FILES))
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+format: .venv/lint
+	clang-format -i $(C_FILES)
+	$(BIN)/ruff format .
+
+$(CURDIR)/build/embree:
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge 'embree=4'
+
+$(BENCH)/peers: bench/requirements.txt
+	$(PYTHON) -m venv $(BENCH)/venv
+	$(BENCH)/venv/bin/pip install --quiet --requirement $<
+	touch $@
+
+bench: .venv/tools $(BENCH)/peers | $(EMBREE)
+	$(BENCH)/venv/bin/pip install --quiet . --config-settings build-dir=$(BENCH)/python
+	$(BIN)/cmake -S . -B $(BENCH) -G Ninja -DRAYGRAD_BENCH=ON -DCMAKE_PREFIX_PATH=$(EMBREE) --log-level=WARNING
+	$(BIN)/cmake --build $(BENCH)
+	$(BENCH)/venv/bin/python bench/run.py $(MESHES)
+
+clean:
+	rm -rf build .venv fit.ply fit.png

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Runs clang-tidy on the given C files. Kernels are checked in their AVX2 float build, or off x86-64
+# in their scalar one. The benchmark needs Embree's headers, under the prefix $EMBREE.
+set -eu
+python_headers=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
+flags="-std=gnu11 -D_GNU_SOURCE -DWRAP_ALLOCATION -Iinclude -Isrc -isystem $python_headers"
+flags="$flags -isystem ${EMBREE:-build/embree}/include"
+kernel="-DRG_BUILD=scalar_f32"
+if [ "$(uname -m)" = x86_64 ]; then
+    kernel="-DRG_BUILD=avx2_f32 -DRG_VECTOR_BYTES=32 -mavx2 -mfma -mbmi2"
+fi
+for file in "$@"; do
+    case $file in
+    *_kernel.c) echo "$file -- $flags $kernel" ;;
+    *) echo "$file -- $flags" ;;
+    esac
+done | xargs -P "$(nproc)" -L 1 clang-tidy --quiet
