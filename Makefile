@@ -62,7 +62,7 @@ test-compilers: .venv/tools
 	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang -DBUILD_SHARED_LIBS=ON)
 	$(call c_tests,arm64,--toolchain cmake/arm64-on-qemu.cmake)
 
-lint: .venv/raygrad .venv/test .venv/lint | $(EMBREE)
+lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),$(EMBREE))
 	clang-format --dry-run --Werror $(C_FILES)
 	EMBREE=$(EMBREE) sh tests/tidy.sh $(filter %.c,$(C_FILES))
 	$(BIN)/ruff format --check .

@@ -11,6 +11,8 @@ if [ "$(uname -m)" = x86_64 ]; then
 fi
 for file in "$@"; do
     case $file in
+    bench/*) if [ -d "${EMBREE:-build/embree}/include/embree4" ]; then echo "$file -- $flags"
+        else echo "skipped $file: no Embree headers" >&2; fi ;;
     *_kernel.c) echo "$file -- $flags $kernel" ;;
     *) echo "$file -- $flags" ;;
     esac

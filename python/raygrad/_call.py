@@ -21,7 +21,7 @@ Rows = slice | int | EllipsisType
 
 
 class Linked(NamedTuple):
-    """An input whose value is a snapshot, and whose derivatives belong to the tensors in `parts`."""
+    """An input whose value is a snapshot, and whose derivatives go to the tensors in `parts`."""
 
     value: Callable[[], NumpyArray]
     parts: Sequence[tuple[Rows, Array]]

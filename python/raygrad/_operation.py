@@ -96,7 +96,7 @@ class Operation:
 
     def _numbers(self, options: Sequence[Any]) -> tuple[float, ...]:
         for name, value in zip(self.options, options, strict=True):
-            if not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+            if not hasattr(value, "__float__") or getattr(value, "shape", ()) != ():
                 raise TypeError(f"{name} must be a number, not {type(value).__name__}")
         return tuple(map(float, options))
 

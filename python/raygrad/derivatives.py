@@ -58,7 +58,8 @@ class _Trace:
         self._names: list[str] = []
         self.inputs: dict[str, Traced] = {}
         if inspect.ismethod(function):
-            function, args = function.__func__, (function.__self__, *args)
+            args = (function.__self__, *args)
+            function = function.__func__
         bound = inspect.signature(function).bind(*args, **kwargs)
         for name, value in bound.arguments.items():
             bound.arguments[name] = self._wrap_argument(name, value)

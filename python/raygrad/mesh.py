@@ -115,7 +115,7 @@ class Mesh(Record):
 
 
 class EdgeTopology(NamedTuple):
-    """Edge `e` belongs to the faces `edge_faces[edge_face_offsets[e] : edge_face_offsets[e + 1]]`."""
+    """Edge `e` has the faces `edge_faces[edge_face_offsets[e] : edge_face_offsets[e + 1]]`."""
 
     edges: Array  #: [E, 2], each (low, high), sorted
     edge_face_offsets: Array  #: [E + 1]

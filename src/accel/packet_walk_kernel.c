@@ -90,7 +90,7 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
     int32_t triangles[(WALKERS + 1) * RG_WIDTH];
     int triangle_count = 0;
     for (int i = 0; i < count; i++) {
-        walker *w = walkers[i];
+        walker *w = walkers[i]; /* NOLINT(clang-analyzer-core.*): as in wave.h */
         visits[i] = (rg_packet_visit){&w->packet, w->cursor.at};
         unsigned in_beam = triangles_in_beam(w);
         for (int first = 0; first < RG_WIDTH; first += RG_LANES) {

@@ -54,10 +54,10 @@ typedef struct range {
 } range;
 
 typedef struct slice {
+    bins bins;
     hull bounds;
     rg_box centers;
-    rg_quad largest; /* the sides of its largest items */
-    bins bins;
+    rg_quad largest;     /* the sides of its largest items */
     int32_t left, right; /* where its items go */
 } slice;
 

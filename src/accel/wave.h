@@ -66,9 +66,11 @@ RG_KERNEL void run_wave(search *s, const rg_world *world, bool two_levels) {
     const bool prefetch = world->bytes > PREFETCH_ABOVE_BYTES;
     const char *const root = world->tree;
     for (size_t nodes = (size_t)live_count, leaves = 0; live_count;) {
+        /* NOLINTBEGIN(clang-analyzer-core.*): it cannot see that counts cover written entries */
         for (size_t i = 0; i < nodes; i++)
             step_node(s, at_node[i]);
         step_leaves(s, at_leaf, (int)leaves);
+        /* NOLINTEND(clang-analyzer-core.*) */
 
         size_t others = 0;
         nodes = leaves = 0;
@@ -78,14 +80,14 @@ RG_KERNEL void run_wave(search *s, const rg_world *world, bool two_levels) {
             /* For an instance or marker this address is meaningless, and only prefetched. */
             uintptr_t next = (uintptr_t)(two_levels ? w->cursor.tree : root) +
                              (uintptr_t)(child & ~(uint32_t)RG_TAG_MASK) * 8;
-            w->cursor.at = (const char *)next;
+            w->cursor.at = (const char *)next; /* NOLINT(performance-no-int-to-ptr) */
             at_node[nodes] = at_leaf[leaves] = at_other[others] = w;
             leaves += child & 1;
             others += child >> 1 & 1;
             nodes = (size_t)i + 1 - leaves - others;
 #pragma GCC unroll 8
             for (size_t line = 0; prefetch && line < PREFETCH_LINES; line++)
-                __builtin_prefetch((const char *)(next + 64 * line));
+                __builtin_prefetch((const char *)(next + 64 * line)); /* NOLINT(performance-*) */
         }
         for (size_t i = 0; i < others; i++) {
             walker *w = at_other[i];

@@ -19,16 +19,15 @@
 #include "math/vector.h"
 
 typedef struct row {
-    const rg_job *job;
-    rg_pass pass;
-    int64_t first; /* the row in lane 0 */
-    int count;     /* lanes that hold a row */
-    uint32_t wanted;
     mask live;
+    real sum; /* JVP only, as are the last three members */
+    const rg_job *job;
+    int64_t first; /* the row in lane 0 */
+    rg_pass pass;
+    int count; /* lanes that hold a row */
+    uint32_t wanted;
 
-    /* JVP only. */
     int component;
-    real sum;
     real (*tangents)[RG_MAX_WIDTH]; /* by port: inputs' once loaded, outputs' once computed */
     uint16_t *loaded;               /* by port, a bit per term */
 } row;
@@ -311,7 +310,8 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
     }
 
 #define RG_ROW_KERNEL(name)                                                                        \
-    RG_KERNEL void name##_jvp(row *r, const name##_state *state) {                                 \
+    RG_KERNEL void name##_jvp(const row *loaded_row, const name##_state *state) {                  \
+        row copy = *loaded_row, *r = &copy;                                                        \
         real tangents[RG_MAX_PORTS][RG_MAX_WIDTH];                                                 \
         uint16_t loaded[RG_MAX_PORTS] = {0};                                                       \
         r->tangents = tangents;                                                                    \

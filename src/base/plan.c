@@ -47,7 +47,7 @@ static rg_status match_inputs(const rg_op *op, const rg_call *call, rg_plan *pla
         const rg_array *array = &call->arrays[i];
         bool replaced = (spec->flags & RG_HELD) && call->pass != RG_FORWARD && array->dtype;
         bool outdated = (spec->flags & RG_CACHED) && call->pass != RG_FORWARD;
-        if (spec->source && !replaced) {
+        if (op->holder && spec->source && !replaced) {
             plan->arrays[i] =
                 outdated ? RG_NO_ARRAY : op->holder->array(call->object, spec->source);
             plan->given |= plan->arrays[i].dtype ? RG_BIT(i) : 0;

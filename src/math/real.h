@@ -57,7 +57,7 @@ typedef int32_t scalar_int;
 RG_KERNEL mask invert(mask m) { return m == splat_int(0); }
 RG_KERNEL bool any(mask m) { return mask_bits(m) != 0; }
 RG_KERNEL bool all(mask m) { return mask_bits(m) == (1U << RG_LANES) - 1; }
-RG_KERNEL mask all_lanes(void) { return splat_int(0) == splat_int(0); }
+RG_KERNEL mask all_lanes(void) { return invert(splat_int(0)); }
 
 RG_KERNEL real pick(mask m, real a, real b) {
     return from_bits(pick_int(m, to_bits(a), to_bits(b)));

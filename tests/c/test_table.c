@@ -242,7 +242,7 @@ static void same_bits_in_every_build(void) {
         rg_scene_destroy(e.scene);
     }
     SUBJECT("the hash is 0x%016llx", (unsigned long long)hash);
-    CHECK(hash == UINT64_C(0x0));
+    CHECK(hash == UINT64_C(0x55b827873d906f79));
 }
 
 static void each_output_alone_is_as_among_all(void) {

@@ -60,17 +60,21 @@ print(os.wait()[1])
 
 
 def test_ctrl_c_stops_a_long_call_and_leaves_the_scene_usable():
-    """Each ray tests 20,000 coincident triangles, so the whole call would take many minutes."""
+    """Each ray tests 4,000 coincident triangles, so the whole call would take a minute or so."""
     code = """
-import signal, threading, raygrad as rg
+import signal, threading, time, raygrad as rg
 signal.signal(signal.SIGINT, signal.default_int_handler)
-scene = rg.Scene(rg.Mesh(np.eye(3, dtype="f4"), np.tile([0, 1, 2], (20000, 1))))
+scene = rg.Scene(rg.Mesh(np.eye(3, dtype="f4"), np.tile([0, 1, 2], (4000, 1))))
 ray = rg.Ray(np.zeros(3, "f4"), np.random.default_rng(0).random((10**7, 3), "f4"))
 scene.build()
 threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+start = time.monotonic()
 try:
     scene.intersect(ray, flags=0)
 except KeyboardInterrupt:
+    stopped = time.monotonic()
+    scene.intersect(rg.Ray(ray.origins, ray.directions[: 10**5]), flags=0)
+    assert stopped - start < 50 * (time.monotonic() - stopped), "it ran to the end"
     print(scene.intersect(rg.Ray([0, 0, 0], [1, 1, 1])).prim_id)
 """
     assert run(code) == "0"

@@ -12,6 +12,7 @@ from .._arrays import NumpyArray
 from .._call import Call
 
 _functorch = torch._C._functorch
+_forward_ad: Any = forward_ad  # its annotations vary between releases
 _NOTHING = np.empty(0, np.float32)
 
 
@@ -48,7 +49,7 @@ class _Derivative(torch.autograd.Function):
 def _differentiate(
     run: Callable[[Sequence[Any]], list[Any]], given: Sequence[Any], ties: Sequence[Any]
 ) -> Any:
-    return _Derivative.apply(run, len(given), *given, *ties)  # type: ignore[no-untyped-call]
+    return _Derivative.apply(run, len(given), *given, *ties)
 
 
 class _Operation(torch.autograd.Function):
@@ -117,7 +118,9 @@ class PyTorch:
             return True
         if _functorch.is_gradtrackingtensor(value):
             return True
-        return forward_ad._current_level >= 0 and forward_ad.unpack_dual(value).tangent is not None
+        return (
+            _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(value).tangent is not None
+        )
 
     def guards(self, value: torch.Tensor) -> bool:
         return not value.is_inference()
@@ -129,7 +132,7 @@ class PyTorch:
 
     def apply(self, call: Call) -> list[Any]:
         sources = (link.source for link in call.links)
-        return list(_Operation.apply(call, *sources)[:-1])  # type: ignore[no-untyped-call]
+        return list(_Operation.apply(call, *sources)[:-1])
 
 
 FRAMEWORK = PyTorch()
