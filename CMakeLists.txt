@@ -29,6 +29,7 @@ target_compile_options(raygrad_settings INTERFACE
   -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
   $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>
+  $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option -Wno-bitwise-instead-of-logical>
   $<$<BOOL:${RAYGRAD_WERROR}>:-Werror>)
 
 include(cmake/kernels.cmake)

@@ -41,7 +41,7 @@ define c_tests
 	$(BIN)/cmake --build build/$(1)
 	$(BIN)/ctest --test-dir build/$(1) --output-on-failure -j 2
 endef
-SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fsanitize=$(1) -fno-sanitize-recover=all'
+SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fno-inline -fsanitize=$(1) -fno-sanitize-recover=all'
 
 test-c: .venv/tools
 	$(call c_tests,c,)

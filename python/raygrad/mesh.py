@@ -36,7 +36,7 @@ class Mesh(Record):
         faces: [F, 3] indices of vertices.
         uv: [U, 2] texture coordinates; one per vertex unless there is `face_uv`.
         face_uv: [F, 3] indices of uv.
-        to_world: [4, 4] invertible affine transform, on column vectors.
+        to_world: [4, 4] invertible affine transform, on column vectors; kept in float64.
         use_face_normals: shade flat, instead of blending vertex normals.
     """
 
@@ -66,7 +66,7 @@ class Mesh(Record):
             faces=_kept(faces, INT32, "faces", 3),
             uv=_kept(uv, precision, "uv", 2),
             face_uv=_kept(face_uv, INT32, "face_uv", 3),
-            to_world=_kept(to_world, precision, "to_world", 4),
+            to_world=_kept(to_world, FLOAT64, "to_world", 4),
             use_face_normals=bool(use_face_normals),
             _topology={},
         )

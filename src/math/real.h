@@ -26,6 +26,8 @@
 
 #ifdef __CUDACC__
 #define RG_KERNEL static __host__ __device__ __forceinline__
+#elif defined(__NO_INLINE__) /* sanitizer builds, which would take minutes to compile */
+#define RG_KERNEL static inline
 #else
 #define RG_KERNEL static inline __attribute__((always_inline))
 #endif

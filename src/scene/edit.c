@@ -78,7 +78,7 @@ static rg_status reserve_shape(rg_scene *scene, const rg_scene_mesh *mesh) {
 }
 
 static void append_shape(rg_scene *scene, const rg_scene_shape *shape, const double matrix[16],
-                         bool face_normals, int32_t *shape_id) {
+                         int32_t flags, int32_t *shape_id) {
     const rg_scene_mesh *mesh = rg_mesh_at(scene, shape->mesh);
     int64_t id = scene->shape_count++;
     int32_t *faces = scene->face_offsets.data, *vertices = scene->vertex_offsets.data;
@@ -87,15 +87,15 @@ static void append_shape(rg_scene *scene, const rg_scene_shape *shape, const dou
     int32_t *row = rg_shape_row(scene, id);
     row[RG_SHAPE_FACE_SHIFT] = (int32_t)mesh->first_face - faces[id];
     row[RG_SHAPE_VERTEX_SHIFT] = (int32_t)mesh->first_vertex - vertices[id];
-    row[RG_SHAPE_FACE_NORMALS] = face_normals;
-    row[RG_SHAPE_HAS_UV] = mesh->uv_count > 0;
+    row[RG_SHAPE_UV_SHIFT] = (int32_t)(mesh->first_uv - mesh->first_vertex);
+    row[RG_SHAPE_FLAGS] = flags;
     store_shape(scene, id, shape, matrix);
     scene->is_built = false;
     if (shape_id)
         *shape_id = (int32_t)id;
 }
 
-static rg_status reserve_mesh(rg_scene *scene, const rg_scene_mesh *mesh) {
+static rg_status reserve_mesh(rg_scene *scene, const rg_scene_mesh *mesh, bool has_face_uv) {
     int64_t faces = mesh->first_face + mesh->face_count, uv = mesh->first_uv + mesh->uv_count;
     if (faces > RG_MAX_PRIMITIVES || uv > INT32_MAX)
         return RG_FAIL(RG_INVALID_ARGUMENT,
@@ -106,7 +106,7 @@ static rg_status reserve_mesh(rg_scene *scene, const rg_scene_mesh *mesh) {
                              real_bytes(scene, 3 * (mesh->first_vertex + mesh->vertex_count) + 1)));
     RG_TRY(rg_buffer_reserve(&scene->faces, (size_t)faces * 3 * sizeof(int32_t)));
     RG_TRY(rg_buffer_reserve(&scene->uv, real_bytes(scene, 2 * uv)));
-    return uv ? rg_buffer_reserve(&scene->face_uv, (size_t)faces * 3 * sizeof(int32_t)) : RG_OK;
+    return has_face_uv ? rg_buffer_reserve(&scene->face_uv, (size_t)faces * 3 * sizeof(int32_t)) : RG_OK;
 }
 
 static void copy_indices(rg_buffer *target, const rg_scene_mesh *mesh, const int32_t *source,
@@ -140,21 +140,22 @@ static rg_status add_mesh(rg_scene *scene, const void *arguments) {
     mesh.stands_alone = source->dynamic;
     rg_scene_shape shape = new_shape((int32_t)scene->mesh_count);
     memcpy(shape.factors[1], matrix, sizeof matrix);
-    RG_TRY(reserve_mesh(scene, &mesh));
+    RG_TRY(reserve_mesh(scene, &mesh, source->face_uv.dtype));
 
     copy_rows(scene, &scene->vertices, 3 * mesh.first_vertex, &source->vertices);
     copy_indices(&scene->faces, &mesh, source->faces.data, mesh.first_vertex);
     scene->vertex_count += mesh.vertex_count;
     scene->face_count += mesh.face_count;
-    if (mesh.uv_count) { /* the rows of meshes without uv are never used as indices */
-        copy_rows(scene, &scene->uv, 2 * mesh.first_uv, &source->uv);
-        copy_indices(&scene->face_uv, &mesh,
-                     source->face_uv.dtype ? source->face_uv.data : source->faces.data,
-                     mesh.first_uv);
-        scene->uv_count += mesh.uv_count;
+    copy_rows(scene, &scene->uv, 2 * mesh.first_uv, &source->uv);
+    scene->uv_count += mesh.uv_count;
+    if (source->face_uv.dtype) { /* the rows of other meshes stay unset, and are never used */
+        copy_indices(&scene->face_uv, &mesh, source->face_uv.data, mesh.first_uv);
+        scene->face_uv_count = scene->face_count;
     }
+    int32_t flags = (source->use_face_normals ? RG_USES_FACE_NORMALS : 0) |
+                    (mesh.uv_count ? RG_HAS_UV : 0) | (source->face_uv.dtype ? RG_HAS_FACE_UV : 0);
     *rg_mesh_at(scene, scene->mesh_count++) = mesh;
-    append_shape(scene, &shape, matrix, source->use_face_normals, e->new_shape);
+    append_shape(scene, &shape, matrix, flags, e->new_shape);
     atomic_store(&scene->normal_state, RG_STALE);
     return RG_OK;
 }
@@ -188,7 +189,7 @@ static rg_status add_instance(rg_scene *scene, const void *arguments) {
     RG_TRY(whole_transform(scene, &shape, matrix));
     RG_TRY(reserve_shape(scene, mesh));
     mesh->instanced = true;
-    append_shape(scene, &shape, matrix, rg_shape_row(scene, e->shape)[RG_SHAPE_FACE_NORMALS],
+    append_shape(scene, &shape, matrix, rg_shape_row(scene, e->shape)[RG_SHAPE_FLAGS],
                  e->new_shape);
     return RG_OK;
 }

@@ -59,17 +59,19 @@ RG_KERNEL void load_shading_normal(const row *r, hit_state *s) {
         s->vertex_normals[k] = s->mapped[k].unit;
     }
     s->blended = normalize(blend(s->vertex_normals, s->weights));
-    s->smooth = (s->blended.length > R(0)) & (s->face.shape_row[RG_SHAPE_FACE_NORMALS] == 0);
+    s->smooth = (s->blended.length > R(0)) & invert(has_flag(&s->face, RG_USES_FACE_NORMALS));
 }
 
 RG_KERNEL void load_uv(const row *r, hit_state *s) {
-    bool some_mesh_has_uv = port_of(r, HIT_MESH_UV)->length > 0;
-    s->has_uv = s->face.shape_row[RG_SHAPE_HAS_UV] != 0;
-    if (some_mesh_has_uv)
-        gather_ints(r, HIT_FACE_UV, s->face.face, s->texels, 3);
+    const placed_face *f = &s->face;
+    mask listed = has_flag(f, RG_HAS_FACE_UV) & is_row_of(r, HIT_FACE_UV, f->face);
+    ints face_uv[3] = {splat_int(0), splat_int(0), splat_int(0)};
+    if (any(listed))
+        gather_ints(r, HIT_FACE_UV, pick_int(listed, f->face, splat_int(0)), face_uv, 3);
+    s->has_uv = has_flag(f, RG_HAS_UV);
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
-        ints texel = some_mesh_has_uv ? s->texels[k] : splat_int(0);
+        ints texel = pick_int(listed, face_uv[k], f->vertices[k] + f->shape_row[RG_SHAPE_UV_SHIFT]);
         s->texels[k] = pick_int(s->has_uv & is_row_of(r, HIT_MESH_UV, texel), texel, splat_int(0));
         real uv[2];
         gather(r, HIT_MESH_UV, s->texels[k], uv, 2);

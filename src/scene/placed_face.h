@@ -19,6 +19,10 @@ RG_KERNEL mask is_row_of(const row *r, int port, ints index) {
     return (index >= 0) & (index < (scalar_int)port_of(r, port)->length);
 }
 
+RG_KERNEL mask has_flag(const placed_face *f, int flag) {
+    return (f->shape_row[RG_SHAPE_FLAGS] & flag) != 0;
+}
+
 /* Returns the lanes whose ids name a face. */
 RG_KERNEL mask load_placed_face(const row *r, ints shape, ints global_face, placed_face *f) {
     mask live = (shape >= 0) & (global_face >= 0);

@@ -124,7 +124,7 @@ static rg_array held_array(const void *object, int source) {
     case RG_SCENE_FACES:
         return (rg_array){scene->faces.data, RG_INT32, 2, {scene->face_count, 3}};
     case RG_SCENE_FACE_UV:
-        return (rg_array){scene->face_uv.data, RG_INT32, 2, {scene->face_count, 3}};
+        return (rg_array){scene->face_uv.data, RG_INT32, 2, {scene->face_uv_count, 3}};
     case RG_SCENE_SHAPE_ROWS:
         return (rg_array){scene->shape_rows.data, RG_INT32, 2, {shapes, RG_SHAPE_COLUMNS}};
     case RG_SCENE_FACE_OFFSETS:

@@ -41,9 +41,9 @@ struct rg_scene {
     bool origin_is_fixed, is_built, is_synced;
     uint64_t version;
 
-    int64_t mesh_count, shape_count, vertex_count, face_count, uv_count;
+    int64_t mesh_count, shape_count, vertex_count, face_count, uv_count, face_uv_count;
     rg_buffer meshes, shapes;
-    rg_buffer vertices, faces, uv, face_uv; /* face_uv is kept only if some mesh has uv */
+    rg_buffer vertices, faces, uv, face_uv; /* face_uv ends with the last mesh that has one */
     rg_buffer transforms, frames;           /* [S, 4, 4] and [S, 3] reals */
     rg_buffer shape_rows;                   /* [S, RG_SHAPE_COLUMNS] */
     rg_buffer face_offsets, vertex_offsets; /* [S + 1] */

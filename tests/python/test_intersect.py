@@ -147,6 +147,11 @@ def test_millimeters_survive_utm_coordinates(as_instance):
     assert_array_equal(rg.Scene(far, origin=UTM + 1).origin, UTM + 1)
 
 
+def test_an_origin_places_float32_models_in_float64():
+    scene = rg.Scene(triangle(to_world=translation(UTM + 0.01)), origin=UTM)
+    assert_allclose(scene.intersect(rg.Ray(UTM + np.array([0.26, 0.26, -1]), [0, 0, 1])).t, 1.01)
+
+
 def test_ties_go_to_the_smallest_id_and_limits_are_strict():
     scene = rg.Scene([rg.Mesh(triangle().vertices, [[0, 1, 1], [2, 1, 0], [0, 1, 2]]), triangle()])
     scene.add_instance(0, np.eye(4))

@@ -43,13 +43,13 @@ class Scene(Record):
     """Meshes and their instances, ready for ray queries.
 
     A scene builds and syncs by itself, and never answers from stale geometry: it sees in-place
-    changes to tensors at the next query. It is float64 if any mesh is, and rays are converted to
-    its precision. Any thread may use it.
+    changes to tensors at the next query. It is float64 if any mesh is, and transforms and rays are
+    converted to its precision. Any thread may use it.
 
     Args:
         meshes: added in order.
-        origin: a point subtracted from float64 geometry and rays before the float32 search. By
-            default the scene keeps one near its geometry, which is nearly always best.
+        origin: a point subtracted from geometry and rays before the float32 search. Giving one
+            makes the scene float64. Without it a float64 scene keeps one near its geometry.
     """
 
     __slots__ = ("_state", "_traced")

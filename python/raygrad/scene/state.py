@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from .. import _core
-from .._arrays import FLOAT32, PRECISION_CODES, Array, Dtype, NumpyArray
+from .._arrays import FLOAT32, FLOAT64, PRECISION_CODES, Array, Dtype, NumpyArray
 from .._call import Linked, Rows
 from ..frameworks import Framework, common_framework, tape
 from ..mesh import Mesh
@@ -136,7 +136,7 @@ class State:
         self.built = False
         self.changes = 0
         self._origin = () if origin is None else (tuple(origin),)
-        self.remake(FLOAT32, [])
+        self.remake(FLOAT32 if origin is None else FLOAT64, [])
 
     def remake(self, precision: Dtype, shapes: Sequence[Shape]) -> None:
         """Starts a new C scene. Derivatives still to be taken keep the old one."""
