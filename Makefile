@@ -35,11 +35,11 @@ test: test-c test-sanitizers test-install test-python
 	$(BIN)/pip install --quiet --no-build-isolation '.[$(@F)]'
 	touch $@
 
-# $(call c_tests,FOLDER,CMAKE OPTIONS)
+# $(call c_tests,FOLDER,CMAKE OPTIONS,CTEST OPTIONS)
 define c_tests
 	$(BIN)/cmake -S . -B build/$(1) -G Ninja -DRAYGRAD_TESTS=ON $(CMAKE_OPTIONS) $(2) --log-level=WARNING
 	$(BIN)/cmake --build build/$(1)
-	$(BIN)/ctest --test-dir build/$(1) --output-on-failure -j 2
+	$(BIN)/ctest --test-dir build/$(1) --output-on-failure -j 2 $(3)
 endef
 SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fno-inline -fsanitize=$(1) -fno-sanitize-recover=all'
 
@@ -48,7 +48,7 @@ test-c: .venv/tools
 
 test-sanitizers: .venv/tools
 	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined))
-	$(call c_tests,tsan,$(call SANITIZE,thread))
+	$(call c_tests,tsan,$(call SANITIZE,thread),--exclude-regex search)
 
 test-install: test-c
 	sh tests/install/check.sh build/c

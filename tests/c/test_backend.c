@@ -202,7 +202,7 @@ static void the_callers_rounding_mode_changes_nothing_and_is_kept(void) {
 
 void run_tests(void) {
     RUN(for_each_covers_once_from_many_callers_while_the_pool_resizes);
-#ifndef __SANITIZE_THREAD__ /* it does not allow threads after a fork */
+#if !defined(__SANITIZE_THREAD__) && !defined(EMULATED) /* neither has threads after a fork */
     RUN(the_pool_works_again_after_fork);
 #else
     (void)the_pool_works_again_after_fork;
