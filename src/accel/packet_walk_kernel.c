@@ -6,8 +6,7 @@
 #include "accel/stack.h"
 #include "accel/triangle_leaf.h"
 
-/* The budget counts nodes, leaves and triangles, and is about what the rays would cost singly. */
-enum { WALKERS = RG_PACKETS_IN_FLIGHT, BUDGET = 8 * RG_PACKET };
+enum { WALKERS = RG_PACKETS_IN_FLIGHT };
 
 typedef rg_packet_source search;
 
@@ -19,7 +18,8 @@ typedef struct walker {
 } walker;
 
 RG_KERNEL bool start_query(search *s, walker *w) {
-    w->budget = BUDGET;
+    /* It counts nodes, leaves and triangles, and is about what the rays would cost singly. */
+    w->budget = RG_PACKET * (int32_t)RG_MIN(4 + 2 * s->batch->world->visits, 1000);
     return RG_ENTRY(rg_packet_start)(s, &w->packet);
 }
 
@@ -109,7 +109,7 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
 RG_KERNEL bool enter(search *s, walker *w, const rg_instance *instance) {
     w->outside = w->packet.beam;
     rg_packet_entry entry = RG_ENTRY(rg_packet_enter)(s, &w->packet, instance);
-    spend(w, entry == RG_FALLS_APART ? BUDGET + 1 : 2);
+    spend(w, entry == RG_FALLS_APART ? w->budget + 1 : 2);
     return entry == RG_ENTERS && w->budget >= 0;
 }
 

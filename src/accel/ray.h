@@ -174,7 +174,7 @@ RG_KERNEL mask surely_hits(const rg_wall *wall, const ray *r) {
 }
 
 /* How much trying the walls has paid off lately; at 0 a search stops trying. */
-enum { WALL_CREDIT = 16 * RG_WIDTH };
+enum { WALL_CREDIT = 512 };
 
 RG_KERNEL int initial_wall_credit(const rg_ray_batch *batch) {
     return batch->blocked && batch->world->wall_count ? WALL_CREDIT : 0;
@@ -191,7 +191,7 @@ RG_KERNEL mask admit_rays(const rg_ray_batch *batch, ray_rows rows, int *wall_cr
         for (int k = 0; k < batch->world->wall_count; k++)
             blocked |= surely_hits(&batch->world->walls[k], r);
         *id = pick_int(live & blocked, splat_int(0), *id);
-        *wall_credit += 8 * __builtin_popcount(mask_bits(live & blocked)) - RG_LANES;
+        *wall_credit += 32 * __builtin_popcount(mask_bits(live & blocked)) - RG_LANES * batch->world->wall_count;
         live &= invert(blocked);
     }
     *inverse = invert_direction(r->direction);

@@ -22,7 +22,7 @@ typedef struct rg_wall {
     float steepness;       /* bounds the gradient of all three weights */
 } rg_wall;
 
-enum { RG_MAX_WALLS = 4 };
+enum { RG_MAX_WALLS = 12 };
 
 /* Either one tree of triangles, or a tree whose items are instances. */
 typedef struct rg_world {
@@ -31,6 +31,7 @@ typedef struct rg_world {
     int32_t id_offset;
     int stack_need;
     size_t bytes;
+    double visits; /* as in rg_tree, summed over both levels */
     rg_box bounds;
     double origin[3]; /* subtracted from float64 rays before they are rounded */
     rg_wall walls[RG_MAX_WALLS];

@@ -118,5 +118,6 @@ void rg_tree_refit(rg_tree *tree, const rg_primitives *primitives) {
         total.boxes += r.sums[i].boxes;
         total.primitives += r.sums[i].primitives;
     }
+    tree->visits = total.boxes > 0 ? total.boxes / rg_half_area(tree->bounds) : 0;
     tree->cost = total.primitives > 0 ? total.boxes / total.primitives : 0;
 }

@@ -38,6 +38,7 @@ typedef struct rg_tree {
     int stack_need; /* the most entries that a traversal can have waiting */
     rg_box bounds;
     double built_cost, cost; /* area of all boxes over that of the primitives' own */
+    double visits;           /* the boxes that a random line through it meets, on average */
 } rg_tree;
 
 /* A box for the builder: `high` is negated, so that a union is one minimum over eight floats.

@@ -1,4 +1,4 @@
-/* Picks a world's walls. The builder sets huge triangles apart early, so they are in the root. */
+/* Picks a world's walls. */
 #include "accel/ray_search.h"
 #include "accel/triangle_leaf.h"
 
@@ -6,7 +6,7 @@
 #include "math/vector.h"
 
 /* Of the area of half the world's box. */
-#define LEAST_SHARE (1.0 / 8)
+#define LEAST_SHARE (1.0 / 32)
 
 static void round_into(float target[3], vec3 v) {
     target[0] = (float)v.x;
@@ -33,12 +33,24 @@ static void consider(rg_world *world, const rg_triangle_leaf *leaf, int slot) {
     wall->steepness = (float)(normalize(first).length + normalize(second).length);
 }
 
-void rg_find_walls(rg_world *world) {
-    world->wall_count = 0;
-    for (int i = 0; i < RG_WIDTH * RG_WIDTH && world->wall_count < RG_MAX_WALLS; i++) {
-        uint32_t child = ((const rg_node *)world->tree)->child[i / RG_WIDTH];
-        if (child & RG_TAG_LEAF)
-            consider(world, (const rg_triangle_leaf *)(world->tree + rg_child_offset(child)),
-                     i % RG_WIDTH);
+/* Few boxes are large enough to hold a wall; `visits` bounds the search all the same. */
+static void search(rg_world *world, const rg_node *node, int *visits) {
+    for (int slot = RG_WIDTH - 1; slot >= 0 && --*visits > 0; slot--) {
+        uint32_t child = node->child[slot];
+        const float(*rows)[RG_WIDTH] = node->bounds;
+        rg_box box = {{rows[0][slot], rows[2][slot], rows[4][slot]}, {rows[1][slot], rows[3][slot], rows[5][slot]}};
+        if ((child & RG_TAG_ITEM) || rg_half_area(box) < 2 * LEAST_SHARE * rg_half_area(world->bounds))
+            continue;
+        const char *below = world->tree + rg_child_offset(child);
+        if (!(child & RG_TAG_LEAF))
+            search(world, (const rg_node *)below, visits);
+        for (int k = 0; (child & RG_TAG_LEAF) && k < RG_WIDTH && world->wall_count < RG_MAX_WALLS; k++)
+            consider(world, (const rg_triangle_leaf *)below, k);
     }
+}
+
+void rg_find_walls(rg_world *world) {
+    int visits = 16 * RG_WIDTH;
+    world->wall_count = 0;
+    search(world, (const rg_node *)world->tree, &visits);
 }

@@ -127,6 +127,17 @@ RG_KERNEL void affine_to_matrix(const affine *a, real corner, real *m) {
     }
 }
 
+/* Exactly, down to the signs of its zeros. */
+RG_KERNEL mask is_identity(const affine *m) {
+    ints one = to_bits(R(1)), difference = splat_int(0);
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        vec3 c = k < 3 ? m->columns[k] : m->offset;
+        difference |= (to_bits(c.x) ^ (one & -(k == 0))) | (to_bits(c.y) ^ (one & -(k == 1))) | (to_bits(c.z) ^ (one & -(k == 2)));
+    }
+    return difference == 0;
+}
+
 RG_KERNEL vec3 map_vector(const affine *m, vec3 v) { return blend(m->columns, v); }
 RG_KERNEL vec3 map_point(const affine *m, vec3 p) { return add(map_vector(m, p), m->offset); }
 

@@ -51,11 +51,16 @@ RG_KERNEL void locate(hit_state *s, vec3 origin) {
 }
 
 RG_KERNEL void load_shading_normal(const row *r, hit_state *s) {
-    s->normal_map = make_normal_map(&s->face.to_world);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++)
+        s->normal_sums[k] = gather3(r, HIT_NORMAL_SUMS, s->face.vertices[k]);
+    bool mapped = !s->face.untransformed || r->pass != RG_FORWARD;
+    if (mapped)
+        s->normal_map = make_normal_map(&s->face.to_world);
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
-        s->normal_sums[k] = gather3(r, HIT_NORMAL_SUMS, s->face.vertices[k]);
-        s->mapped[k] = normalize(blend(s->normal_map.columns, s->normal_sums[k]));
+        vec3 sum = mapped ? blend(s->normal_map.columns, s->normal_sums[k]) : s->normal_sums[k];
+        s->mapped[k] = normalize(add(sum, zero3()));
         s->vertex_normals[k] = s->mapped[k].unit;
     }
     s->blended = normalize(blend(s->vertex_normals, s->weights));

@@ -10,6 +10,7 @@ typedef struct placed_face {
     ints shape, shape_row[RG_SHAPE_COLUMNS];
     ints face, vertices[3]; /* rows of the packed arrays */
     affine to_world;
+    bool untransformed; /* in every lane, so that mapping can be skipped */
     vec3 local[3], corners[3];
     vec3 edges[2]; /* from corner 0; mapped as vectors, which keeps them accurate far from 0 */
     polar normal;  /* its length is twice the area */
@@ -33,13 +34,25 @@ RG_KERNEL mask load_placed_face(const row *r, ints shape, ints global_face, plac
     f->face = pick_int(live, f->face, splat_int(0));
     gather_ints(r, SCENE_FACES, f->face, f->vertices, 3);
     f->to_world = gather_affine(r, SCENE_TRANSFORMS, f->shape);
+    f->untransformed = all(is_identity(&f->to_world));
 #pragma GCC unroll 3
-    for (int k = 0; k < 3; k++) {
-        f->local[k] = gather3(r, SCENE_VERTICES, f->vertices[k]);
-        f->corners[k] = map_point(&f->to_world, f->local[k]);
+    for (int k = 0; k < 3; k++)
+        f->corners[k] = f->local[k] = gather3(r, SCENE_VERTICES, f->vertices[k]);
+    f->edges[0] = sub(f->local[1], f->local[0]);
+    f->edges[1] = sub(f->local[2], f->local[0]);
+    if (!f->untransformed) {
+        f->edges[0] = map_vector(&f->to_world, f->edges[0]);
+        f->edges[1] = map_vector(&f->to_world, f->edges[1]);
+#pragma GCC unroll 3
+        for (int k = 0; k < 3; k++)
+            f->corners[k] = map_point(&f->to_world, f->local[k]);
     }
-    f->edges[0] = map_vector(&f->to_world, sub(f->local[1], f->local[0]));
-    f->edges[1] = map_vector(&f->to_world, sub(f->local[2], f->local[0]));
+    /* Mapping by the identity can change the sign of a zero, and adding 0 undoes that. */
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++)
+        f->corners[k] = add(f->corners[k], zero3());
+    f->edges[0] = add(f->edges[0], zero3());
+    f->edges[1] = add(f->edges[1], zero3());
     f->normal = normalize(accurate_cross(f->edges[0], f->edges[1]));
     return live;
 }

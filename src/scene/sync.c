@@ -250,6 +250,7 @@ static void search_in(rg_world *world, const rg_tree *tree, const rg_instance *i
     world->bounds = tree->bounds;
     world->stack_need += tree->stack_need;
     world->bytes += tree->bytes;
+    world->visits += tree->visits;
 }
 
 static rg_status update_world(rg_scene *scene) {
@@ -260,6 +261,7 @@ static rg_status update_world(rg_scene *scene) {
     int64_t count = 0;
     world->stack_need = 0;
     world->bytes = 0;
+    world->visits = 0;
     for (int64_t s = 0; s < scene->shape_count; s++) {
         int32_t index = rg_shape_at(scene, s)->mesh;
         if (rg_mesh_at(scene, index)->leader != index)
@@ -267,12 +269,14 @@ static rg_status update_world(rg_scene *scene) {
         last = rg_mesh_at(scene, index);
         place_instance(scene, s, &instances[count++]);
         world->stack_need = RG_MAX(world->stack_need, last->tree.stack_need);
+        world->visits = RG_MAX(world->visits, last->tree.visits);
         world->bytes += last->shape == s ? last->tree.bytes : 0;
     }
     if (count == 1 && lives_in_world(scene, last)) {
         rg_tree_release(&scene->top);
         world->stack_need = 0;
         world->bytes = 0;
+    world->visits = 0;
         world->id_offset = instances->id_offset;
         search_in(world, &last->tree, NULL);
         return RG_OK;

@@ -17,12 +17,22 @@ enum {
     SPINS = 4000 /* some tens of microseconds: enough to bridge the stages of one call */
 };
 
+/* Each thread starts on a share of its own, so that repeated calls find their data in its cache,
+ * and then helps with the others'. */
+typedef struct share {
+    _Alignas(RG_CACHE_LINE) atomic_int_fast64_t next;
+    int64_t end;
+} share;
+
 typedef struct loop {
     rg_range_function *function;
     void *data;
     int64_t count, grain;
-    atomic_int_fast64_t next;
+    share *shares;
+    int share_count;
 } loop;
+
+static share shares[MAX_THREADS];
 
 static struct {
     pthread_mutex_t mutex;
@@ -78,18 +88,31 @@ rg_status rg_report_progress(const rg_watch *watch, double fraction) {
     return RG_OK;
 }
 
-static rg_status work(loop *shared, const rg_watch *watch) {
-    for (;;) {
-        int64_t begin = atomic_fetch_add(&shared->next, shared->grain);
-        if (begin >= shared->count)
-            return RG_OK;
-        int64_t end = RG_MIN(begin + shared->grain, shared->count);
-        shared->function(shared->data, begin, end);
-        if (rg_report_progress(watch, (double)end / (double)shared->count) != RG_OK) {
-            atomic_store(&shared->next, shared->count);
+static double fraction_taken(const loop *shared) {
+    int64_t left = 0;
+    for (share *s = shared->shares; s < shared->shares + shared->share_count; s++) {
+        int64_t next = atomic_load(&s->next);
+        left += RG_MAX(s->end - next, 0);
+    }
+    return 1 - (double)left / (double)shared->count;
+}
+
+static rg_status work(const loop *shared, int first_share, const rg_watch *watch) {
+    bool watched = watch && watch->context && watch->context->progress;
+    for (int k = 0; k < shared->share_count; k++) {
+        share *s = &shared->shares[(first_share + k) % shared->share_count];
+        while (atomic_load(&s->next) < s->end) {
+            int64_t begin = atomic_fetch_add(&s->next, shared->grain);
+            if (begin < s->end)
+                shared->function(shared->data, begin, RG_MIN(begin + shared->grain, s->end));
+            if (!watched || rg_report_progress(watch, fraction_taken(shared)) == RG_OK)
+                continue;
+            for (int i = 0; i < shared->share_count; i++)
+                atomic_store(&shared->shares[i].next, shared->count);
             return RG_CANCELLED;
         }
     }
+    return RG_OK;
 }
 
 static void await_generation_after(unsigned seen) {
@@ -106,16 +129,16 @@ static void await_generation_after(unsigned seen) {
     pthread_mutex_unlock(&pool.mutex);
 }
 
-static void *worker(void *unused) {
+static void *worker(void *own_share) {
     (void)rg_standard_float_mode();
     for (;;) {
         unsigned seen = atomic_load(&pool.generation);
         if (atomic_load(&pool.stopping))
-            return unused;
+            return NULL;
         atomic_fetch_add(&pool.inside, 1);
         loop *shared = atomic_load(&pool.current);
         if (shared)
-            (void)work(shared, NULL);
+            (void)work(shared, (int)((share *)own_share - shares), NULL);
         atomic_fetch_sub(&pool.inside, 1);
         await_generation_after(seen);
     }
@@ -161,7 +184,7 @@ static void start_workers(void) {
     pthread_sigmask(SIG_SETMASK, &every, &before);
 #endif
     while (pool.started < rg_get_num_threads() - 1 &&
-           pthread_create(&pool.workers[pool.started], &attributes, worker, NULL) == 0)
+           pthread_create(&pool.workers[pool.started], &attributes, worker, &shares[pool.started + 1]) == 0)
         pool.started++;
 #ifndef _WIN32
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -226,14 +249,21 @@ int64_t rg_grain(int64_t count, int64_t least, int64_t most) {
 
 rg_status rg_for_each(int64_t count, int64_t grain, rg_range_function *function, void *data,
                       const rg_watch *watch) {
-    loop shared = {function, data, count, grain, 0};
+    loop shared = {function, data, count, grain, &(share){0, count}, 1};
     if (count <= grain || rg_get_num_threads() == 1 || !try_claim())
-        return work(&shared, watch);
+        return work(&shared, 0, watch);
 
     start_workers();
+    int64_t ranges = (count - 1) / grain + 1;
+    shared.shares = shares;
+    shared.share_count = (int)RG_MIN(pool.started + 1, ranges);
+    for (int i = 0; i < shared.share_count; i++) {
+        atomic_store(&shares[i].next, i * ranges / shared.share_count * grain);
+        shares[i].end = RG_MIN((i + 1) * ranges / shared.share_count * grain, count);
+    }
     atomic_store(&pool.current, &shared);
     wake_workers();
-    rg_status status = work(&shared, watch);
+    rg_status status = work(&shared, 0, watch);
     atomic_store(&pool.current, NULL);
     for (int spin = 0; atomic_load(&pool.inside); spin += spin < SPINS) {
         if (spin < SPINS)
