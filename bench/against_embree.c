@@ -92,25 +92,27 @@ static void our_update(rg_scene *scene, const rg_mesh *mesh) {
 
 /* Each side repeats on its own: the other's threads spin for a while after a call. */
 static void time_building(RTCDevice device, const rg_mesh *mesh) {
-    double ours[2] = {INFINITY, INFINITY}, theirs[2] = {INFINITY, INFINITY};
+    double ours[2] = {INFINITY, INFINITY}, theirs[3] = {INFINITY, INFINITY, INFINITY};
     rg_scene *scene = NULL;
     for (int i = 0; i < REPEATS; i++) {
         rg_scene_destroy(scene);
         KEEP_BEST(ours[0], scene = our_scene(mesh));
     }
-    for (int i = 0; i < 3 * REPEATS; i++)
+    for (int i = 0; i < 10 * REPEATS; i++)
         KEEP_BEST(ours[1], our_update(scene, mesh));
     for (int i = 0; i < REPEATS; i++) {
         RTCScene built;
         KEEP_BEST(theirs[0], built = embree_scene(device, mesh, RTC_BUILD_QUALITY_MEDIUM));
+        KEEP_BEST(theirs[2], embree_update(built));
         rtcReleaseScene(built);
     }
     RTCScene refitted = embree_scene(device, mesh, RTC_BUILD_QUALITY_REFIT);
-    for (int i = 0; i < 3 * REPEATS; i++)
+    for (int i = 0; i < 10 * REPEATS; i++)
         KEEP_BEST(theirs[1], embree_update(refitted));
     rg_scene_info info;
     check(rg_scene_get_info(scene, &info));
     printf("build\t%g\t%g\tmedium quality\n", ours[0], theirs[0]);
+    printf("refit\t%g\t%g\tmedium quality, which rebuilds\n", ours[1], theirs[2]);
     printf("refit\t%g\t%g\trefit quality\n", ours[1], theirs[1]);
     printf("tree bytes\t%g\t0\t\n", (double)info.tree_bytes / (double)info.face_count);
     rtcReleaseScene(refitted);

@@ -34,7 +34,10 @@ def _compare(program: Path, name: str, mesh: rg.Mesh, tuned: bool) -> Iterator[R
         task, ours, theirs, mode = line.split("\t")
         title = f"C, {name} ({len(mesh.faces):,}): {task}"
         if task == "tree bytes":
-            yield Result(f"{title} per triangle", float(ours), MOST_TREE_BYTES, "the limit", 1, "B")
+            target = 1.0 if len(mesh.faces) > 100 else None  # a tree has at least 576 bytes
+            yield Result(
+                f"{title} per triangle", float(ours), MOST_TREE_BYTES, "the limit", target, "B"
+            )
         else:
             target = TARGETS.get(task.split()[0]) if tuned else None
             yield Result(title, float(ours), float(theirs), f"Embree, {mode}", target)

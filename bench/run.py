@@ -8,6 +8,7 @@ from pathlib import Path
 import at_scale
 import from_c
 import from_python
+import supporting
 from timing import Result
 
 import raygrad as rg
@@ -34,13 +35,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", nargs="*", type=Path, help="more meshes to time against Embree")
     parser.add_argument("--embree", type=Path, default=Path("build/bench/bench/against_embree"))
-    parser.add_argument("--only", choices=["c", "python", "scale"])
+    parser.add_argument("--only", choices=["c", "python", "supporting", "scale"])
     arguments = parser.parse_args()
     os.environ["RAYGRAD_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(rg.get_num_threads())
     groups = {
         "scale": at_scale.run(),
         "c": from_c.run(arguments.embree, arguments.meshes),
         "python": from_python.run(),
+        "supporting": supporting.run(),
     }
     results = [r for name, group in groups.items() if arguments.only in (None, name) for r in group]
     settings = rg.capabilities()

@@ -8,7 +8,17 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from . import _core
-from ._arrays import FLOAT64, INT32, Array, Dtype, NumpyArray, as_numpy, convert, frozen_copy, precision_of
+from ._arrays import (
+    FLOAT64,
+    INT32,
+    Array,
+    Dtype,
+    NumpyArray,
+    as_numpy,
+    convert,
+    frozen_copy,
+    precision_of,
+)
 from ._operation import OPERATIONS
 from ._record import Record
 from .frameworks import common_framework, framework_of

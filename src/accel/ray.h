@@ -191,7 +191,8 @@ RG_KERNEL mask admit_rays(const rg_ray_batch *batch, ray_rows rows, int *wall_cr
         for (int k = 0; k < batch->world->wall_count; k++)
             blocked |= surely_hits(&batch->world->walls[k], r);
         *id = pick_int(live & blocked, splat_int(0), *id);
-        *wall_credit += 32 * __builtin_popcount(mask_bits(live & blocked)) - RG_LANES * batch->world->wall_count;
+        *wall_credit += 32 * __builtin_popcount(mask_bits(live & blocked)) -
+                        RG_LANES * batch->world->wall_count;
         live &= invert(blocked);
     }
     *inverse = invert_direction(r->direction);

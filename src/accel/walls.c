@@ -38,13 +38,16 @@ static void search(rg_world *world, const rg_node *node, int *visits) {
     for (int slot = RG_WIDTH - 1; slot >= 0 && --*visits > 0; slot--) {
         uint32_t child = node->child[slot];
         const float(*rows)[RG_WIDTH] = node->bounds;
-        rg_box box = {{rows[0][slot], rows[2][slot], rows[4][slot]}, {rows[1][slot], rows[3][slot], rows[5][slot]}};
-        if ((child & RG_TAG_ITEM) || rg_half_area(box) < 2 * LEAST_SHARE * rg_half_area(world->bounds))
+        rg_box box = {{rows[0][slot], rows[2][slot], rows[4][slot]},
+                      {rows[1][slot], rows[3][slot], rows[5][slot]}};
+        if ((child & RG_TAG_ITEM) ||
+            rg_half_area(box) < 2 * LEAST_SHARE * rg_half_area(world->bounds))
             continue;
         const char *below = world->tree + rg_child_offset(child);
         if (!(child & RG_TAG_LEAF))
             search(world, (const rg_node *)below, visits);
-        for (int k = 0; (child & RG_TAG_LEAF) && k < RG_WIDTH && world->wall_count < RG_MAX_WALLS; k++)
+        for (int k = 0; (child & RG_TAG_LEAF) && k < RG_WIDTH && world->wall_count < RG_MAX_WALLS;
+             k++)
             consider(world, (const rg_triangle_leaf *)below, k);
     }
 }

@@ -133,7 +133,8 @@ RG_KERNEL mask is_identity(const affine *m) {
 #pragma GCC unroll 4
     for (int k = 0; k < 4; k++) {
         vec3 c = k < 3 ? m->columns[k] : m->offset;
-        difference |= (to_bits(c.x) ^ (one & -(k == 0))) | (to_bits(c.y) ^ (one & -(k == 1))) | (to_bits(c.z) ^ (one & -(k == 2)));
+        difference |= (to_bits(c.x) ^ (one & -(k == 0))) | (to_bits(c.y) ^ (one & -(k == 1))) |
+                      (to_bits(c.z) ^ (one & -(k == 2)));
     }
     return difference == 0;
 }

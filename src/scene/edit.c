@@ -106,7 +106,8 @@ static rg_status reserve_mesh(rg_scene *scene, const rg_scene_mesh *mesh, bool h
                              real_bytes(scene, 3 * (mesh->first_vertex + mesh->vertex_count) + 1)));
     RG_TRY(rg_buffer_reserve(&scene->faces, (size_t)faces * 3 * sizeof(int32_t)));
     RG_TRY(rg_buffer_reserve(&scene->uv, real_bytes(scene, 2 * uv)));
-    return has_face_uv ? rg_buffer_reserve(&scene->face_uv, (size_t)faces * 3 * sizeof(int32_t)) : RG_OK;
+    return has_face_uv ? rg_buffer_reserve(&scene->face_uv, (size_t)faces * 3 * sizeof(int32_t))
+                       : RG_OK;
 }
 
 static void copy_indices(rg_buffer *target, const rg_scene_mesh *mesh, const int32_t *source,

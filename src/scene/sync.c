@@ -276,7 +276,7 @@ static rg_status update_world(rg_scene *scene) {
         rg_tree_release(&scene->top);
         world->stack_need = 0;
         world->bytes = 0;
-    world->visits = 0;
+        world->visits = 0;
         world->id_offset = instances->id_offset;
         search_in(world, &last->tree, NULL);
         return RG_OK;

@@ -184,7 +184,8 @@ static void start_workers(void) {
     pthread_sigmask(SIG_SETMASK, &every, &before);
 #endif
     while (pool.started < rg_get_num_threads() - 1 &&
-           pthread_create(&pool.workers[pool.started], &attributes, worker, &shares[pool.started + 1]) == 0)
+           pthread_create(&pool.workers[pool.started], &attributes, worker,
+                          &shares[pool.started + 1]) == 0)
         pool.started++;
 #ifndef _WIN32
     pthread_sigmask(SIG_SETMASK, &before, NULL);

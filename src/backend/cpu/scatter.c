@@ -22,7 +22,8 @@ void rg_scatter_add(const rg_scatter *scatter, int64_t terms, bool first_chunk, 
     rg_scatter_chunk chunk = {scatter, terms, 1, first_chunk, last_chunk};
     int64_t useful =
         RG_MIN(scatter->length >> RG_OWNER_BLOCK_BITS, (terms + scatter->length) / TERMS_PER_OWNER);
-    while (chunk.owners < MAX_OWNERS && (int64_t)chunk.owners * 2 <= RG_MIN(useful, rg_get_num_threads()))
+    while (chunk.owners < MAX_OWNERS &&
+           (int64_t)chunk.owners * 2 <= RG_MIN(useful, rg_get_num_threads()))
         chunk.owners *= 2;
     (void)rg_for_each(chunk.owners, 1, rg_scatter_owners[rg_simd_level()], &chunk, NULL);
 }
