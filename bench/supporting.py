@@ -46,12 +46,12 @@ def _laplacian(mesh: rg.Mesh) -> Result:
     live = mesh.with_vertices(vertices)
 
     def ours() -> torch.Tensor:
-        return torch.autograd.grad(rg.mesh.laplacian(live), vertices)[0]
+        return torch.autograd.grad(rg.mesh.laplacian(live, squared=True), vertices)[0]
 
     def plain() -> torch.Tensor:
         steps = vertices.index_select(0, columns) - vertices.index_select(0, rows)
         sums = torch.zeros_like(vertices).index_add(0, rows, steps)
-        return torch.autograd.grad((sums / degree).norm(dim=1).mean(), vertices)[0]
+        return torch.autograd.grad((sums / degree).square().sum(dim=1).mean(), vertices)[0]
 
     assert (ours() - plain()).norm() < 1e-2 * plain().norm()
     task = f"PyTorch, {len(mesh.faces):,} faces: Laplacian and backward"
