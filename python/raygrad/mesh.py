@@ -7,6 +7,8 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from . import _core
 from ._arrays import (
     FLOAT64,
@@ -119,6 +121,13 @@ class Mesh(Record):
         from .io import save_mesh
 
         save_mesh(self, path)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Arrays come out of a pickle or a deep copy writable."""
+        vars(self).update(state)
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
 
     def __repr__(self) -> str:
         return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces, {self.dtype})"

@@ -117,6 +117,32 @@ static void copy_indices(rg_buffer *target, const rg_scene_mesh *mesh, const int
         rows[i] = source[i] + (int32_t)shift;
 }
 
+static rg_status find_stray_vertices(const rg_mesh *source, rg_scene_mesh *mesh) {
+    char *used = rg_allocate((size_t)mesh->vertex_count);
+    if (!used)
+        return RG_OUT_OF_MEMORY;
+    memset(used, 0, (size_t)mesh->vertex_count);
+    for (int64_t i = 0; i < 3 * mesh->face_count; i++)
+        used[((const int32_t *)source->faces.data)[i]] = 1;
+    mesh->has_stray_vertices = memchr(used, 0, (size_t)mesh->vertex_count) != NULL;
+    rg_free(used);
+    return RG_OK;
+}
+
+static void bound_faces_only(const rg_scene *scene, rg_scene_mesh *mesh) {
+    if (!mesh->has_stray_vertices)
+        return;
+    const int32_t *corners = (const int32_t *)scene->faces.data + 3 * mesh->first_face;
+    rg_bounds bounds = rg_empty_bounds();
+    for (int64_t i = 0; i < 3 * mesh->face_count; i++)
+        for (int axis = 0; axis < 3; axis++) {
+            double value = ((const double *)scene->vertices.data)[3 * (int64_t)corners[i] + axis];
+            bounds.low[axis] = RG_MIN(bounds.low[axis], value);
+            bounds.high[axis] = RG_MAX(bounds.high[axis], value);
+        }
+    mesh->bounds = bounds;
+}
+
 typedef struct edit {
     const rg_mesh *mesh;
     int32_t shape, *new_shape;
@@ -141,10 +167,13 @@ static rg_status add_mesh(rg_scene *scene, const void *arguments) {
     mesh.stands_alone = source->dynamic;
     rg_scene_shape shape = new_shape((int32_t)scene->mesh_count);
     memcpy(shape.factors[1], matrix, sizeof matrix);
+    if (scene->precision == RG_FLOAT64)
+        RG_TRY(find_stray_vertices(source, &mesh));
     RG_TRY(reserve_mesh(scene, &mesh, source->face_uv.dtype));
 
     copy_rows(scene, &scene->vertices, 3 * mesh.first_vertex, &source->vertices);
     copy_indices(&scene->faces, &mesh, source->faces.data, mesh.first_vertex);
+    bound_faces_only(scene, &mesh);
     scene->vertex_count += mesh.vertex_count;
     scene->face_count += mesh.face_count;
     copy_rows(scene, &scene->uv, 2 * mesh.first_uv, &source->uv);
@@ -203,6 +232,7 @@ static rg_status update_vertices(rg_scene *scene, const void *arguments) {
     RG_TRY(rg_check_like(&e->array, "", "vertices", &model));
     RG_TRY(rg_check_coordinates(&e->array, "vertices", &mesh->bounds));
     copy_rows(scene, &scene->vertices, 3 * mesh->first_vertex, &e->array);
+    bound_faces_only(scene, mesh);
     mesh->moved = true;
     atomic_store(&scene->normal_state, RG_STALE);
     note_change(scene);

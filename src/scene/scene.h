@@ -17,6 +17,7 @@ typedef struct rg_scene_mesh {
     int32_t shape;
     int64_t first_vertex, vertex_count, first_face, face_count, first_uv, uv_count;
     rg_bounds bounds;
+    bool has_stray_vertices; /* float64 only: some are in no face, and must not move the origin */
     bool moved, instanced, stands_alone;
     int32_t leader, next; /* mesh indices; -1 for none */
 

@@ -147,6 +147,25 @@ def test_millimeters_survive_utm_coordinates(as_instance):
     assert_array_equal(rg.Scene(far, origin=UTM + 1).origin, UTM + 1)
 
 
+def test_a_vertex_in_no_face_does_not_drag_the_origin_away():
+    mesh = rg.Mesh([*(triangle().vertices / 100 + UTM + 0.2), [0, 0, 0]], [[0, 1, 2]])
+    scene, ray = rg.Scene(mesh), rg.Ray(UTM + np.array([0.202, 0.202, -1]), [0, 0, 1])
+    assert_allclose(scene.intersect(ray).t, 1.2)
+    scene.update_mesh_vertices(0, mesh.vertices * [1, 1, 2])
+    assert_allclose(scene.intersect(ray).t, 1.4)
+
+
+def test_any_cpu_array_with_dlpack_is_taken():
+    class Foreign:
+        array = np.float32([0.25, 0.25, -1])
+        __dlpack__, __dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    assert rg.Scene(triangle()).intersect(rg.Ray(Foreign(), [0, 0, 1])).t == 1
+    Foreign.__dlpack_device__ = lambda _: (2, 0)
+    with pytest.raises(ValueError, match="origins is not in CPU memory"):
+        rg.Scene(triangle()).intersect(rg.Ray(Foreign(), [0, 0, 1]))
+
+
 def test_an_origin_places_float32_models_in_float64():
     scene = rg.Scene(triangle(to_world=translation(UTM + 0.01)), origin=UTM)
     assert_allclose(scene.intersect(rg.Ray(UTM + np.array([0.26, 0.26, -1]), [0, 0, 1])).t, 1.01)

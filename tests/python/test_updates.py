@@ -1,6 +1,8 @@
 """Scenes that change."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -101,8 +103,9 @@ def test_numpy_arrays_are_copied():
     matrix *= 2
     scene.sync()
     assert scene.intersect(upward_ray()).t == 1
-    with pytest.raises(ValueError, match="read-only"):
-        mesh.vertices[0] = 1
+    for kept in (mesh, pickle.loads(pickle.dumps(mesh))):
+        with pytest.raises(ValueError, match="read-only"):
+            kept.vertices[0] = 1
 
 
 def test_one_float64_mesh_makes_the_scene_float64():
@@ -136,6 +139,29 @@ def test_a_refused_change_changes_nothing(change, error, words):
         change(scene)
     assert (len(scene), scene.version) == (2, version)
     assert_same_hits(scene.intersect(upward_ray()), before)
+
+
+@pytest.mark.parametrize("function", ["set_vertices", "add_mesh"])
+def test_ctrl_c_during_a_change_undoes_it(function, monkeypatch):
+    scene, original = rg.Scene(triangle()), getattr(rg._core, function)
+    before = scene.intersect(upward_ray())
+
+    def interrupted(*arguments):
+        original(*arguments)
+        raise KeyboardInterrupt
+
+    lower = triangle().with_vertices(triangle().vertices - np.float32([0, 0, 0.5]))
+    changes = {
+        "set_vertices": partial(scene.update_mesh_vertices, 0, lower.vertices),
+        "add_mesh": partial(scene.add_mesh, lower),
+    }
+    with monkeypatch.context() as patch:
+        patch.setattr(rg._core, function, interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            changes[function]()
+    assert_same_hits(scene.intersect(upward_ray()), before)
+    changes[function]()
+    assert scene.intersect(upward_ray()).t == 0.5
 
 
 def test_a_shape_moved_out_of_range_is_an_error_until_it_is_moved_back():

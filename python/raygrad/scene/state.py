@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -135,6 +136,7 @@ class State:
         self.current: Version | None = None  # None while the C scene awaits a sync
         self.built = False
         self.changes = 0
+        self._in_doubt = False
         self._origin = () if origin is None else (tuple(origin),)
         self.remake(FLOAT32 if origin is None else FLOAT64, [])
 
@@ -144,33 +146,46 @@ class State:
         shapes = [shape.reread(precision) for shape in shapes]
         for shape_id, shape in enumerate(shapes):
             _add(handle, shape_id, shape, precision)
+        live = {i: tensors for i, shape in enumerate(shapes) if (tensors := shape.tensors())}
         self.handle, self.precision, self.lineage = handle, precision, Lineage()
-        self.shapes, self.live, self.current, self.built = [], {}, None, False
-        for shape_id, shape in enumerate(shapes):
-            self._note(shape_id, shape)
+        self.shapes, self.live, self.current, self.built = list(shapes), live, None, False
+        self.changes, self._in_doubt = self.changes + 1, False
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Ctrl-C can land between a change to the C scene and our note of it; then start anew."""
+        if self._in_doubt:
+            self.remake(self.precision, self.shapes)
+        try:
+            yield
+        except BaseException as error:
+            self.current, self._in_doubt = None, not isinstance(error, Exception)
+            raise
 
     def append(self, shape: Shape, precision: Dtype) -> int:
         self._check_framework(len(self.shapes), shape)
-        if self.lineage.has_derivatives or precision != self.precision:
-            self.remake(precision, [*self.shapes, shape])
-        else:
-            _add(self.handle, len(self.shapes), shape, precision)
-            self.current, self.built = None, False
-            self._note(len(self.shapes), shape)
+        with self._changing():
+            if self.lineage.has_derivatives or precision != self.precision:
+                self.remake(precision, [*self.shapes, shape])
+            else:
+                _add(self.handle, len(self.shapes), shape, precision)
+                self.current, self.built = None, False
+                self._note(len(self.shapes), shape)
         return len(self.shapes) - 1
 
     def update(self, shape_id: int, shape: Shape) -> None:
         self._check_framework(shape_id, shape)
-        old, current, self.current = self.shapes[shape_id], self.current, None
-        for name, send in (("vertices", _core.set_vertices), ("uv", _core.set_uv)):
-            if (held := getattr(shape, name)) is not getattr(old, name):
-                send(self.handle, shape_id, held.value)
-                self._note(shape_id, replace(self.shapes[shape_id], **{name: held}))
-        if shape.transform != old.transform:
-            _core.set_transform(self.handle, shape_id, shape.transform.value(self.precision))
-            self._note(shape_id, shape)
-        if self.shapes[shape_id] is old:
-            self.current = current
+        with self._changing():
+            old = self.shapes[shape_id]
+            for name, send in (("vertices", _core.set_vertices), ("uv", _core.set_uv)):
+                if (held := getattr(shape, name)) is not getattr(old, name):
+                    self.current = None
+                    send(self.handle, shape_id, held.value)
+                    self._note(shape_id, replace(self.shapes[shape_id], **{name: held}))
+            if shape.transform != old.transform:
+                self.current = None
+                _core.set_transform(self.handle, shape_id, shape.transform.value(self.precision))
+                self._note(shape_id, shape)
 
     def _check_framework(self, shape_id: int, shape: Shape) -> None:
         other = next((tensors for i, tensors in self.live.items() if i != shape_id), [])
@@ -191,6 +206,8 @@ class State:
 
     def sync(self, *, reread_all: bool = False, rebuild: bool = False) -> Version:
         with self.lock:
+            if self._in_doubt:
+                self.remake(self.precision, self.shapes)
             self.reread(reread_all)
             if self.current is None or rebuild:
                 self.current = None
