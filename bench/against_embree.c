@@ -248,8 +248,10 @@ static void time_rays(const rg_scene *scene, RTCScene scenes[2], const char *pre
 int main(int argc, char **argv) {
     require(argc >= 3, "usage: against_embree PREFIX THREADS [KIND...]");
     check(rg_set_num_threads((int)strtol(argv[2], NULL, 10)));
+    const char *level = rg_get_simd_level(); /* so RAYGRAD_SIMD limits both */
     char settings[64];
-    (void)snprintf(settings, sizeof settings, "threads=%d", rg_get_num_threads());
+    (void)snprintf(settings, sizeof settings, "threads=%d,max_isa=%s", rg_get_num_threads(),
+                   strcmp(level, "scalar") ? level : "sse2");
     RTCDevice device = rtcNewDevice(settings);
     float *vertices;
     int32_t *faces;

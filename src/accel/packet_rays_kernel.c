@@ -64,7 +64,7 @@ RG_KERNEL bool aim(rg_packet *packet, const ray *rays, const vec3 *inverses, con
     int leader = __builtin_ctz(live_bits);
     int32_t shared[2] = {((int32_t *)words[0])[leader], ((int32_t *)words[1])[leader]};
     for (int p = 0; p < PARTS; p++)
-        if (any(live[p] & ((words[0][p] != shared[0]) | (words[1][p] != shared[1]))))
+        if (any_of(live[p] & ((words[0][p] != shared[0]) | (words[1][p] != shared[1]))))
             return false;
 
     float low[8], negated_high[8];
@@ -102,7 +102,7 @@ bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
             part *own = &parts_of(packet)[p];
             live[p] = admit_rays(source->batch, rows_of(source, packet, p), &source->wall_credit,
                                  &rays[p], &inverses[p], &own->id);
-            any_live |= any(live[p]);
+            any_live |= any_of(live[p]);
             own->best = pick(live[p], rays[p].tmax, R(-1));
             own->floor = R(0);
             own->waiting_id = splat_int(-1);
@@ -132,7 +132,7 @@ static void test_waiting(part *p, bool any_hit) {
 
 void RG_ENTRY(rg_packet_settle)(const rg_packet_source *source, rg_packet *packet) {
     for (int p = 0; p < PARTS; p++)
-        if (any(parts_of(packet)[p].waiting_id >= 0))
+        if (any_of(parts_of(packet)[p].waiting_id >= 0))
             test_waiting(&parts_of(packet)[p], source->batch->blocked);
     update_best(packet);
 }
@@ -211,13 +211,13 @@ void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_vi
     for (int i = 0; i < count * PARTS; i++) {
         contact *c = open[open_count] = &contacts[i];
         c->candidates = pick_int(c->part->best > R(0), c->candidates, splat_int(0));
-        open_count += any(c->candidates != 0);
+        open_count += any_of(c->candidates != 0);
     }
     while (open_count) {
         size_t crowded_count = 0, still_open = 0;
         for (size_t i = 0; i < open_count; i++) {
             crowded[crowded_count] = open[i]->part;
-            crowded_count += any((open[i]->candidates != 0) & (open[i]->part->waiting_id >= 0));
+            crowded_count += any_of((open[i]->candidates != 0) & (open[i]->part->waiting_id >= 0));
         }
         for (size_t i = 0; i < crowded_count; i++)
             test_waiting(crowded[i], source->batch->blocked);
@@ -225,7 +225,7 @@ void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_vi
             contact *c = open[i];
             take_candidates(c);
             open[still_open] = c;
-            still_open += any(c->candidates != 0);
+            still_open += any_of(c->candidates != 0);
         }
         open_count = still_open;
     }
@@ -240,7 +240,7 @@ void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_vi
             empty_handed |= (p->best > R(0)) & ((p->waiting_id & p->id) < 0);
         }
         ready[ready_count] = visits[i].packet;
-        ready_count += any(waiting) & !any(empty_handed);
+        ready_count += any_of(waiting) & !any_of(empty_handed);
     }
     for (size_t i = 0; i < ready_count; i++)
         RG_ENTRY(rg_packet_settle)(source, ready[i]);
@@ -259,7 +259,7 @@ rg_packet_entry RG_ENTRY(rg_packet_enter)(const rg_packet_source *source, rg_pac
         own->floor = enter_instance(instance, &rays[p], invert_direction(rays[p].direction));
         inverses[p] = invert_direction(rays[p].direction);
         live[p] = (own->floor < R(INFINITY)) & (own->best > R(0));
-        any_live |= any(live[p]);
+        any_live |= any_of(live[p]);
     }
     packet->id_offset = instance->id_offset;
     return !any_live                           ? RG_PASSES_BY

@@ -98,7 +98,7 @@ RG_KERNEL real fill_leaf(const rg_triangles *t, bool is_double, rg_triangle_leaf
         real area = side.x * side.y + (side.x + side.y) * side.z;
         areas += pick(unused, R(0), area);
         /* Rounding leaves a flat triangle's normal well under this. */
-        if (any(largest_component(normal) <= area * R(0x1p-20) + R(FLT_MIN)))
+        if (any_of(largest_component(normal) <= area * R(0x1p-20) + R(FLT_MIN)))
             empty |= has_zero_area(c);
 #pragma GCC unroll 3
         for (int k = 0; k < 3; k++) {

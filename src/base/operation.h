@@ -82,9 +82,6 @@ struct rg_op {
     X(intersect) X(shadow_test) X(spawn) X(global_geometry)
 /* clang-format on */
 
-/* Runs an operation from a typed function; the arguments initialize its rg_call. */
-#define RG_RUN(name, context, ...) rg_op_run(&rg_op_##name, &(rg_call){__VA_ARGS__}, context)
-
 /* Defines the typed function `function` and its _vjp and _jvp, for a struct `type` whose members
  * are the operation's public arrays in order and then its options as doubles. */
 #define RG_TYPED_FORWARD(function, name, type)                                                     \

@@ -43,7 +43,7 @@ RG_KERNEL void pixel_centers(const row *r, real *pixel) {
     int32_t width = (int32_t)r->job->options[RAYS_WIDTH];
     ints line = splat_int((int32_t)r->first / width);
     ints column = splat_int((int32_t)r->first % width) + lane_numbers();
-    for (mask past; past = column >= width, any(past);) {
+    for (mask past; past = column >= width, any_of(past);) {
         line = pick_int(past, line + 1, line);
         column = pick_int(past, column - width, column);
     }

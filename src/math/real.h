@@ -57,8 +57,8 @@ typedef int32_t scalar_int;
 #define R(constant) splat((scalar)(constant))
 
 RG_KERNEL mask invert(mask m) { return m == splat_int(0); }
-RG_KERNEL bool any(mask m) { return mask_bits(m) != 0; }
-RG_KERNEL bool all(mask m) { return mask_bits(m) == (1U << RG_LANES) - 1; }
+RG_KERNEL bool any_of(mask m) { return mask_bits(m) != 0; }
+RG_KERNEL bool all_of(mask m) { return mask_bits(m) == (1U << RG_LANES) - 1; }
 RG_KERNEL mask all_lanes(void) { return invert(splat_int(0)); }
 
 RG_KERNEL real pick(mask m, real a, real b) {

@@ -23,5 +23,5 @@ bool RG_ENTRY(rg_bound_points)(const void *points, int64_t count, rg_bounds *bou
             bounds->low[axis] = RG_MIN(bounds->low[axis], LANE(low[axis], lane));
             bounds->high[axis] = RG_MAX(bounds->high[axis], LANE(high[axis], lane));
         }
-    return all(fine);
+    return all_of(fine);
 }

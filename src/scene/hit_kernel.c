@@ -40,7 +40,7 @@ RG_KERNEL void locate(hit_state *s, vec3 origin) {
                  blend_wide(c.weights, corners[0].z, corners[1].z, corners[2].z));
     mask finite = is_finite(s->t) & is_finite3(s->weights);
     mask kept = finite & (RG_DOUBLE ? all_lanes() : c.inside);
-    if (all(kept))
+    if (all_of(kept))
         return;
     vec3 weights = pick3(finite, larger3(s->weights, zero3()), make3(R(1), R(1), R(1)));
     s->weights =
@@ -71,7 +71,7 @@ RG_KERNEL void load_uv(const row *r, hit_state *s) {
     const placed_face *f = &s->face;
     mask listed = has_flag(f, RG_HAS_FACE_UV) & is_row_of(r, HIT_FACE_UV, f->face);
     ints face_uv[3] = {splat_int(0), splat_int(0), splat_int(0)};
-    if (any(listed))
+    if (any_of(listed))
         gather_ints(r, HIT_FACE_UV, pick_int(listed, f->face, splat_int(0)), face_uv, 3);
     s->has_uv = has_flag(f, RG_HAS_UV);
 #pragma GCC unroll 3
@@ -142,7 +142,7 @@ RG_KERNEL void uv_vjp(row *r, const hit_state *s, vec3 *grad_weights) {
 /* normal . direction, with the cosine kept away from 0 so that derivatives stay bounded. */
 RG_KERNEL real bounded_facing(vec3 normal, vec3 direction) {
     real facing = dot(normal, direction) + R(0);
-    if (!any(absolute(facing) < largest_component(absolute3(direction)) * R(2 * LEAST_COSINE)))
+    if (!any_of(absolute(facing) < largest_component(absolute3(direction)) * R(2 * LEAST_COSINE)))
         return facing;
     return with_sign_of(larger(absolute(facing), normalize(direction).length * R(LEAST_COSINE)),
                         facing);

@@ -34,7 +34,7 @@ RG_KERNEL mask load_placed_face(const row *r, ints shape, ints global_face, plac
     f->face = pick_int(live, f->face, splat_int(0));
     gather_ints(r, SCENE_FACES, f->face, f->vertices, 3);
     f->to_world = gather_affine(r, SCENE_TRANSFORMS, f->shape);
-    f->untransformed = all(is_identity(&f->to_world));
+    f->untransformed = all_of(is_identity(&f->to_world));
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++)
         f->corners[k] = f->local[k] = gather3(r, SCENE_VERTICES, f->vertices[k]);

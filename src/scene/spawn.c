@@ -40,7 +40,9 @@ rg_status rg_scene_spawn(const rg_scene *scene, const rg_rays *rays, const rg_hi
     RG_REQUIRE(rays);
     RG_REQUIRE(hits);
     RG_REQUIRE(spawned);
-    return RG_RUN(spawn, context, .object = scene, .version = hits->version,
-                  .arrays = {hits->p, hits->barycentric, hits->shape_id, hits->global_prim_id,
-                             rays->origins, directions, spawned->origins, spawned->directions});
+    rg_call call = {.object = scene,
+                    .version = hits->version,
+                    .arrays = {hits->p, hits->barycentric, hits->shape_id, hits->global_prim_id,
+                               rays->origins, directions, spawned->origins, spawned->directions}};
+    return rg_op_run(&rg_op_spawn, &call, context);
 }

@@ -52,7 +52,7 @@ RG_KERNEL vec3 inset(vec3 weights, const vec3 *gradients, real margin) {
     polar away[3] = {normalize(gradients[0]), normalize(gradients[1]), normalize(gradients[2])};
     vec3 least = scale(make3(away[0].length, away[1].length, away[2].length), margin);
     least = scale(least, R(1) / larger(least.x + least.y + least.z, R(1)));
-    if (!any((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z)))
+    if (!any_of((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z)))
         return weights;
     vec3 moved = leave_edge(weights, weights.x, least.x, gradients, away[0]);
     moved = leave_edge(moved, moved.y, least.y, gradients, away[1]);

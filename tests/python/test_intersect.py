@@ -157,11 +157,16 @@ def test_a_vertex_in_no_face_does_not_drag_the_origin_away():
 
 def test_any_cpu_array_with_dlpack_is_taken():
     class Foreign:
-        array = np.float32([0.25, 0.25, -1])
-        __dlpack__, __dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        device = 1
+
+        def __dlpack__(self, **options):
+            return np.float32([0.25, 0.25, -1]).__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return self.device, 0
 
     assert rg.Scene(triangle()).intersect(rg.Ray(Foreign(), [0, 0, 1])).t == 1
-    Foreign.__dlpack_device__ = lambda _: (2, 0)
+    Foreign.device = 2
     with pytest.raises(ValueError, match="origins is not in CPU memory"):
         rg.Scene(triangle()).intersect(rg.Ray(Foreign(), [0, 0, 1]))
 
