@@ -20,13 +20,13 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 # Settings for everything compiled here. Results must have the same bits in every build, so the
-# compiler may not fuse or reorder arithmetic.
+# compiler may not fuse or reorder arithmetic. Unaligned, kernels vary by 10% with link order.
 add_library(raygrad_settings INTERFACE)
 target_compile_features(raygrad_settings INTERFACE c_std_11)
 target_compile_definitions(raygrad_settings INTERFACE _GNU_SOURCE)
 target_include_directories(raygrad_settings INTERFACE include src)
 target_compile_options(raygrad_settings INTERFACE
-  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing
+  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -falign-functions=64
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
   $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>
   $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option -Wno-bitwise-instead-of-logical>

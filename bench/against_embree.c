@@ -90,6 +90,13 @@ static void our_update(rg_scene *scene, const rg_mesh *mesh) {
     check(rg_scene_sync(scene));
 }
 
+/* Writes new vertices, as a simulation would, so that no thread still has them in its cache. */
+static void animate(const rg_mesh *mesh, int frame) {
+    float *vertices = mesh->vertices.data;
+    for (int64_t i = 0; i < 3 * mesh->vertices.shape[0]; i++)
+        vertices[i] *= frame % 2 ? 0.5F : 2;
+}
+
 /* Each side repeats on its own: the other's threads spin for a while after a call. */
 static void time_building(RTCDevice device, const rg_mesh *mesh) {
     double ours[2] = {INFINITY, INFINITY}, theirs[3] = {INFINITY, INFINITY, INFINITY};
@@ -98,8 +105,10 @@ static void time_building(RTCDevice device, const rg_mesh *mesh) {
         rg_scene_destroy(scene);
         KEEP_BEST(ours[0], scene = our_scene(mesh));
     }
-    for (int i = 0; i < 10 * REPEATS; i++)
+    for (int i = 0; i < 10 * REPEATS; i++) {
+        animate(mesh, i);
         KEEP_BEST(ours[1], our_update(scene, mesh));
+    }
     for (int i = 0; i < REPEATS; i++) {
         RTCScene built;
         KEEP_BEST(theirs[0], built = embree_scene(device, mesh, RTC_BUILD_QUALITY_MEDIUM));
@@ -107,8 +116,10 @@ static void time_building(RTCDevice device, const rg_mesh *mesh) {
         rtcReleaseScene(built);
     }
     RTCScene refitted = embree_scene(device, mesh, RTC_BUILD_QUALITY_REFIT);
-    for (int i = 0; i < 10 * REPEATS; i++)
+    for (int i = 0; i < 10 * REPEATS; i++) {
+        animate(mesh, i);
         KEEP_BEST(theirs[1], embree_update(refitted));
+    }
     rg_scene_info info;
     check(rg_scene_get_info(scene, &info));
     printf("build\t%g\t%g\tmedium quality\n", ours[0], theirs[0]);

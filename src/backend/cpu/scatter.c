@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-RG_FLOAT_BUILDS(rg_range_function, rg_scatter_owners);
+RG_FLOAT_BUILDS(rg_range_function, rg_scatter_work);
 
-enum { MAX_OWNERS = 16, TERMS_PER_OWNER = 4096, READ_PAST_END = 32 };
+enum { LEAST_WORK = 4096, SAMPLES = 64, ROW_ALIGNMENT = 16, READ_PAST_END = 32 };
 
 void rg_scatter_reserve(rg_scatter *scatter, int64_t terms, bool several_chunks, rg_arena *arena) {
     size_t cells = (size_t)scatter->length * (size_t)rg_cells_per_row(scatter->width);
@@ -18,12 +18,48 @@ void rg_scatter_reserve(rg_scatter *scatter, int64_t terms, bool several_chunks,
         several_chunks ? rg_arena_take(arena, cells * RG_CELL_COLUMNS * sizeof(double)) : NULL;
 }
 
+/* Cuts the target where a sample says that the terms divide evenly. Where indices rise or fall with
+ * the rows, as in most meshes and images, each thread then gets the terms that it made itself. */
+static void choose_owners(rg_scatter_chunk *chunk, int owners) {
+    int32_t sorted[SAMPLES] = {0}, first = -1, last = -1;
+    int count = 0;
+    for (int64_t k = 0; k < SAMPLES && owners > 1; k++) {
+        int32_t row = chunk->scatter->term_index[(2 * k + 1) * chunk->terms / SAMPLES / 2];
+        if (row < 0)
+            continue;
+        first = first < 0 ? row : first;
+        last = row;
+        int i = count++;
+        for (; i > 0 && sorted[i - 1] > row; i--)
+            sorted[i] = sorted[i - 1];
+        sorted[i] = row;
+    }
+    for (int32_t k = 0, begin = 0; k < owners; k++) {
+        int32_t *owned = chunk->owned[first > last ? owners - 1 - k : k];
+        owned[0] = begin;
+        owned[1] = begin = k + 1 < owners
+                               ? sorted[(k + 1) * count / owners] / ROW_ALIGNMENT * ROW_ALIGNMENT
+                               : (int32_t)RG_MIN(chunk->scatter->length, INT32_MAX);
+    }
+}
+
+static void run_phase(rg_scatter_chunk *chunk, rg_scatter_phase phase, int64_t count,
+                      int64_t grain) {
+    chunk->phase = phase;
+    (void)rg_for_each(count, grain, rg_scatter_work[rg_simd_level()], chunk, NULL);
+}
+
 void rg_scatter_add(const rg_scatter *scatter, int64_t terms, bool first_chunk, bool last_chunk) {
-    rg_scatter_chunk chunk = {scatter, terms, 1, first_chunk, last_chunk};
-    int64_t useful =
-        RG_MIN(scatter->length >> RG_OWNER_BLOCK_BITS, (terms + scatter->length) / TERMS_PER_OWNER);
-    while (chunk.owners < MAX_OWNERS &&
-           (int64_t)chunk.owners * 2 <= RG_MIN(useful, rg_get_num_threads()))
-        chunk.owners *= 2;
-    (void)rg_for_each(chunk.owners, 1, rg_scatter_owners[rg_simd_level()], &chunk, NULL);
+    rg_scatter_chunk chunk = {
+        .scatter = scatter, .terms = terms, .sparse = terms < scatter->length};
+    int64_t useful = RG_MIN(scatter->length / ROW_ALIGNMENT, terms / LEAST_WORK);
+    useful = RG_MIN(useful, rg_get_num_threads());
+    int owners = (int)RG_MAX(RG_MIN(useful, RG_MAX_OWNERS), 1);
+    choose_owners(&chunk, owners);
+    int64_t grain = rg_grain(scatter->length, LEAST_WORK, INT32_MAX);
+    if (first_chunk && (scatter->totals || chunk.sparse))
+        run_phase(&chunk, RG_SCATTER_START, scatter->length, grain);
+    run_phase(&chunk, RG_SCATTER_ADD, owners, 1);
+    if (last_chunk && scatter->totals)
+        run_phase(&chunk, RG_SCATTER_FINISH, scatter->length, grain);
 }

@@ -133,7 +133,8 @@ RG_KERNEL void visit(const layout *l, step what, int64_t row, int64_t term) {
     }
 }
 
-RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk, int owner) {
+RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk, int32_t begin,
+                           int32_t end) {
     const int32_t *rows = l->scatter.term_index;
     for (int64_t first = 0; first < chunk->terms; first += BATCH) {
         int32_t mine[BATCH + RG_LANES];
@@ -141,9 +142,7 @@ RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *c
         for (int i = 0; i < length; i += RG_LANES) {
             ints row = load_some_ints(rows + first + i, 1, RG_MIN(RG_LANES, length - i));
             ints position = lane_numbers() + i;
-            unsigned selected =
-                mask_bits((row >= 0) & (position < length) &
-                          ((row >> RG_OWNER_BLOCK_BITS & (chunk->owners - 1)) == owner));
+            unsigned selected = mask_bits((row >= begin) & (row < end) & (position < length));
             store_selected(mine + count, position, selected);
             count += count_bits(selected);
         }
@@ -152,55 +151,66 @@ RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *c
     }
 }
 
-#define EACH_OWNED_BLOCK(begin, end)                                                               \
-    for (int64_t block = INT64_C(1) << RG_OWNER_BLOCK_BITS, (begin) = owner * block, (end);        \
-         (end) = RG_MIN((begin) + block, l->scatter.length), (begin) < (end);                      \
-         (begin) += chunk->owners * block)
-
-RG_KERNEL void run_owner(const layout *l, const rg_scatter_chunk *chunk, int owner) {
-    /* A few terms into a long target touch only their own cells. */
-    bool sparse = chunk->terms < l->scatter.length, several = l->scatter.totals != NULL;
-    size_t row_bytes = (size_t)l->scatter.width * (l->is_double ? 8 : 4);
-    size_t cells = (size_t)l->cells_per_row;
-    if (chunk->first) {
-        EACH_OWNED_BLOCK(begin, end) {
-            size_t rows = (size_t)(end - begin);
-            if (several)
-                memset(totals_at(l, begin, 0), 0, rows * cells * sizeof(doubles));
-            if (several || !sparse)
-                memset(cell_at(l, begin, 0), 0, rows * cells * rg_cell_bytes(l->scatter.precision));
-            else
-                memset((char *)l->scatter.target + (size_t)begin * row_bytes, 0, rows * row_bytes);
-        }
-        if (sparse && !several)
-            visit_terms(l, CLEAR, chunk, owner);
-    }
-    visit_terms(l, FIND_LARGEST, chunk, owner);
-    visit_terms(l, ADD, chunk, owner);
-    if (sparse)
-        visit_terms(l, FOLD, chunk, owner);
-    if (sparse && !(several && chunk->last))
-        return;
-    EACH_OWNED_BLOCK(begin, end) {
-        for (int64_t row = begin; row < end; row++) {
-            if (!sparse)
-                visit(l, FOLD, row, 0);
-            for (int group = 0; several && chunk->last && group < l->cells_per_row; group++)
-                write_target(l, row, group, *totals_at(l, row, group));
-        }
-    }
+RG_KERNEL void clear_cells(const layout *l, int64_t begin, int64_t end) {
+    memset(cell_at(l, begin, 0), 0,
+           (size_t)((char *)cell_at(l, end, 0) - (char *)cell_at(l, begin, 0)));
 }
 
-void RG_ENTRY(rg_scatter_owners)(void *data, int64_t begin, int64_t end) {
+/* With several chunks, cells are clear between them. With one, its terms clear what they need. */
+RG_KERNEL void start(const layout *l, int64_t begin, int64_t end) {
+    size_t rows = (size_t)(end - begin),
+           row_bytes = (size_t)l->scatter.width * (l->is_double ? 8 : 4);
+    if (!l->scatter.totals) {
+        memset((char *)l->scatter.target + (size_t)begin * row_bytes, 0, rows * row_bytes);
+        return;
+    }
+    memset(totals_at(l, begin, 0), 0, rows * (size_t)l->cells_per_row * sizeof(doubles));
+    clear_cells(l, begin, end);
+}
+
+/* Whether any of the row's cells holds anything. */
+RG_KERNEL bool is_touched(const layout *l, int64_t row) {
+    uint64_t bits = 0;
+    const uint64_t *end = (const uint64_t *)cell_at(l, row + 1, 0);
+    for (const uint64_t *word = (const uint64_t *)cell_at(l, row, 0); word < end; word++)
+        bits |= *word;
+    return bits != 0;
+}
+
+RG_KERNEL void add_owned(const layout *l, const rg_scatter_chunk *chunk, int32_t begin,
+                         int32_t end) {
+    if (!l->scatter.totals && chunk->sparse)
+        visit_terms(l, CLEAR, chunk, begin, end);
+    else if (!l->scatter.totals)
+        clear_cells(l, begin, end);
+    visit_terms(l, FIND_LARGEST, chunk, begin, end);
+    visit_terms(l, ADD, chunk, begin, end);
+    if (chunk->sparse)
+        visit_terms(l, FOLD, chunk, begin, end);
+    for (int64_t row = begin; row < end && !chunk->sparse; row++)
+        if (!l->scatter.totals || is_touched(l, row))
+            visit(l, FOLD, row, 0);
+}
+
+RG_KERNEL void run_phase(const layout *l, const rg_scatter_chunk *chunk, int64_t begin,
+                         int64_t end) {
+    if (chunk->phase == RG_SCATTER_START)
+        start(l, begin, end);
+    for (int64_t owner = begin; chunk->phase == RG_SCATTER_ADD && owner < end; owner++)
+        add_owned(l, chunk, chunk->owned[owner][0], chunk->owned[owner][1]);
+    for (int64_t row = begin; chunk->phase == RG_SCATTER_FINISH && row < end; row++)
+        for (int group = 0; group < l->cells_per_row; group++)
+            write_target(l, row, group, *totals_at(l, row, group));
+}
+
+void RG_ENTRY(rg_scatter_work)(void *data, int64_t begin, int64_t end) {
     const rg_scatter_chunk *chunk = data;
     const rg_scatter *scatter = chunk->scatter;
     int cells = rg_cells_per_row(scatter->width);
-    for (int owner = (int)begin; owner < end; owner++) {
-        if (scatter->precision == RG_FLOAT64)
-            run_owner(&(layout){*scatter, true, cells}, chunk, owner);
-        else if (cells == 1)
-            run_owner(&(layout){*scatter, false, 1}, chunk, owner);
-        else
-            run_owner(&(layout){*scatter, false, cells}, chunk, owner);
-    }
+    if (scatter->precision == RG_FLOAT64)
+        run_phase(&(layout){*scatter, true, cells}, chunk, begin, end);
+    else if (cells == 1)
+        run_phase(&(layout){*scatter, false, 1}, chunk, begin, end);
+    else
+        run_phase(&(layout){*scatter, false, cells}, chunk, begin, end);
 }
