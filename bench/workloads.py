@@ -45,7 +45,7 @@ def tuned_meshes() -> Iterator[tuple[str, rg.Mesh]]:
 
 
 def other_meshes() -> Iterator[tuple[str, rg.Mesh]]:
-    """Nothing was tuned on these."""
+    """These have no targets."""
     yield "hilly city", city("san_francisco")
     yield "scan in a hall", joined(bunny(), rg.shapes.box((12.0, 8.0, 4.0)))
     yield "thin triangles", rg.shapes.torus(2000, 12)
