@@ -91,6 +91,20 @@ def test_wrt_selects_inputs_and_a_scalar_needs_no_gradient():
     assert not pullback().uv.any()
 
 
+def test_a_function_may_update_a_scene_that_is_not_its_argument():
+    scene = rg.Scene(triangle())
+
+    def depth(vertices, target=scene):
+        target.update_mesh_vertices(0, vertices)
+        return target.intersect(upward_ray()).t
+
+    _, pullback = rg.vjp(depth, 2 * triangle().vertices)
+    assert pullback(1).vertices[:, 2].tolist() == [0.75, 0.125, 0.125]
+    assert scene.intersect(upward_ray()).barycentric.tolist() == [[0.75, 0.125, 0.125]]
+    with pytest.raises(ValueError, match="cannot change inside"):
+        rg.vjp(depth, triangle().vertices, scene)
+
+
 def test_misuse_is_an_error_and_never_a_zero():
     scene, ray = rg.Scene(triangle()), upward_ray()
     _, pullback = rg.vjp(scene.intersect, ray, flags=rg.RayFlags.NONE)

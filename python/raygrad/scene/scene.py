@@ -124,6 +124,11 @@ class Scene(Record):
         progress: bool = False,
         made_by: object = None,
     ) -> tuple[list[Any], Version]:
+        if self._traced and self._traced.changes != self._state.changes:
+            raise ValueError(
+                "a scene that is an argument of rg.vjp or rg.jvp cannot change inside the "
+                "function; let the function refer to it from outside instead"
+            )
         while True:
             version = self._traced or self._current()
             if made_by and made_by != version.identity:

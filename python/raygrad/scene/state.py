@@ -73,7 +73,7 @@ class Version:
     """The scene at one moment, as operations and their later derivative passes see it."""
 
     def __init__(self, state: State) -> None:
-        self.handle, self.precision = state.handle, state.precision
+        self.handle, self.precision, self.changes = state.handle, state.precision, state.changes
         self.version: int = _core.scene_info(state.handle)["version"]
         self.identity = (state.lineage, self.version)
         self.tensors = [held for shape in state.live.values() for held in shape]
