@@ -23,14 +23,14 @@ static void consider(rg_world *world, const rg_triangle_leaf *leaf, int slot) {
     polar normal = normalize(cross(edges[0], edges[1]));
     if (!(normal.length / 2 > LEAST_SHARE * rg_half_area(world->bounds)))
         return;
-    vec3 first = scale(cross(edges[1], normal.unit), normal.inverse_length);
-    vec3 second = scale(cross(normal.unit, edges[0]), normal.inverse_length);
+    vec3 gradients[3];
+    weight_gradients(edges, normal, gradients);
     rg_wall *wall = &world->walls[world->wall_count++];
     round_into(wall->corner, c[0]);
     round_into(wall->normal, normal.unit);
-    round_into(wall->gradients[0], first);
-    round_into(wall->gradients[1], second);
-    wall->steepness = (float)(normalize(first).length + normalize(second).length);
+    round_into(wall->gradients[0], gradients[1]);
+    round_into(wall->gradients[1], gradients[2]);
+    wall->steepness = (float)(normalize(gradients[1]).length + normalize(gradients[2]).length);
 }
 
 /* Few boxes are large enough to hold a wall; `visits` bounds the search all the same. */

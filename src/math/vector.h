@@ -100,6 +100,14 @@ RG_KERNEL vec3 normalize_vjp(polar a, vec3 grad_unit) {
     return scale(add_scaled(grad_unit, a.unit, -dot(a.unit, grad_unit)), a.inverse_length);
 }
 
+/* How each barycentric weight of a triangle changes as a point moves; motion along the normal
+ * changes none. `edges` start at corner 0, and `normal` is their cross product. */
+RG_KERNEL void weight_gradients(const vec3 *edges, polar normal, vec3 *gradients) {
+    gradients[1] = scale(cross(edges[1], normal.unit), normal.inverse_length);
+    gradients[2] = scale(cross(normal.unit, edges[0]), normal.inverse_length);
+    gradients[0] = negate(add(gradients[1], gradients[2]));
+}
+
 /* x -> columns x + offset: the top three rows of a 4x4 matrix. */
 typedef struct affine {
     vec3 columns[3], offset;

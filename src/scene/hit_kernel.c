@@ -169,7 +169,7 @@ RG_KERNEL void hit_vjp(row *r, const hit_state *s) {
     vec3 grad_slip = zero3();
     if (wants(r, HIT_BARYCENTRIC) || wants(r, HIT_N) || wants(r, HIT_UV)) {
         vec3 gradients[3];
-        weight_gradients(f, gradients);
+        weight_gradients(f->edges, f->normal, gradients);
         grad_slip = blend(gradients, grad_weights);
     }
     vec3 grad_p = add(cotangent3(r, HIT_P), grad_slip);

@@ -82,11 +82,4 @@ RG_KERNEL void sink_placed_face(row *r, const placed_face *f, const vec3 *grad_c
     sink_affine_at(r, SCENE_TRANSFORMS, f->shape, grad_to_world);
 }
 
-/* How each barycentric weight changes as a point moves; motion along the normal changes none. */
-RG_KERNEL void weight_gradients(const placed_face *f, vec3 *gradients) {
-    gradients[1] = scale(cross(f->edges[1], f->normal.unit), f->normal.inverse_length);
-    gradients[2] = scale(cross(f->normal.unit, f->edges[0]), f->normal.inverse_length);
-    gradients[0] = negate(add(gradients[1], gradients[2]));
-}
-
 #endif

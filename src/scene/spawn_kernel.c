@@ -73,7 +73,7 @@ RG_KERNEL mask spawn_load(row *r, spawn_state *s) {
     vec3 error = rounding_error(r, &f);
     real unit = largest_component(error);
 
-    weight_gradients(&f, gradients);
+    weight_gradients(f.edges, f.normal, gradients);
     polar back = normalize(sub(load3(r, SPAWN_SOURCES), p));
     real retreat = smaller(R(RETREAT) * unit, R(0.5) * back.length);
     vec3 moved = add_scaled(weights, dot_each(gradients, back.unit), retreat);
