@@ -1,6 +1,7 @@
 """Times raygrad beside its peers and prints the ratios, worst first. Run it on an idle machine."""
 
 import argparse
+import importlib
 import math
 import os
 from pathlib import Path
@@ -12,6 +13,9 @@ import supporting
 from timing import Result
 
 import raygrad as rg
+
+#: Each file there has a generator `run`, which yields results.
+AREAS = sorted(path.stem for path in Path(__file__).with_name("areas").glob("*.py"))
 
 
 def _amount(value: float, unit: str) -> str:
@@ -35,7 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", nargs="*", type=Path, help="more meshes to time against Embree")
     parser.add_argument("--embree", type=Path, default=Path("build/bench/bench/against_embree"))
-    parser.add_argument("--only", choices=["c", "python", "supporting", "scale"])
+    parser.add_argument("--only", nargs="+", choices=["c", "python", "supporting", "scale", *AREAS])
     arguments = parser.parse_args()
     os.environ["RAYGRAD_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(rg.get_num_threads())
     groups = {
@@ -43,8 +47,9 @@ def main() -> None:
         "c": from_c.run(arguments.embree, arguments.meshes),
         "python": from_python.run(),
         "supporting": supporting.run(),
+        **{area: importlib.import_module(f"areas.{area}").run() for area in AREAS},
     }
-    results = [r for name, group in groups.items() if arguments.only in (None, name) for r in group]
+    results = [result for name in arguments.only or groups for result in groups[name]]
     settings = rg.capabilities()
     print(f"{settings['threads']} threads, {settings['simd_level']}; rows with a target come first")
     print(f"{'ratio':>7} {'target':<11} {'task':<58} {'raygrad':>9} {'peer':>9}")

@@ -1,5 +1,5 @@
 # Compiles each src/**/*_kernel.c once per SIMD level and precision, and collects every object of
-# the library in raygrad_objects. The levels must match RG_EACH_LEVEL in src/backend/cpu/simd.h.
+# the library in raygrad_objects.
 
 macro(raygrad_add_objects name)
   add_library(${name} OBJECT ${ARGN})
@@ -21,6 +21,13 @@ if(RAYGRAD_X86_64)
 elseif(RAYGRAD_ARM64)
   list(APPEND levels neon)
 endif()
+set(RAYGRAD_OMIT_SIMD "" CACHE STRING "SIMD levels to leave out, such as sse2;avx512")
+list(REMOVE_ITEM levels none ${RAYGRAD_OMIT_SIMD})
+if(NOT scalar IN_LIST levels)
+  message(FATAL_ERROR "RAYGRAD_OMIT_SIMD cannot hold scalar, which every processor falls back on")
+endif()
+list(TRANSFORM levels PREPEND RG_WITH_ OUTPUT_VARIABLE level_definitions)
+target_compile_definitions(raygrad_settings INTERFACE ${level_definitions})
 set(scalar_bytes 0)
 set(sse2_bytes 16)
 set(neon_bytes 16)
@@ -31,7 +38,9 @@ set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
 
 file(GLOB_RECURSE f32_kernels CONFIGURE_DEPENDS src/*_kernel.c)
 # Searches run in float32, and the scatter-add takes either precision in one build.
-file(GLOB_RECURSE float_only CONFIGURE_DEPENDS src/accel/*_kernel.c src/backend/*_kernel.c)
+# Elsewhere a name ending in _f32_kernel.c asks for the same.
+file(GLOB_RECURSE float_only CONFIGURE_DEPENDS src/accel/*_kernel.c src/backend/*_kernel.c
+  src/*_f32_kernel.c)
 set(f64_kernels ${f32_kernels})
 list(REMOVE_ITEM f64_kernels ${float_only})
 

@@ -7,6 +7,7 @@ flags="-std=gnu11 -D_GNU_SOURCE -DWRAP_ALLOCATION -Iinclude -Isrc -isystem $pyth
 flags="$flags -isystem ${EMBREE:-build/embree}/include"
 kernel="-DRG_BUILD=scalar_f32"
 if [ "$(uname -m)" = x86_64 ]; then
+    flags="$flags -DRG_WITH_avx2"
     kernel="-DRG_BUILD=avx2_f32 -DRG_VECTOR_BYTES=32 -mavx2 -mfma -mbmi2"
 fi
 for file in "$@"; do

@@ -5,7 +5,7 @@
 
 #include "raygrad/base.h"
 
-enum { RG_MAX_ARRAYS = 28, RG_MAX_OPTIONS = 6 };
+enum { RG_MAX_ARRAYS = 31, RG_MAX_OPTIONS = 10 };
 
 typedef enum rg_element { RG_REAL = 0, RG_INDEX, RG_FLAG } rg_element;
 

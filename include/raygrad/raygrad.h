@@ -6,7 +6,12 @@
 #include "raygrad/base.h"
 #include "raygrad/camera.h"
 #include "raygrad/mesh.h"
+#include "raygrad/mixed.h"
 #include "raygrad/operation.h"
+#include "raygrad/points.h"
 #include "raygrad/scene.h"
+#include "raygrad/sdf.h"
+#include "raygrad/surfels.h"
+#include "raygrad/visibility.h"
 
 #endif

@@ -34,10 +34,8 @@ PyObject *new_array(rg_array *array);
 void *take_block(size_t *bytes);
 void return_block(void *block, size_t bytes);
 
-/* NULL, with an exception, if the object is not a scene. */
-rg_scene *scene_of(PyObject *handle);
-
-extern PyMethodDef operation_methods[], scene_methods[];
+/* Objects go to Python as capsules, named as in rg_op_info.object. */
+extern PyMethodDef operation_methods[], scene_methods[], surfel_methods[];
 
 /* Lets other Python threads run meanwhile, which also keeps the scene's lock from deadlocking. */
 #define WITHOUT_GIL(statement)                                                                     \

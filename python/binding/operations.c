@@ -99,11 +99,12 @@ enum {
     COUNT
 };
 
-static bool read_settings(PyObject *const *arguments, rg_call *call) {
+static bool read_settings(PyObject *const *arguments, const rg_op *op, rg_call *call) {
     call->pass = (rg_pass)PyLong_AsLong(arguments[PASS]);
     call->precision = (rg_dtype)PyLong_AsLong(arguments[PRECISION]);
     call->version = PyLong_AsUnsignedLongLong(arguments[VERSION]);
-    call->object = arguments[HANDLE] == Py_None ? NULL : scene_of(arguments[HANDLE]);
+    if (op && arguments[HANDLE] != Py_None)
+        call->object = PyCapsule_GetPointer(arguments[HANDLE], rg_op_describe(op).object);
     for (Py_ssize_t i = 0; i < PyTuple_Size(arguments[OPTIONS]) && i < RG_MAX_OPTIONS; i++)
         call->options[i] = PyFloat_AsDouble(PyTuple_GetItem(arguments[OPTIONS], i));
     return !PyErr_Occurred();
@@ -116,7 +117,7 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     const rg_op *op = rg_op_at((int)PyLong_AsLong(arguments[OP]));
     unsigned long wanted = PyLong_AsUnsignedLong(arguments[WANTED]);
     rg_call call = {0};
-    if (!read_settings(arguments, &call))
+    if (!read_settings(arguments, op, &call))
         return NULL;
     if (!view_arrays(arguments[ARRAYS], call.arrays) ||
         !view_arrays(arguments[DERIVATIVES], call.derivatives))

@@ -1,9 +1,9 @@
 /* Making and changing scenes. Queries go through operations.c. */
 #include "binding.h"
 
-#define SCENE_NAME "raygrad.scene"
+#define SCENE_NAME "scene"
 
-rg_scene *scene_of(PyObject *handle) { return PyCapsule_GetPointer(handle, SCENE_NAME); }
+static rg_scene *scene_of(PyObject *handle) { return PyCapsule_GetPointer(handle, SCENE_NAME); }
 
 static int convert_scene(PyObject *handle, void *scene) {
     return (*(rg_scene **)scene = scene_of(handle)) != NULL;

@@ -1,13 +1,16 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and PyTorch."""
 
-from . import mesh, shapes
+from . import animate, mesh, shapes
 from ._core import VERSION as __version__
 from .camera import Camera
 from .derivatives import jvp, vjp
 from .io import load_mesh, load_meshes
 from .mesh import Mesh
+from .mixed import *  # noqa: F403
 from .runtime import capabilities, get_num_threads, set_num_threads, set_simd_level
 from .scene import Geometry, Hit, Ray, RayFlags, Scene
+from .sdf import *  # noqa: F403
+from .surfels import *  # noqa: F403
 
 __all__ = [
     "Camera",
@@ -18,6 +21,7 @@ __all__ = [
     "RayFlags",
     "Scene",
     "__version__",
+    "animate",
     "capabilities",
     "get_num_threads",
     "jvp",

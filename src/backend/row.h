@@ -40,6 +40,33 @@ RG_KERNEL ints row_numbers(const row *r) {
 }
 RG_KERNEL mask lanes_in_use(const row *r) { return lane_numbers() < splat_int(r->count); }
 
+/* In a stage with slots: how many owners each lane is past the first lane's, and its slot. */
+RG_KERNEL ints split_slots(const row *r, ints *slot) {
+    int32_t slots = r->job->slots;
+    ints past =
+        pick_int(lanes_in_use(r), lane_numbers(), splat_int(0)) + (int32_t)(r->first % slots);
+    /* Lanes have no integer division. */
+    ints owners = slots < RG_LANES
+                      ? RG_CONVERT((RG_CONVERT(past, real) + R(0.5)) / splat((scalar)slots), ints)
+                      : pick_int(past >= slots, splat_int(1), splat_int(0));
+    *slot = past - owners * slots;
+    return owners;
+}
+
+RG_KERNEL ints slot_numbers(const row *r) {
+    ints slot;
+    (void)split_slots(r, &slot);
+    return slot;
+}
+
+/* The row of an [N] input that each lane belongs to. */
+RG_KERNEL ints owner_of(const row *r, int port) {
+    ints slot;
+    return port_of(r, port)->broadcast
+               ? splat_int(0)
+               : split_slots(r, &slot) + (scalar_int)(r->first / r->job->slots);
+}
+
 /* ---- Reading inputs ---- */
 
 RG_KERNEL void read_own_rows(const row *r, int port, const void *array, real *out, int width) {
@@ -93,6 +120,15 @@ RG_KERNEL ints load_int(const row *r, int port) {
     ints value;
     load_ints(r, port, &value, 1);
     return value;
+}
+
+/* True throughout if the flags were left out. */
+RG_KERNEL mask load_flag(const row *r, int port) {
+    const rg_port_data *p = port_of(r, port);
+    if (!p->value)
+        return all_lanes();
+    return load_some_flags((const uint8_t *)p->value + (p->broadcast ? 0 : r->first),
+                           p->broadcast ? 1 : r->count);
 }
 
 RG_KERNEL void gather(const row *r, int port, ints index, real *out, int width) {
@@ -167,6 +203,11 @@ RG_KERNEL void emit_ints(const row *r, int port, const ints *values, int width) 
     for (int k = 0; k < width && wants(r, port); k++)
         store_some_ints((int32_t *)port_of(r, port)->value + r->first * width + k,
                         pick_int(r->live, values[k], splat_int(-1)), width, r->count);
+}
+
+RG_KERNEL void emit_flag(const row *r, int port, mask value) {
+    if (wants(r, port))
+        store_some_flags((uint8_t *)port_of(r, port)->value + r->first, value & r->live, r->count);
 }
 
 /* Adds one value to each of `terms` rows of the output, times signs[term][k] unless that is NULL.
@@ -286,6 +327,36 @@ RG_KERNEL void sink_affine_at(row *r, int port, ints index, const affine *grad) 
     sink_at(r, port, 0, index, m, 16);
 }
 
+/* ---- Rows whose width is known only at run time, a column at a time ---- */
+
+RG_KERNEL real read_column(const row *r, int port, const void *array, ints index, int column) {
+    const rg_port_data *p = port_of(r, port);
+    real value = R(0);
+    for (int lane = 0; lane < RG_LANES && p->length; lane++)
+        LANE(value, lane) = ((const scalar *)array)[(int64_t)LANE(index, lane) * p->width + column];
+    return value;
+}
+
+RG_KERNEL real gather_column(const row *r, int port, ints index, int column) {
+    return read_column(r, port, port_of(r, port)->value, index, column);
+}
+
+/* As sink_at. Each column must be reached once. */
+RG_KERNEL void sink_column_at(row *r, int port, int term, ints index, int column, real grad) {
+    const rg_port_data *p = port_of(r, port);
+    if (!wants(r, port))
+        return;
+    if (r->pass == RG_JVP) {
+        r->sum += grad * read_column(r, port, p->derivative, index, column);
+        return;
+    }
+    int64_t at = term * r->job->chunk_rows + (r->first - r->job->chunk_first);
+    if (column == 0)
+        store_some_ints(p->term_index + at, pick_int(r->live, index, splat_int(-1)), 1, r->count);
+    for (int lane = 0; lane < RG_LANES && lane < r->count; lane++)
+        ((scalar *)p->term_value)[(at + lane) * p->width + column] = LANE(grad, lane);
+}
+
 /* ---- The passes ---- */
 
 RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t end) {
@@ -307,6 +378,13 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
             r.live = name##_load(&r, &state);                                                      \
             body(&r, &state);                                                                      \
         }                                                                                          \
+    }
+
+/* For a kernel without an adjoint. */
+#define RG_FORWARD_KERNEL(name)                                                                    \
+    RG_ROW_PASS(name, forward_pass, RG_FORWARD, name##_forward)                                    \
+    void RG_ENTRY(rg_##name##_kernel)(const rg_job *job, int64_t begin, int64_t end) {             \
+        name##_forward_pass(job, begin, end);                                                      \
     }
 
 #define RG_ROW_KERNEL(name)                                                                        \

@@ -127,7 +127,8 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
     const rg_stage *stage = &r->op->stages[s];
     job->pass = pass;
     job->precision = r->plan->precision;
-    job->rows = stage->rows ? rg_dim(&r->plan->dims, stage->rows) : 0;
+    job->slots = stage->slots ? (int32_t)rg_dim(&r->plan->dims, stage->slots) : 1;
+    job->rows = stage->rows ? rg_dim(&r->plan->dims, stage->rows) * job->slots : 0;
     job->wanted = wanted;
     job->outputs = wanted & r->work[s].writes;
     job->object = r->call->object;
@@ -140,6 +141,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
         int row_dims = 0; /* the dimensions after the first term of the shape make up a row */
         for (const char *c = shape; *c; c++)
             row_dims += *c == ',';
+        row_dims -= row_dims && shape[0] == stage->rows && shape[2] == stage->slots;
         int64_t sizes[2] = {1, 1};
         for (int d = 0; d < array->ndim; d++)
             sizes[d >= array->ndim - row_dims] *= array->shape[d];

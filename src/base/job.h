@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "raygrad/operation.h"
 
-enum { RG_MAX_PORTS = 20 };
+enum { RG_MAX_PORTS = 24 };
 
 /* One array, as a stage sees it. */
 typedef struct rg_port_data {
@@ -30,6 +30,7 @@ typedef struct rg_job {
     rg_pass pass;
     rg_dtype precision;
     int64_t rows, chunk_first, chunk_rows;
+    int32_t slots; /* consecutive rows that share an owner */
     /* A bit per port. Outputs: computed in this pass, or in a VJP given a cotangent.
      * Inputs: has a derivative array. */
     uint32_t wanted;

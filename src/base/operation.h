@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/job.h"
 
-enum { RG_MAX_STAGES = 4, RG_MAX_SIMD_LEVELS = 4 };
+enum { RG_MAX_STAGES = 6, RG_MAX_SIMD_LEVELS = 4 };
 
 /* Array flags that callers never see. Internal arrays follow the public ones. */
 enum {
@@ -34,12 +34,15 @@ typedef struct rg_port {
 typedef rg_kernel *const rg_kernel_builds[RG_MAX_SIMD_LEVELS][2];
 
 /* Either a row kernel, run once for each index of the dimension `rows`, or a procedure, which
- * drives the back end itself, has no derivative, and must honor a measuring arena. */
+ * drives the back end itself, has no derivative, and must honor a measuring arena.
+ * With `slots`, as in [N, K] results, each slot is a row of its own: arrays whose shapes begin with
+ * both letters are flattened over them, and the others are indexed, by owner_of if they have N. */
 typedef struct rg_stage {
     rg_kernel_builds *kernel;
     rg_status (*procedure)(const rg_job *job, rg_arena *arena);
     char rows;
     rg_port ports[RG_MAX_PORTS];
+    char slots;
 } rg_stage;
 
 /* A checked call. `arrays` has every array's type and shape, and data for those in `given`. */
@@ -73,41 +76,55 @@ struct rg_op {
     rg_stage stages[RG_MAX_STAGES];
 };
 
-/* clang-format off */
-#define RG_OPERATIONS(X) \
-    X(camera_look_at) X(camera_rays) \
-    X(compose_transforms) \
-    X(shape_grid) X(shape_box) X(shape_sphere) X(shape_icosphere) X(shape_torus) \
-    X(build_edge_topology) X(laplacian) \
-    X(intersect) X(shadow_test) X(spawn) X(global_geometry)
-/* clang-format on */
+/* Each area's operations.c lists its entries: RG_AREA(mesh, LIST), where LIST(X) is X(a) X(b). */
+#define RG_DECLARE_OPERATION(name) extern const rg_op rg_op_##name;
+#define RG_OPERATION_ADDRESS(name) &rg_op_##name,
+#define RG_AREA(area, LIST)                                                                        \
+    LIST(RG_DECLARE_OPERATION)                                                                     \
+    const rg_op *const rg_##area##_operations[] = {LIST(RG_OPERATION_ADDRESS) NULL}
 
 /* Defines the typed function `function` and its _vjp and _jvp, for a struct `type` whose members
  * are the operation's public arrays in order and then its options as doubles. */
 #define RG_TYPED_FORWARD(function, name, type)                                                     \
     rg_status function(const type *arrays, rg_context *context) {                                  \
-        return rg_run_typed(&rg_op_##name, RG_FORWARD, arrays, arrays, context);                   \
+        return rg_run_typed(&rg_op_##name, RG_FORWARD, NULL, arrays, arrays, context);             \
     }
 #define RG_TYPED_FUNCTIONS(function, name, type)                                                   \
     RG_TYPED_FORWARD(function, name, type)                                                         \
     rg_status function##_vjp(const type *arrays, const type *gradients, rg_context *context) {     \
-        return rg_run_typed(&rg_op_##name, RG_VJP, arrays, gradients, context);                    \
+        return rg_run_typed(&rg_op_##name, RG_VJP, NULL, arrays, gradients, context);              \
     }                                                                                              \
     rg_status function##_jvp(const type *arrays, const type *tangents, rg_context *context) {      \
-        return rg_run_typed(&rg_op_##name, RG_JVP, arrays, tangents, context);                     \
+        return rg_run_typed(&rg_op_##name, RG_JVP, NULL, arrays, tangents, context);               \
     }
 
-rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *arrays, const void *derivatives,
-                       rg_context *context);
+/* The same for an operation on an object of type `holder`. If it has derivatives, its struct ends
+ * with `uint64_t version`, which the forward call sets and the others check. */
+#define RG_TYPED_QUERY(function, name, holder, type)                                               \
+    rg_status function(const holder *object, const type *arrays, rg_context *context) {            \
+        return rg_run_typed(&rg_op_##name, RG_FORWARD, object, arrays, arrays, context);           \
+    }
+#define RG_TYPED_METHODS(function, name, holder, type)                                             \
+    rg_status function(const holder *object, type *arrays, rg_context *context) {                  \
+        return rg_run_typed(&rg_op_##name, RG_FORWARD, object, arrays, arrays, context);           \
+    }                                                                                              \
+    rg_status function##_vjp(const holder *object, const type *arrays, const type *gradients,      \
+                             rg_context *context) {                                                \
+        return rg_run_typed(&rg_op_##name, RG_VJP, object, arrays, gradients, context);            \
+    }                                                                                              \
+    rg_status function##_jvp(const holder *object, const type *arrays, const type *tangents,       \
+                             rg_context *context) {                                                \
+        return rg_run_typed(&rg_op_##name, RG_JVP, object, arrays, tangents, context);             \
+    }
+
+rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *object, const void *arrays,
+                       const void *derivatives, rg_context *context);
 
 #define RG_REQUIRE(pointer)                                                                        \
     do {                                                                                           \
         if (!(pointer))                                                                            \
             return RG_FAIL(RG_INVALID_ARGUMENT, #pointer " is NULL");                              \
     } while (0)
-
-#define RG_DECLARE_OPERATION(name) extern const rg_op rg_op_##name;
-RG_OPERATIONS(RG_DECLARE_OPERATION)
 
 /* Checks shapes, types and options. On success the object stays acquired until rg_plan_end. */
 rg_status rg_plan_begin(const rg_op *op, const rg_call *call, rg_plan *plan);

@@ -3,13 +3,18 @@
 
 #include <string.h>
 
-#define ADDRESS(name) &rg_op_##name,
-static const rg_op *const operations[] = {RG_OPERATIONS(ADDRESS) NULL};
+#define EACH_AREA(X)                                                                               \
+    X(camera) X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed)
+#define DECLARE(area) extern const rg_op *const rg_##area##_operations[];
+#define LIST(area) rg_##area##_operations,
+EACH_AREA(DECLARE)
+static const rg_op *const *const areas[] = {EACH_AREA(LIST) NULL};
 
 const rg_op *rg_op_at(int index) {
-    for (int i = 0; operations[i]; i++)
-        if (i == index)
-            return operations[i];
+    for (const rg_op *const *const *area = areas; *area; area++)
+        for (const rg_op *const *op = *area; *op; op++)
+            if (index-- == 0)
+                return *op;
     return NULL;
 }
 
@@ -29,17 +34,24 @@ rg_op_info rg_op_describe(const rg_op *op) {
     return info;
 }
 
-rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *arrays, const void *derivatives,
-                       rg_context *context) {
+rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *object, const void *arrays,
+                       const void *derivatives, rg_context *context) {
     RG_REQUIRE(arrays);
     RG_REQUIRE(derivatives);
     rg_op_info info = rg_op_describe(op);
     size_t array_bytes = (size_t)info.array_count * sizeof(rg_array);
-    rg_call call = {.pass = pass};
+    size_t option_bytes = (size_t)info.option_count * sizeof(double);
+    bool has_version = op->holder && info.differentiable;
+    uint64_t *version = (uint64_t *)((char *)arrays + array_bytes + option_bytes);
+    rg_call call = {.pass = pass, .object = object};
     memcpy(call.arrays, arrays, array_bytes);
-    memcpy(call.options, (const char *)arrays + array_bytes,
-           (size_t)info.option_count * sizeof(double));
-    if (pass != RG_FORWARD)
+    memcpy(call.options, (const char *)arrays + array_bytes, option_bytes);
+    if (pass != RG_FORWARD) {
         memcpy(call.derivatives, derivatives, array_bytes);
-    return rg_op_run(op, &call, context);
+        call.version = has_version ? *version : 0;
+    }
+    RG_TRY(rg_op_run(op, &call, context));
+    if (has_version && pass == RG_FORWARD && call.version)
+        *version = call.version;
+    return RG_OK;
 }

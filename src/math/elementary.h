@@ -4,6 +4,8 @@
 
 #include "math/real.h"
 
+#define RG_PI 3.14159265358979323846
+
 /* To the nearest whole number, for |a| < 2^(mantissa bits - 1). */
 RG_KERNEL real round_small(real a) {
     real shift = R(1.5 * (double)((int64_t)1 << RG_MANTISSA_BITS));
@@ -25,6 +27,40 @@ RG_KERNEL void sine_cosine_of_turns(real turns, real *sine, real *cosine) {
     real flip = pick(odd, quadrant, R(1) - absolute(quadrant));
     *sine = flip * pick(odd, c, s) + R(0);
     *cosine = flip * pick(odd, -s, c) + R(0);
+}
+
+/* 2^n for a whole n within the range of normal numbers. */
+RG_KERNEL real power_of_two(real n) {
+    return from_bits((RG_CONVERT(n, ints) + RG_EXPONENT_BIAS) << RG_MANTISSA_BITS);
+}
+
+/* e^a to about an ulp, by a Taylor series around the nearest power of two. NaN gives 0. */
+RG_KERNEL real exponential(real a) {
+    a = smaller(larger(a, R(RG_DOUBLE ? -760 : -110)), R(RG_DOUBLE ? 760 : 110));
+    real n = round_small(a * R(1.44269504088896340736));
+    /* The first part of ln 2 is short, so that its product is exact. */
+    real rest = (a - n * R(0.693145751953125)) - n * R(1.42860682030941723212e-6);
+    real sum = R(0);
+    double factorial = RG_DOUBLE ? 6227020800.0 : 5040.0;
+#pragma GCC unroll 13
+    for (int k = RG_DOUBLE ? 13 : 7; k > 0; factorial /= k, k--)
+        sum = (sum + R(1 / factorial)) * rest;
+    real half = round_small(n * R(0.5));
+    return (sum + R(1)) * power_of_two(half) * power_of_two(n - half);
+}
+
+/* atan2 of finite numbers, to a few ulp; 0 at the origin. */
+RG_KERNEL real angle_of(real y, real x) {
+    real low = smaller(absolute(x), absolute(y)), high = larger(absolute(x), absolute(y));
+    mask turned = low > high * R(0.41421356237309504880);
+    real tangent = pick(turned, low - high, low) / pick(turned, low + high, high);
+    real square = tangent * tangent, sum = R(0);
+#pragma GCC unroll 20
+    for (int k = RG_DOUBLE ? 20 : 8; k > 0; k--)
+        sum = (R(1.0 / (2 * k + 1)) - sum) * square;
+    real angle = keep(high > R(0), tangent - tangent * sum) + keep(turned, R(RG_PI / 4));
+    angle = pick(absolute(y) > absolute(x), R(RG_PI / 2) - angle, angle);
+    return with_sign_of(pick(x < R(0), R(RG_PI) - angle, angle), y);
 }
 
 #endif

@@ -74,6 +74,7 @@ static rg_status count(lattice kind, const rg_call *call, rg_plan *plan) {
     static rg_status count_##name(const rg_call *call, rg_plan *plan) {                            \
         return count(kind, call, plan);                                                            \
     }                                                                                              \
+    RG_DECLARE_OPERATION(shape_##name)                                                             \
     RG_TYPED_FORWARD(rg_shape_##name, shape_##name, rg_##name)
 
 LATTICE(grid, GRID)

@@ -17,6 +17,9 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+file(GLOB recipes CONFIGURE_DEPENDS recipes/*.c)
+target_sources(test_table PRIVATE example.c ${recipes})
+
 add_executable(example_descend ${PROJECT_SOURCE_DIR}/examples/descend.c)
 target_link_libraries(example_descend PRIVATE raygrad raygrad_settings m)
 add_test(NAME example_descend COMMAND example_descend)

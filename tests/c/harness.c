@@ -48,6 +48,11 @@ double uniform(double low, double high) {
     return low + (high - low) * (double)(random_state >> 11) * 0x1p-53;
 }
 
+void seed_from(const char *text) {
+    for (random_state = 1; *text; text++)
+        random_state = random_state * 131 + (uint8_t)*text;
+}
+
 int32_t below(int32_t bound) { return (int32_t)uniform(0, bound); }
 
 rg_context *roomy_context(void) {

@@ -33,6 +33,7 @@ void *temporary(size_t bytes);
 /* Each test starts from the same seed. */
 double uniform(double low, double high);
 int32_t below(int32_t bound);
+void seed_from(const char *text);
 
 /* Calls of the allocator and of pthread_create so far; the one numbered `failing_call` fails. */
 extern atomic_long allocator_calls, failing_call;

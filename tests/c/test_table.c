@@ -1,111 +1,66 @@
 /* What must hold for every operation, checked for every entry of the table. */
-#include "harness.h"
+#include "example.h"
 
-#include "base/array.h"
+#define EACH_AREA(X)                                                                               \
+    X(camera) X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed)
+#define DECLARE(area) extern const recipe area##_recipes[];
+#define LIST(area) area##_recipes,
+EACH_AREA(DECLARE)
 
-enum { SHAPES = 4, SPHERE_VERTICES = 42, GRID_VERTICES = 12, VERTICES = 54, UV = 12 };
+static const recipe *recipe_for(const char *operation) {
+    const recipe *const areas[] = {EACH_AREA(LIST) NULL};
+    for (int i = 0; areas[i]; i++)
+        for (const recipe *r = areas[i]; r->operation; r++)
+            if (strcmp(r->operation, operation) == 0)
+                return r;
+    fail(__FILE__, __LINE__, "every operation has a recipe");
+}
 
-/* A call with made-up inputs, and the scene that it runs on if it needs one. */
-typedef struct example {
-    const rg_op *op;
-    rg_op_info info;
-    rg_call call;
-    rg_array shapes[RG_MAX_ARRAYS];
-    rg_array held[3]; /* vertices, transforms, uv */
-    rg_array faces[2];
-    rg_scene *scene;
-} example;
+static void rebuild_object(example *e) {
+    if (!e->recipe->fixture)
+        return;
+    e->recipe->fixture->destroy(e->object);
+    e->call.object = e->object = e->recipe->fixture->build(e);
+}
+
+static void finish(example *e) {
+    if (e->recipe->fixture)
+        e->recipe->fixture->destroy(e->object);
+}
 
 static bool flagged(const example *e, int index, uint32_t flags) {
     return (e->info.arrays[index].flags & flags) == flags;
 }
 
-static rg_array filled(rg_array array, double low, double high) {
-    array.data = temporary(rg_array_bytes(&array));
-    for (int64_t i = 0, count = rg_element_count(&array); i < count; i++) {
-        if (array.dtype == RG_INT32)
-            ((int32_t *)array.data)[i] = (int32_t)floor(uniform(low, high));
-        else if (array.dtype == RG_BOOL)
-            ((bool *)array.data)[i] = below(8);
-        else
-            rg_write_real(array.data, array.dtype, i, uniform(low, high));
-    }
-    return array;
-}
-
-static rg_array rows_of(rg_array array, int64_t first, int64_t count) {
-    array.shape[0] = 1;
-    array.data = (char *)array.data + (size_t)first * rg_array_bytes(&array);
-    array.shape[0] = count;
-    return array;
-}
-
-/* A smooth sphere, a flat-shaded grid with uv, and an instance of each. */
-static void rebuild_scene(example *e) {
-    if (!e->info.object)
-        return;
-    rg_scene_destroy(e->scene);
-    OK(rg_scene_create(&(rg_scene_options){e->call.precision}, &e->scene));
-    OK(rg_scene_add_mesh(e->scene, &(rg_mesh){rows_of(e->held[0], 0, SPHERE_VERTICES), e->faces[0]},
-                         NULL));
-    OK(rg_scene_add_mesh(e->scene,
-                         &(rg_mesh){rows_of(e->held[0], SPHERE_VERTICES, GRID_VERTICES),
-                                    e->faces[1], e->held[2], .use_face_normals = true},
-                         NULL));
-    for (int shape = 0; shape < SHAPES; shape++) {
-        rg_array transform = {rows_of(e->held[1], shape, 1).data, e->call.precision, 2, {4, 4}};
-        if (shape >= 2)
-            OK(rg_scene_add_instance(e->scene, shape - 2, transform, NULL));
-        OK(rg_scene_set_mesh_transform(e->scene, shape, transform, RG_WHOLE));
-    }
-    OK(rg_scene_build(e->scene));
-    e->call.object = e->scene;
-}
-
-static void make_geometry(example *e) {
-    rg_dtype real = e->call.precision;
-    e->held[0] = filled((rg_array){NULL, real, 2, {VERTICES, 3}}, 0, 0);
-    e->held[1] = filled((rg_array){NULL, real, 3, {SHAPES, 4, 4}}, -0.25, 0.25);
-    e->held[2] = filled((rg_array){NULL, real, 2, {UV, 2}}, 0, 1);
-    e->faces[0] = RG_ARRAY(NEW(int32_t, 240), 80, 3);
-    e->faces[1] = RG_ARRAY(NEW(int32_t, 36), 12, 3);
-    OK(rg_shape_icosphere(
-        &(rg_icosphere){rows_of(e->held[0], 0, SPHERE_VERTICES), e->faces[0], 1, 1.2}, NULL));
-    OK(rg_shape_grid(&(rg_grid){rows_of(e->held[0], SPHERE_VERTICES, GRID_VERTICES), e->faces[1],
-                                RG_NO_ARRAY, 2, 3, 3, 3},
-                     NULL));
-    for (int i = 0; i < 3 * VERTICES; i++)
-        rg_write_real(e->held[0].data, real, i,
-                      rg_read_real(e->held[0].data, real, i) + uniform(-0.1, 0.1));
-    for (int i = 0; i < 16 * SHAPES; i++) {
-        double value = i % 16 < 12 ? rg_read_real(e->held[1].data, real, i) : 0;
-        rg_write_real(e->held[1].data, real, i, value + (i % 16 % 5 ? 0 : i == 32 ? -1 : 1));
-    }
-}
-
 /* With `broadcast`, the first input has one row. `rows` is the size of every free dimension. */
 static example make_example(const rg_op *op, rg_dtype precision, int64_t rows, bool broadcast) {
-    example e = {op, rg_op_describe(op), {.precision = precision}};
+    example e = {op, rg_op_describe(op), {.precision = precision}, .rows = rows};
     SUBJECT("%s, type %d, %lld rows, broadcast %d", e.info.name, precision, (long long)rows,
             broadcast);
-    make_geometry(&e);
-    rebuild_scene(&e);
+    e.recipe = recipe_for(e.info.name);
+    seed_from(e.info.name);
+    rg_dims dims = {.batch_ndim = 1};
+    for (int letter = 'A'; letter <= 'Z'; letter++)
+        rg_set_dim(&dims, (char)letter, rows);
+    if (e.recipe->fixture)
+        e.recipe->fixture->make(&e, &dims);
+    for (const char *c = e.recipe->sizes; c && *c; c += 2)
+        rg_set_dim(&dims, c[0], c[1] - '0');
+    rebuild_object(&e);
     for (int i = 0; i < e.info.option_count; i++)
-        e.call.options[i] = e.info.options[i].initial + (broadcast && e.info.options[i].is_integer);
+        e.call.options[i] =
+            fmin(e.info.options[i].initial + (broadcast && e.info.options[i].is_integer),
+                 e.info.options[i].most);
     for (int i = 0; i < e.info.array_count; i++) {
         const rg_array_spec *spec = &e.info.arrays[i];
         if (spec->flags & (RG_OUTPUT | RG_HELD))
             continue;
-        rg_dims dims = {.batch_ndim = 1, .batch = {broadcast && i == 0 ? 1 : rows}};
-        for (int letter = 'A'; letter <= 'Z'; letter++)
-            rg_set_dim(&dims, (char)letter, rows);
+        dims.batch[0] = broadcast && i == 0 ? 1 : rows;
         rg_dtype types[] = {precision, RG_INT32, RG_BOOL};
         rg_array array = rg_shaped_array(types[spec->element], spec->shape, &dims);
         if (spec->element == RG_INDEX)
             array = filled(array, spec->flags & RG_MAY_BE_NONE ? -1 : 0,
-                           spec->bound == 'S'   ? SHAPES
-                           : spec->bound == 'G' ? 184
-                                                : (double)rows);
+                           (double)(spec->bound ? rg_dim(&dims, spec->bound) : rows));
         else if (spec->flags & RG_NOT_NEGATIVE)
             array = filled(array, 0, 0.2);
         else /* positive scalars and quadruples, for tmax and focal lengths */
@@ -113,6 +68,8 @@ static example make_example(const rg_op *op, rg_dtype precision, int64_t rows, b
                            array.ndim == 1 ? 5 : 1);
         e.call.arrays[i] = array;
     }
+    if (e.recipe->adjust)
+        e.recipe->adjust(&e);
     OK(rg_op_shapes(op, &e.call, e.shapes));
     return e;
 }
@@ -152,7 +109,7 @@ static rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array
                           uint32_t chosen) {
     call.pass = pass;
     for (int i = 0; i < e->info.array_count; i++)
-        if (flagged(e, i, RG_DIFFERENTIABLE) && (chosen >> i & 1))
+        if (seeds[i].dtype && (chosen >> i & 1))
             call.derivatives[i] =
                 flagged(e, i, RG_OUTPUT) == (pass == RG_VJP) ? seeds[i] : junk(e->shapes[i]);
     run(e, &call);
@@ -160,8 +117,11 @@ static rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array
 }
 
 static void make_seeds(const example *e, rg_array *seeds) {
-    for (int i = 0; i < e->info.array_count; i++)
-        seeds[i] = flagged(e, i, RG_DIFFERENTIABLE) ? filled(e->shapes[i], -1, 1) : RG_NO_ARRAY;
+    for (int i = 0; i < e->info.array_count; i++) {
+        bool present = e->call.arrays[i].dtype || (e->info.arrays[i].flags & (RG_OUTPUT | RG_HELD));
+        seeds[i] =
+            present && flagged(e, i, RG_DIFFERENTIABLE) ? filled(e->shapes[i], -1, 1) : RG_NO_ARRAY;
+    }
 }
 
 static double inner(const rg_array *a, const rg_array *b) {
@@ -187,7 +147,7 @@ static void check_bits(example *e, bool every_level) {
     for (int trial = 0; trial < (every_level ? levels : 3); trial++) {
         OK(rg_set_simd_level(rg_simd_level_at(every_level ? trial : 0)));
         OK(rg_set_num_threads(threads[trial % 3]));
-        rebuild_scene(e);
+        rebuild_object(e);
         rg_call got[3] = {forward(e, ~0U)};
         for (rg_pass pass = RG_VJP; pass <= RG_JVP && e->info.differentiable; pass++)
             got[pass] = derivative(e, got[0], pass, seeds, ~0U);
@@ -197,14 +157,24 @@ static void check_bits(example *e, bool every_level) {
         for (rg_pass pass = RG_VJP; pass <= RG_JVP; pass++)
             check_same(got[pass].derivatives, expected[pass].derivatives, e->info.array_count);
     }
-    rg_scene_destroy(e->scene);
+    finish(e);
 }
 
-#define EACH_EXAMPLE(e, rows)                                                                      \
-    for (int number = 0; rg_op_at(number / 4); number++)                                           \
-        for (example e = make_example(rg_op_at(number / 4), number & 1 ? RG_FLOAT64 : RG_FLOAT32,  \
-                                      rows, number & 2);                                           \
+/* Operations whose names contain the environment's ONLY, if that is set. */
+static bool is_chosen(const rg_op *op) {
+    const char *only = getenv("ONLY");
+    return !only || strstr(rg_op_describe(op).name, only);
+}
+
+#define EACH_OPERATION(op)                                                                         \
+    for (int op_number = 0; rg_op_at(op_number); op_number++)                                      \
+        for (const rg_op *(op) = rg_op_at(op_number); (op) && is_chosen(op); (op) = NULL)
+#define EACH_VARIANT(e, operation, rows)                                                           \
+    for (int number = 0; number < 4; number++)                                                     \
+        for (example e =                                                                           \
+                 make_example(operation, number & 1 ? RG_FLOAT64 : RG_FLOAT32, rows, number & 2);  \
              (e).op; (e).op = NULL)
+#define EACH_EXAMPLE(e, rows) EACH_OPERATION(operation) EACH_VARIANT(e, operation, rows)
 
 static void same_bits_on_every_simd_level(void) {
     static const int sizes[] = {0, 1, 21, 3001};
@@ -214,8 +184,11 @@ static void same_bits_on_every_simd_level(void) {
 
 /* More rows than one chunk of the scatter-add holds. */
 static void same_bits_on_1_2_and_7_threads(void) {
-    for (int i = 0; rg_op_at(i); i++) {
-        example e = make_example(rg_op_at(i), i % 3 ? RG_FLOAT32 : RG_FLOAT64, 70001, true);
+    EACH_OPERATION(op) {
+        const char *name = rg_op_describe(op).name;
+        int64_t most = recipe_for(name)->most_rows;
+        example e =
+            make_example(op, strlen(name) % 3 ? RG_FLOAT32 : RG_FLOAT64, most ? most : 70001, true);
         check_bits(&e, false);
     }
 }
@@ -227,11 +200,9 @@ static uint64_t hash_arrays(uint64_t hash, const rg_array *arrays, int count) {
     return hash;
 }
 
-/* The other tests show that the results are right; this one, that every compiler and processor
- * gives the same. When a change is meant to alter results, put in the hash that is printed. */
-static void same_bits_in_every_build(void) {
+static uint64_t hash_results(const rg_op *op) {
     uint64_t hash = 0xcbf29ce484222325U;
-    EACH_EXAMPLE(e, 301) {
+    EACH_VARIANT(e, op, 301) {
         rg_array seeds[RG_MAX_ARRAYS];
         make_seeds(&e, seeds);
         rg_call call = forward(&e, ~0U);
@@ -239,10 +210,23 @@ static void same_bits_in_every_build(void) {
         for (rg_pass pass = RG_VJP; pass <= RG_JVP && e.info.differentiable; pass++)
             hash = hash_arrays(hash, derivative(&e, call, pass, seeds, ~0U).derivatives,
                                e.info.array_count);
-        rg_scene_destroy(e.scene);
+        finish(&e);
     }
-    SUBJECT("the hash is 0x%016llx", (unsigned long long)hash);
-    CHECK(hash == UINT64_C(0x55b827873d906f79));
+    return hash;
+}
+
+/* The other tests show that the results are right; this one, that every compiler and processor
+ * gives the same. When a change is meant to alter results, put the printed hash in the recipe. */
+static void same_bits_in_every_build(void) {
+    int differing = 0;
+    EACH_OPERATION(op) {
+        const char *name = rg_op_describe(op).name;
+        uint32_t hash = (uint32_t)(hash_results(op) >> 32);
+        if (hash != recipe_for(name)->hash)
+            differing += printf("  now {\"%s\", 0x%08x\n", name, hash) > 0;
+    }
+    (void)fflush(stdout);
+    CHECK(differing == 0);
 }
 
 static void each_output_alone_is_as_among_all(void) {
@@ -250,7 +234,7 @@ static void each_output_alone_is_as_among_all(void) {
         rg_call all = forward(&e, ~0U);
         for (int i = 0; i < e.info.array_count; i++)
             check_same(forward(&e, 1U << i).arrays, all.arrays, e.info.array_count);
-        rg_scene_destroy(e.scene);
+        finish(&e);
     }
 }
 
@@ -271,30 +255,23 @@ static void vjp_and_jvp_are_transposes_for_every_pair_of_arrays(void) {
                 CHECK_NEAR(inner(&gradient, &seeds[in]), inner(&tangent, &seeds[out]),
                            size * (number & 1 ? 1e-13 : 1e-5));
             }
-        rg_scene_destroy(e.scene);
+        finish(&e);
     }
 }
 
-static rg_array *input_array(example *e, int index) {
-    if (!flagged(e, index, RG_HELD))
-        return &e->call.arrays[index];
-    const char *name = e->info.arrays[index].name;
-    return &e->held[name[0] == 'v' ? 0 : name[0] == 't' ? 1 : 2];
-}
-
 static rg_call shifted_forward(example *e, int index, const rg_array *direction, double step) {
-    rg_array *input = input_array(e, index), original = *input;
+    rg_array *input = named(e, e->info.arrays[index].name), original = *input;
     *input = junk(original);
     for (int64_t i = 0; i < rg_element_count(input); i++)
         ((double *)input->data)[i] =
             ((double *)original.data)[i] + step * ((double *)direction->data)[i];
-    rebuild_scene(e);
+    rebuild_object(e);
     rg_call call = forward(e, ~0U);
     *input = original;
     return call;
 }
 
-/* The seed is one for which no ray changes its face within the step. */
+/* The inputs are such that no winner changes within the step. */
 static void jvp_matches_central_differences(void) {
     const double step = 1e-6;
     EACH_EXAMPLE(e, 61) {
@@ -305,7 +282,7 @@ static void jvp_matches_central_differences(void) {
                 continue;
             rg_call ahead = shifted_forward(&e, in, &seeds[in], step);
             rg_call behind = shifted_forward(&e, in, &seeds[in], -step);
-            rebuild_scene(&e);
+            rebuild_object(&e);
             uint32_t chosen = 1U << in;
             for (int out = 0; out < e.info.array_count; out++)
                 chosen |= (uint32_t)flagged(&e, out, RG_OUTPUT) << out;
@@ -323,7 +300,7 @@ static void jvp_matches_central_differences(void) {
                 }
             CHECK(largest > 1e-3);
         }
-        rg_scene_destroy(e.scene);
+        finish(&e);
     }
 }
 
@@ -367,16 +344,16 @@ static void bad_arguments_are_named_and_nothing_is_written(void) {
         e.call.pass = RG_VJP;
         if (!e.info.differentiable)
             check_refused(&e, e.call, RG_UNSUPPORTED, "no derivative");
-        rg_scene_destroy(e.scene);
+        finish(&e);
     }
 }
 
 void run_tests(void) {
     RUN(same_bits_on_every_simd_level);
     RUN(same_bits_on_1_2_and_7_threads);
-    RUN(same_bits_in_every_build);
     RUN(each_output_alone_is_as_among_all);
     RUN(vjp_and_jvp_are_transposes_for_every_pair_of_arrays);
     RUN(jvp_matches_central_differences);
     RUN(bad_arguments_are_named_and_nothing_is_written);
+    RUN(same_bits_in_every_build);
 }

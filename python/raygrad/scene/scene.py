@@ -11,13 +11,14 @@ import numpy as np
 
 from .. import _core
 from .._arrays import FLOAT64, Array, Dtype, NumpyArray, as_numpy, convert, precision_of
-from .._operation import OPERATIONS, Operation
-from .._record import Record
+from .._operation import OPERATIONS
 from ..frameworks import framework_of, tape
 from ..mesh import Mesh
 from .held import Held, Transform, merged
+from .queries import ray_inputs
 from .records import Geometry, Hit, Ray, RayFlags
-from .state import Shape, State, Version
+from .state import Shape, State
+from .visibility import VisibilityQueries
 
 Side = Literal["left", "right"]
 
@@ -33,13 +34,7 @@ _FIELDS = {
 }
 
 
-def _ray_inputs(ray: Ray, active: Array | None) -> tuple[Array, ...]:
-    if not isinstance(ray, Ray):
-        raise TypeError(f"ray must be an rg.Ray(origins, directions), not {type(ray).__name__}")
-    return ray.origins, ray.directions, ray.tmin, ray.tmax, active
-
-
-class Scene(Record):
+class Scene(VisibilityQueries):
     """Meshes and their instances, ready for ray queries.
 
     A scene builds and syncs by itself, and never answers from stale geometry: it sees in-place
@@ -52,7 +47,7 @@ class Scene(Record):
             makes the scene float64. Without it a float64 scene keeps one near its geometry.
     """
 
-    __slots__ = ("_state", "_traced")
+    __slots__ = ()
 
     def __init__(self, meshes: Iterable[Mesh] | Mesh = (), *, origin: Array | None = None) -> None:
         point: Sequence[float] | None = None
@@ -62,7 +57,7 @@ class Scene(Record):
                 raise ValueError(f"origin must have shape (3,), not {array.shape}")
             point = array.tolist()
         self._state = State(point)
-        self._traced: Version | None = None
+        self._traced = None
         for mesh in [meshes] if isinstance(meshes, Mesh) else meshes:
             self.add_mesh(mesh)
 
@@ -86,7 +81,7 @@ class Scene(Record):
         wanted = _FIELDS.get(flags)
         if wanted is None:
             raise ValueError(f"flags must be a combination of rg.RayFlags, not {flags!r}")
-        fields, version = self._query(_INTERSECT, _ray_inputs(ray, active), wanted, progress)
+        fields, version = self._query(_INTERSECT, ray_inputs(ray, active), wanted, progress)
         fields += ray.origins, version.identity
         return Hit(*fields)
 
@@ -94,7 +89,7 @@ class Scene(Record):
         self, ray: Ray, active: Array | None = None, *, progress: bool = False
     ) -> Array:
         """Whether each ray hits anything: `intersect(ray).valid`, but faster."""
-        return self._query(_SHADOW_TEST, _ray_inputs(ray, active), 0, progress)[0][0]
+        return self._query(_SHADOW_TEST, ray_inputs(ray, active), 0, progress)[0][0]
 
     def spawn(self, hit: Hit, directions: Array) -> Ray:
         """Rays that leave the hits along `directions`, to either side, and do not hit them again.
@@ -115,38 +110,6 @@ class Scene(Record):
     def global_geometry(self) -> Geometry:
         """All shapes in world space; differentiable in vertices and transforms."""
         return Geometry(*self._query(OPERATIONS["global_geometry"], ())[0])
-
-    def _query(
-        self,
-        operation: Operation,
-        inputs: tuple[Array, ...],
-        wanted: int = 0,
-        progress: bool = False,
-        made_by: object = None,
-    ) -> tuple[list[Any], Version]:
-        if self._traced and self._traced.changes != self._state.changes:
-            raise ValueError(
-                "a scene that is an argument of rg.vjp or rg.jvp cannot change inside the "
-                "function; let the function refer to it from outside instead"
-            )
-        while True:
-            version = self._traced or self._current()
-            if made_by and made_by != version.identity:
-                raise ValueError("hit is from another scene, or this one has changed since")
-            try:
-                return operation(inputs, wanted, (), version, None, progress), version
-            except _core.StateError:  # another thread has just changed the scene
-                if self._traced:
-                    raise
-
-    def _current(self) -> Version:
-        version = self._state.current
-        if version is None:
-            return self._state.sync()
-        for held in version.tensors:
-            if held.may_have_changed():
-                return self._state.sync()
-        return version
 
     # Changes
 

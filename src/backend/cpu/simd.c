@@ -9,16 +9,23 @@ static const char *const names[] = {RG_EACH_LEVEL(LEVEL_NAME, , )};
 
 static atomic_int selected = -1;
 
-static int best_level(void) {
+static bool can_run(const char *name) {
 #ifdef __x86_64__
-    if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-          __builtin_cpu_supports("bmi2")))
-        return 1;
-    if (!(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")))
-        return 2;
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                __builtin_cpu_supports("bmi2");
+    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    return strncmp(name, "avx", 3) != 0 || (avx2 && (avx512 || strcmp(name, "avx2") == 0));
+#else
+    return name != NULL;
 #endif
-    return (int)(sizeof names / sizeof *names) - 1;
+}
+
+static int best_level(void) {
+    int level = (int)(sizeof names / sizeof *names) - 1;
+    while (level > 0 && !can_run(names[level]))
+        level--;
+    return level;
 }
 
 static int find_level(const char *name) {

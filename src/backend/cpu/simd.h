@@ -4,13 +4,26 @@
 
 #include "base/operation.h"
 
-#if defined(__x86_64__)
-#define RG_EACH_LEVEL(F, a, b) F(scalar, a, b) F(sse2, a, b) F(avx2, a, b) F(avx512, a, b)
-#elif defined(__aarch64__)
-#define RG_EACH_LEVEL(F, a, b) F(scalar, a, b) F(neon, a, b)
+/* The levels of this build, from the lowest; CMake defines one RG_WITH for each. */
+#ifdef RG_WITH_sse2
+#define RG_LEVEL_1(F, a, b) F(sse2, a, b)
+#elif defined(RG_WITH_neon)
+#define RG_LEVEL_1(F, a, b) F(neon, a, b)
 #else
-#define RG_EACH_LEVEL(F, a, b) F(scalar, a, b)
+#define RG_LEVEL_1(F, a, b)
 #endif
+#ifdef RG_WITH_avx2
+#define RG_LEVEL_2(F, a, b) F(avx2, a, b)
+#else
+#define RG_LEVEL_2(F, a, b)
+#endif
+#ifdef RG_WITH_avx512
+#define RG_LEVEL_3(F, a, b) F(avx512, a, b)
+#else
+#define RG_LEVEL_3(F, a, b)
+#endif
+#define RG_EACH_LEVEL(F, a, b)                                                                     \
+    F(scalar, a, b) RG_LEVEL_1(F, a, b) RG_LEVEL_2(F, a, b) RG_LEVEL_3(F, a, b)
 
 /* The selected level's position in RG_EACH_LEVEL. */
 int rg_simd_level(void);

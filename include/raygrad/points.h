@@ -1,0 +1,6 @@
+#ifndef RAYGRAD_POINTS_H
+#define RAYGRAD_POINTS_H
+
+#include "raygrad/base.h"
+
+#endif

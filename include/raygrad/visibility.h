@@ -1,0 +1,6 @@
+#ifndef RAYGRAD_VISIBILITY_H
+#define RAYGRAD_VISIBILITY_H
+
+#include "raygrad/base.h"
+
+#endif

@@ -1,0 +1,4 @@
+/* Making and changing surfel clouds. Queries go through operations.c. */
+#include "binding.h"
+
+PyMethodDef surfel_methods[] = {{NULL}};

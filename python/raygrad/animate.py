@@ -1,0 +1,3 @@
+"""Rotations."""
+
+__all__: list[str] = []

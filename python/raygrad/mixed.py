@@ -1,0 +1,3 @@
+"""Scenes of meshes, distance grids and surfels."""
+
+__all__: list[str] = []

@@ -1,0 +1,56 @@
+"""What every group of a scene's queries builds on."""
+
+from typing import Any
+
+from .. import _core
+from .._arrays import Array
+from .._operation import Operation
+from .._record import Record
+from .records import Ray
+from .state import State, Version
+
+
+def ray_inputs(ray: Ray, active: Array | None) -> tuple[Array, ...]:
+    if not isinstance(ray, Ray):
+        raise TypeError(f"ray must be an rg.Ray(origins, directions), not {type(ray).__name__}")
+    return ray.origins, ray.directions, ray.tmin, ray.tmax, active
+
+
+class Queries(Record):
+    __slots__ = ("_state", "_traced")
+
+    _state: State
+    _traced: Version | None
+
+    def _query(
+        self,
+        operation: Operation,
+        inputs: tuple[Array, ...],
+        wanted: int = 0,
+        progress: bool = False,
+        made_by: object = None,
+        options: tuple[float, ...] = (),
+    ) -> tuple[list[Any], Version]:
+        if self._traced and self._traced.changes != self._state.changes:
+            raise ValueError(
+                "a scene that is an argument of rg.vjp or rg.jvp cannot change inside the "
+                "function; let the function refer to it from outside instead"
+            )
+        while True:
+            version = self._traced or self._current()
+            if made_by and made_by != version.identity:
+                raise ValueError("hit is from another scene, or this one has changed since")
+            try:
+                return operation(inputs, wanted, options, version, None, progress), version
+            except _core.StateError:  # another thread has just changed the scene
+                if self._traced:
+                    raise
+
+    def _current(self) -> Version:
+        version = self._state.current
+        if version is None:
+            return self._state.sync()
+        for held in version.tensors:
+            if held.may_have_changed():
+                return self._state.sync()
+        return version

@@ -1,0 +1,7 @@
+"""Which points see each other."""
+
+from .queries import Queries
+
+
+class VisibilityQueries(Queries):
+    __slots__ = ()

@@ -1,0 +1,3 @@
+"""Signed-distance grids."""
+
+__all__: list[str] = []

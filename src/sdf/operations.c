@@ -1,0 +1,8 @@
+#include "base/operation.h"
+
+/* clang-format off */
+#define OPERATIONS(X)
+
+/* clang-format on */
+
+RG_AREA(sdf, OPERATIONS);

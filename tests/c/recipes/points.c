@@ -1,0 +1,5 @@
+#include "../example.h"
+
+const recipe points_recipes[] = {
+    {NULL},
+};

@@ -1,0 +1,5 @@
+#include "../example.h"
+
+const recipe surfels_recipes[] = {
+    {NULL},
+};

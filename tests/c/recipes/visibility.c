@@ -1,0 +1,5 @@
+#include "../example.h"
+
+const recipe visibility_recipes[] = {
+    {NULL},
+};
