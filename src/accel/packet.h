@@ -16,7 +16,7 @@ typedef struct rg_beam {
     steering steering;
 } rg_beam;
 
-enum { RG_PACKET_FIELDS = 22, RG_PACKETS_IN_FLIGHT = 16 };
+enum { RG_PACKET_FIELDS = 28, RG_PACKETS_IN_FLIGHT = 16 };
 
 typedef struct rg_packet {
     _Alignas(64) float rays[RG_PACKET_FIELDS * RG_PACKET]; /* laid out by packet_rays_kernel.c */

@@ -10,10 +10,11 @@ enum { PARTS = RG_PACKET / RG_LANES };
  * A packet can cull nothing until all its rays have a hit. So a triangle that passes the filter
  * waits in its ray's lane, and the exact test runs for many at once. */
 typedef struct part {
-    vec3 origin, direction;
+    vec3 origin, aim;
     real shear_x, shear_y, tmin, floor, best;
     ints id, waiting_id; /* -1 for none */
     vec3 waiting[3];
+    vec3 sizes[2]; /* of segments in an instance */
 } part;
 
 _Static_assert(sizeof(part) * PARTS == sizeof((rg_packet *)0)->rays, "RG_PACKET_FIELDS is wrong");
@@ -46,10 +47,11 @@ RG_KERNEL bool aim(rg_packet *packet, const ray *rays, const vec3 *inverses, con
         dominant_axis axis = find_dominant_axis(r->direction);
         part *own = &parts_of(packet)[p];
         own->origin = dominant_last(axis, r->origin);
-        own->direction = dominant_last(axis, r->direction);
+        own->aim = dominant_last(axis, r->aim);
+        vec3 direction = dominant_last(axis, r->direction);
         real per_z = dominant_last(axis, inverses[p]).z;
-        own->shear_x = own->direction.x * per_z;
-        own->shear_y = own->direction.y * per_z;
+        own->shear_x = direction.x * per_z;
+        own->shear_y = direction.y * per_z;
         own->tmin = pick(live[p], r->tmin, R(INFINITY));
         steer(inverses[p], axis, &words[0][p], &words[1][p]);
         live_bits |= mask_bits(live[p]) << p * RG_LANES;
@@ -121,11 +123,33 @@ bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
     return false;
 }
 
-static void test_waiting(part *p, bool any_hit) {
-    real t = hit_distance(p->origin, p->direction, p->tmin, p->floor, p->waiting);
+static __attribute__((noinline)) real cross_waiting(const rg_packet_source *source,
+                                                    rg_packet *packet, const part *p) {
+    const rg_segment_rules *rules = source->batch->segments;
+    segment line = segment_in_world(rules, p->origin, p->aim);
+    for (int end = 0; end < 2 && source->batch->world->instances; end++)
+        line.sizes[end] = p->sizes[end];
+    real t = crossing_share(rules, &line, p->floor, p->waiting);
+    t = pick(p->tmin == R(0), t, R(INFINITY)); /* the others stayed out of this instance */
+    if (!rules->ignored.ids)
+        return t;
+    ray_rows rows = rows_of(source, packet, (int)(p - parts_of(packet)));
+    for (unsigned left = mask_bits((p->waiting_id >= 0) & (t <= p->best)); left; left &= left - 1) {
+        int lane = __builtin_ctz(left);
+        if (is_ignored(&rules->ignored, rows.first + row_offset(rows.line, lane),
+                       LANE(p->waiting_id, lane)))
+            LANE(t, lane) = INFINITY;
+    }
+    return t;
+}
+
+static void test_waiting(const rg_packet_source *source, rg_packet *packet, part *p) {
+    real t = source->batch->segments
+                 ? cross_waiting(source, packet, p)
+                 : hit_distance(p->origin, p->aim, p->tmin, p->floor, p->waiting);
     mask better =
         (p->waiting_id >= 0) & ((t < p->best) | ((t == p->best) & (p->waiting_id < p->id)));
-    p->best = pick(better, any_hit ? R(-1) : t, p->best);
+    p->best = pick(better, source->batch->blocked ? R(-1) : t, p->best);
     p->id = pick_int(better, p->waiting_id, p->id);
     p->waiting_id = splat_int(-1);
 }
@@ -133,7 +157,7 @@ static void test_waiting(part *p, bool any_hit) {
 void RG_ENTRY(rg_packet_settle)(const rg_packet_source *source, rg_packet *packet) {
     for (int p = 0; p < PARTS; p++)
         if (any_of(parts_of(packet)[p].waiting_id >= 0))
-            test_waiting(&parts_of(packet)[p], source->batch->blocked);
+            test_waiting(source, packet, &parts_of(packet)[p]);
     update_best(packet);
 }
 
@@ -199,7 +223,7 @@ RG_KERNEL void take_candidates(contact *c) {
 void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_visit *visits,
                               int count, const int32_t *triangles, int triangle_count) {
     contact contacts[RG_PACKETS_IN_FLIGHT * PARTS], *open[RG_PACKETS_IN_FLIGHT * PARTS + 1];
-    part *crowded[RG_PACKETS_IN_FLIGHT * PARTS + 1];
+    contact *crowded[RG_PACKETS_IN_FLIGHT * PARTS + 1];
     for (int i = 0; i < count * PARTS; i++)
         contacts[i] = (contact){splat_int(0), parts_of(visits[i / PARTS].packet) + i % PARTS,
                                 &visits[i / PARTS]};
@@ -216,11 +240,11 @@ void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_vi
     while (open_count) {
         size_t crowded_count = 0, still_open = 0;
         for (size_t i = 0; i < open_count; i++) {
-            crowded[crowded_count] = open[i]->part;
+            crowded[crowded_count] = open[i];
             crowded_count += any_of((open[i]->candidates != 0) & (open[i]->part->waiting_id >= 0));
         }
         for (size_t i = 0; i < crowded_count; i++)
-            test_waiting(crowded[i], source->batch->blocked);
+            test_waiting(source, crowded[i]->visit->packet, crowded[i]->part);
         for (size_t i = 0; i < open_count; i++) {
             contact *c = open[i];
             take_candidates(c);
@@ -246,6 +270,18 @@ void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_vi
         RG_ENTRY(rg_packet_settle)(source, ready[i]);
 }
 
+RG_KERNEL real enter_part(const rg_segment_rules *rules, const rg_instance *instance, ray *r,
+                          part *own) {
+    vec3 inverse = invert_direction(r->direction);
+    if (!rules)
+        return enter_instance(instance, r, inverse);
+    segment moved;
+    real floor = segment_enters_instance(rules, instance, r, inverse, &moved);
+    for (int end = 0; end < 2; end++)
+        own->sizes[end] = dominant_last(find_dominant_axis(r->direction), moved.sizes[end]);
+    return floor;
+}
+
 rg_packet_entry RG_ENTRY(rg_packet_enter)(const rg_packet_source *source, rg_packet *packet,
                                           const rg_instance *instance) {
     ray rays[PARTS];
@@ -256,7 +292,7 @@ rg_packet_entry RG_ENTRY(rg_packet_enter)(const rg_packet_source *source, rg_pac
         part *own = &parts_of(packet)[p];
         (void)load_ray(source->batch, rows_of(source, packet, p), &rays[p]);
         rays[p].tmax = own->best;
-        own->floor = enter_instance(instance, &rays[p], invert_direction(rays[p].direction));
+        own->floor = enter_part(source->batch->segments, instance, &rays[p], own);
         inverses[p] = invert_direction(rays[p].direction);
         live[p] = (own->floor < R(INFINITY)) & (own->best > R(0));
         any_live |= any_of(live[p]);

@@ -3,12 +3,13 @@
 #define RG_ACCEL_RAY_H
 
 #include "accel/ray_search.h"
-#include "accel/triangle.h"
+#include "accel/segment.h"
 #include "math/lane_memory.h"
 
 typedef struct ray {
     vec3 origin, direction;
     real tmin, tmax;
+    vec3 aim; /* what the exact test takes: a ray's direction, or a segment's end */
 } ray;
 
 /* The rows in the lanes: runs that start `line` apart. Only consecutive runs may be cut short. */
@@ -95,27 +96,45 @@ RG_KERNEL void load_ray_field(const rg_ray_batch *batch, const rg_port_data *fie
 }
 
 /* Beyond these bounds float32 overflows in the search, so such rays count as infinite or zero. */
-RG_KERNEL mask is_usable(const ray *r) {
-    vec3 position = absolute3(r->origin);
-    real far = R(4 * RG_MAX_COORDINATE), length = largest_component(absolute3(r->direction));
-    return (position.x <= far) & (position.y <= far) & (position.z <= far) &
-           is_finite3(r->direction) & (length >= R(0x1p-80)) & (length <= R(0x1p80));
+RG_KERNEL mask is_in_range(vec3 point) {
+    vec3 size = absolute3(point);
+    real far = R(4 * RG_MAX_COORDINATE);
+    return (size.x <= far) & (size.y <= far) & (size.z <= far);
 }
 
-/* Loads rays and returns those that are not inert. */
+RG_KERNEL mask is_usable(const ray *r) {
+    real length = largest_component(absolute3(r->direction));
+    return is_in_range(r->origin) & is_finite3(r->direction) & (length >= R(0x1p-80)) &
+           (length <= R(0x1p80));
+}
+
+RG_KERNEL ray ray_along(const rg_segment_rules *rules, vec3 start, vec3 end) {
+    ray r = {start, sub(end, start), R(0), R(RG_SEGMENT_LIMIT), end};
+    if (rules->inset > 0)
+        r.tmax = R(1) - larger(largest_component(absolute3(end)), splat(rules->inset)) * R(1e-6) *
+                            normalize(r.direction).inverse_length;
+    return r;
+}
+
+/* Loads rays or segments, and returns those that are active and in range. */
 RG_KERNEL mask load_ray(const rg_ray_batch *batch, ray_rows rows, ray *r) {
     real v[3];
     load_ray_field(batch, &batch->origins, batch->world->origin, rows, v, 3);
     r->origin = from_array(v);
-    load_ray_field(batch, &batch->directions, NULL, rows, v, 3);
-    r->direction = from_array(v);
+    load_ray_field(batch, &batch->directions, batch->segments ? batch->world->origin : NULL, rows,
+                   v, 3);
+    r->aim = r->direction = from_array(v);
     r->tmin = R(0);
     r->tmax = R(INFINITY);
     if (batch->tmin.value)
         load_ray_field(batch, &batch->tmin, NULL, rows, &r->tmin, 1);
     if (batch->tmax.value)
         load_ray_field(batch, &batch->tmax, NULL, rows, &r->tmax, 1);
-    mask live = is_usable(r) & (r->tmin < r->tmax) & (lane_numbers() < rows.count);
+    mask live = lane_numbers() < rows.count;
+    if (batch->segments) {
+        *r = ray_along(batch->segments, r->origin, r->aim);
+        live &= is_in_range(r->origin) & is_in_range(r->aim);
+    }
     if (batch->active.value) {
         char staged[RG_LANES];
         live &= load_some_flags(joined_rows(&batch->active, rows, 1, staged),
@@ -158,14 +177,17 @@ RG_KERNEL real enter_box(const rg_box *box, const ray *r, vec3 inverse) {
 }
 
 /* Rays that surely hit: t and the weights are inside their ranges by more than `slack`, which is
- * several times their rounding error. The search decides the others. */
-RG_KERNEL mask surely_hits(const rg_wall *wall, const ray *r) {
+ * several times their rounding error. The search decides the others. A segment's ends must also be
+ * clear of the plane, and `end_size` is the larger of their sizes. */
+RG_KERNEL mask surely_hits(const rg_wall *wall, const ray *r, const real *end_size) {
     vec3 normal = splat3(wall->normal), from = sub(r->origin, splat3(wall->corner));
     vec3 ones = make3(R(1), R(1), R(1));
     real per_t = R(-1) / dot(normal, r->direction), t = dot(normal, from) * per_t;
     real speed = dot(absolute3(r->direction), ones);
-    real slack =
-        (dot(absolute3(from), ones) + t * speed) * absolute(per_t) * R(0x1p-19) + R(FLT_MIN);
+    real size = dot(absolute3(from), ones) + t * speed;
+    if (end_size)
+        size += *end_size + splat(wall->size);
+    real slack = size * absolute(per_t) * R(0x1p-19) + R(FLT_MIN);
     vec3 point = add_scaled(from, r->direction, t);
     real u = dot(point, splat3(wall->gradients[0])), v = dot(point, splat3(wall->gradients[1]));
     return (t > r->tmin) & (t - slack > r->tmin) & (t + slack < r->tmax) &
@@ -177,19 +199,34 @@ RG_KERNEL mask surely_hits(const rg_wall *wall, const ray *r) {
 enum { WALL_CREDIT = 512 };
 
 RG_KERNEL int initial_wall_credit(const rg_ray_batch *batch) {
-    return batch->blocked && batch->world->wall_count ? WALL_CREDIT : 0;
+    bool may_ignore = batch->segments && batch->segments->ignored.ids;
+    return batch->blocked && batch->world->wall_count && !may_ignore ? WALL_CREDIT : 0;
+}
+
+RG_KERNEL mask hits_a_wall(const rg_ray_batch *batch, const ray *r) {
+    const rg_world *world = batch->world;
+    mask blocked = splat_int(0);
+    if (batch->segments) {
+        real size = larger(size_in_world(batch->segments, r->origin),
+                           size_in_world(batch->segments, r->aim));
+        for (int k = 0; k < world->wall_count; k++)
+            blocked |= surely_hits(&world->walls[k], r, &size);
+        return blocked;
+    }
+    for (int k = 0; k < world->wall_count; k++)
+        blocked |= surely_hits(&world->walls[k], r, NULL);
+    return blocked;
 }
 
 /* Loads rays, and settles those that need no search: *id is 0 for one that a wall blocks,
- * and otherwise -1. Returns the rest. */
+ * RG_INERT_SEGMENT for such, and otherwise -1. Returns the rest. */
 RG_KERNEL mask admit_rays(const rg_ray_batch *batch, ray_rows rows, int *wall_credit, ray *r,
                           vec3 *inverse, ints *id) {
     mask live = load_ray(batch, rows, r);
-    *id = splat_int(-1);
+    *id = pick_int(live, splat_int(-1), splat_int(batch->segments ? RG_INERT_SEGMENT : -1));
+    live &= is_usable(r) & (r->tmin < r->tmax);
     if (*wall_credit > 0) {
-        mask blocked = splat_int(0);
-        for (int k = 0; k < batch->world->wall_count; k++)
-            blocked |= surely_hits(&batch->world->walls[k], r);
+        mask blocked = hits_a_wall(batch, r);
         *id = pick_int(live & blocked, splat_int(0), *id);
         *wall_credit += 32 * __builtin_popcount(mask_bits(live & blocked)) -
                         RG_LANES * batch->world->wall_count;
@@ -217,8 +254,43 @@ RG_KERNEL vec3 map_to_object(const rg_instance *instance, vec3 v, bool is_point)
 RG_KERNEL real enter_instance(const rg_instance *instance, ray *r, vec3 inverse) {
     real floor = enter_box(&instance->bounds, r, inverse);
     r->origin = map_to_object(instance, r->origin, true);
-    r->direction = map_to_object(instance, r->direction, false);
+    r->aim = r->direction = map_to_object(instance, r->aim, false);
     return pick(is_usable(r), floor, R(INFINITY));
+}
+
+/* What the rounding of a world point amounts to along an instance's own axes. Points on a turned
+ * instance were blended from its corners in the world, so its extent there counts too. */
+RG_KERNEL vec3 size_in_object(const rg_instance *instance, real world_size) {
+    const double(*m)[3] = instance->to_object;
+    bool turned = m[0][1] != 0 || m[0][2] != 0 || m[1][0] != 0 || m[1][2] != 0 || m[2][0] != 0 ||
+                  m[2][1] != 0;
+    rg_quad extent = rg_quad_max(-instance->bounds.low, instance->bounds.high);
+    real sizes[3] = {R(0), R(0), R(0)};
+    for (int j = 0; j < 3; j++) {
+        float position = fabsf((float)instance->position[j]);
+        real size = world_size + splat(turned ? RG_MAX(extent[j], position) : 0);
+        for (int k = 0; k < 3; k++)
+            sizes[k] += size * splat(fabsf((float)m[k][j]));
+    }
+    return from_array(sizes);
+}
+
+/* The same for segments. One enters only if it meets the box when followed from either end. */
+RG_KERNEL real segment_enters_instance(const rg_segment_rules *rules, const rg_instance *instance,
+                                       ray *r, vec3 inverse, segment *moved) {
+    real floor = enter_box(&instance->bounds, r, inverse);
+    ray back = {r->aim, sub(r->origin, r->aim), R(0), R(RG_SEGMENT_LIMIT), r->origin};
+    mask enters = is_finite(enter_box(&instance->bounds, &back, invert_direction(back.direction)));
+    for (int end = 0; end < 2; end++) {
+        vec3 point = end ? r->aim : r->origin;
+        moved->ends[end] = map_to_object(instance, point, true);
+        moved->sizes[end] = larger3(size_in_object(instance, size_in_world(rules, point)),
+                                    absolute3(moved->ends[end]));
+    }
+    r->origin = moved->ends[0];
+    r->aim = moved->ends[1];
+    r->direction = sub(r->aim, r->origin);
+    return pick(enters & is_usable(r) & is_in_range(r->aim), floor, R(INFINITY));
 }
 
 /* The t of a hit beyond tmin, or infinity. All vectors have the dominant axis last. */

@@ -47,7 +47,7 @@ static void search_groups(const rg_ray_batch *batch, int64_t begin, int64_t end,
     groups.count = (int32_t)((end - begin - 1) / (RG_RUNS * line) + 1) * groups.per_band;
     memset(groups.pending, 1, (size_t)groups.count);
     int level = rg_simd_level();
-    if (end - begin >= RG_PACKET)
+    if (end - begin >= RG_PACKET && !(batch->segments && batch->segments->lists))
         rg_trace_packets[level](batch, &groups);
     rg_trace_singly[level](batch, &groups);
 }

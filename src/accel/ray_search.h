@@ -1,4 +1,4 @@
-/* Finds what a batch of rays hits. */
+/* Finds what a batch of rays or segments hits. */
 #ifndef RG_ACCEL_RAY_SEARCH_H
 #define RG_ACCEL_RAY_SEARCH_H
 
@@ -20,6 +20,7 @@ typedef struct rg_wall {
     float corner[3], normal[3];
     float gradients[2][3]; /* of the weights of the other two corners */
     float steepness;       /* bounds the gradient of all three weights */
+    float size;            /* of its corners' coordinates, along the normal */
 } rg_wall;
 
 enum { RG_MAX_WALLS = 12 };
@@ -38,8 +39,48 @@ typedef struct rg_world {
     int wall_count;
 } rg_world;
 
+static inline float rg_world_diagonal(const rg_world *world) {
+    double square = 0;
+    for (int k = 0; k < 3; k++) {
+        double side = RG_MAX((double)world->bounds.high[k] - world->bounds.low[k], 0);
+        square += side * side;
+    }
+    return (float)sqrt(square);
+}
+
 /* Sets the walls, once the rest of the world is. */
 void rg_find_walls(rg_world *world);
+
+/* Faces that a search passes through. Row i's list starts at ids[stride * rows[i]]. */
+typedef struct rg_ignore_lists {
+    const int32_t *ids;    /* NULL for no lists */
+    const int32_t *rows;   /* NULL for rows[i] = i */
+    const int32_t *groups; /* optional, by id: a listed face stands for its group, unless -1 */
+    int64_t stride;
+    int32_t width;
+} rg_ignore_lists;
+
+/* The nearest `capacity` hits of each row, in the order of t and then id. */
+typedef struct rg_hit_lists {
+    int32_t *ids;
+    float *t;
+    int32_t capacity;
+} rg_hit_lists;
+
+/* Makes a batch one of segments: its `directions` are their ends, and t runs from 0 to 1. */
+typedef struct rg_segment_rules {
+    bool spares_end[2]; /* a face whose plane holds the start, or the end, is not crossed */
+    bool crosses_once;  /* a line through a shared edge or corner crosses only one of the faces */
+    float least_size;   /* float64 points far from 0 are as coarse as float32 ones of this size */
+    float inset;        /* unless 0, stops 1e-6 max(inset, size of the end) short of the end */
+    rg_ignore_lists ignored;
+    /* Optional. The batch's `id` then gets each row's last slot in use, or the capacity if it has
+     * more hits. */
+    const rg_hit_lists *lists;
+} rg_segment_rules;
+
+/* What is found for a segment that is inactive or has an end out of range. It counts as blocked. */
+enum { RG_INERT_SEGMENT = INT32_MAX };
 
 /* With `blocked`, any hit ends a ray's search. Otherwise `id` gets the closest, or -1. */
 typedef struct rg_ray_batch {
@@ -50,6 +91,7 @@ typedef struct rg_ray_batch {
     int32_t *id;
     float *t;            /* optional */
     int64_t image_width; /* if the rays seem to be the lines of an image; otherwise 0 */
+    const rg_segment_rules *segments; /* NULL for rays */
 } rg_ray_batch;
 
 /* Looks for a regular jump between runs of similar rays. A wrong guess only costs time. */

@@ -13,7 +13,7 @@ typedef struct record {
     _Alignas(64) float origin[3];
     float inverse[3];
     float tmin, best;
-    float direction[3];
+    float aim[3]; /* with the dominant axis last */
     float shear[2];
     steering steering;
     int32_t row; /* from the start of the groups */
@@ -26,7 +26,8 @@ typedef struct walker {
     cursor cursor;
     int32_t id, id_offset;
     float floor;
-    record outside; /* the world ray, while in an instance */
+    float sizes[2][3]; /* of a segment in an instance */
+    record outside;    /* the world ray, while in an instance */
 } walker;
 
 /* Rays are prepared some dozens at a time, which drops those that need no search. */
@@ -40,6 +41,7 @@ typedef struct queue {
 typedef struct search {
     const rg_ray_batch *batch;
     const rg_ray_groups *groups;
+    const rg_segment_rules *segments;
     queue *queue;
     bool any_hit, two_levels;
     int32_t id_offset;
@@ -50,7 +52,7 @@ typedef struct search {
 
 RG_KERNEL void make_records(const ray *r, vec3 inverse, ints rows, record *records) {
     dominant_axis axis = find_dominant_axis(r->direction);
-    vec3 d = dominant_last(axis, r->direction);
+    vec3 d = dominant_last(axis, r->direction), aim = dominant_last(axis, r->aim);
     real per_z = dominant_last(axis, inverse).z;
     ints words[2];
     steer(inverse, axis, &words[0], &words[1]);
@@ -62,9 +64,9 @@ RG_KERNEL void make_records(const ray *r, vec3 inverse, ints rows, record *recor
                                   inverse.z,
                                   r->tmin,
                                   r->tmax,
-                                  d.x,
-                                  d.y,
-                                  d.z,
+                                  aim.x,
+                                  aim.y,
+                                  aim.z,
                                   d.x * per_z,
                                   d.y * per_z,
                                   from_bits(words[0]),
@@ -142,11 +144,12 @@ RG_KERNEL void step_node(search *s, walker *w) {
         push_far_to_near(&w->cursor, &entry, &exit, r->steering.octant);
 }
 
-RG_KERNEL vec3 steered_origin(const record *r) {
-    return make3(splat(*steered(r->origin, &r->steering, 0, 1)),
-                 splat(*steered(r->origin, &r->steering, 1, 1)),
-                 splat(*steered(r->origin, &r->steering, 2, 1)));
+RG_KERNEL vec3 steered3(const float *v, const steering *s) {
+    return make3(splat(*steered(v, s, 0, 1)), splat(*steered(v, s, 1, 1)),
+                 splat(*steered(v, s, 2, 1)));
 }
+
+RG_KERNEL vec3 steered_origin(const record *r) { return steered3(r->origin, &r->steering); }
 
 RG_KERNEL unsigned find_candidates(const walker *w) {
     const record *r = &w->ray;
@@ -177,19 +180,87 @@ RG_KERNEL void measure_candidates(const search *s, const walker *w, unsigned can
         vec3 corners[3];
         load_corners(w->cursor.at, &r->steering, first, false, corners);
         store_lanes(distances + first,
-                    hit_distance(steered_origin(r), splat3(r->direction), splat(r->tmin),
+                    hit_distance(steered_origin(r), splat3(r->aim), splat(r->tmin),
                                  s->two_levels ? splat(w->floor) : R(0), corners));
     }
 }
 
+RG_KERNEL int32_t id_in_slot(const search *s, const walker *w, int slot) {
+    return ((const rg_triangle_leaf *)w->cursor.at)->ids[slot] +
+           (s->two_levels ? w->id_offset : s->id_offset);
+}
+
+RG_KERNEL void measure_crossings(const search *s, const walker *w, unsigned candidates,
+                                 float distances[RG_WIDTH]) {
+    const record *r = &w->ray;
+    segment line = segment_in_world(s->segments, steered_origin(r), splat3(r->aim));
+    for (int end = 0; end < 2 && s->two_levels; end++)
+        line.sizes[end] = steered3(w->sizes[end], &r->steering);
+    for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
+        if (RG_LANES < RG_WIDTH && !(candidates >> first & ((1U << RG_LANES) - 1)))
+            continue;
+        vec3 corners[3];
+        load_corners(w->cursor.at, &r->steering, first, false, corners);
+        real floor = s->two_levels ? splat(w->floor) : R(0);
+        store_lanes(distances + first, crossing_share(s->segments, &line, floor, corners));
+    }
+}
+
+/* One copy serves every kind of search. */
+static __attribute__((noinline)) void measure_segments(search s, walker *const *walkers,
+                                                       const uint8_t *candidates, size_t count,
+                                                       float (*distances)[RG_WIDTH]) {
+    for (size_t i = 0; i < count; i++)
+        measure_crossings(&s, walkers[i], candidates[i], distances[i]);
+    for (size_t i = 0; i < count && s.segments->ignored.ids; i++) {
+        const walker *w = walkers[i];
+        for (unsigned left = candidates[i]; left; left &= left - 1) {
+            int slot = __builtin_ctz(left);
+            if (distances[i][slot] < INFINITY &&
+                is_ignored(&s.segments->ignored, s.groups->begin + w->ray.row,
+                           id_in_slot(&s, w, slot)))
+                distances[i][slot] = INFINITY;
+        }
+    }
+}
+
+/* Leaves come roughly from near to far, so most hits go to the end of their list. Once that has
+ * overflowed, nothing beyond its last hit matters. */
+RG_KERNEL void list_hit(const rg_hit_lists *lists, int64_t row, walker *w, float t, int32_t id) {
+    int32_t *ids = lists->ids + row * lists->capacity;
+    float *ts = lists->t + row * lists->capacity;
+    int32_t place = w->id = RG_MIN(w->id + 1, lists->capacity);
+    for (; place > 0 && rank(t, id) < rank(ts[place - 1], ids[place - 1]); place--)
+        if (place < lists->capacity) {
+            ts[place] = ts[place - 1];
+            ids[place] = ids[place - 1];
+        }
+    if (place < lists->capacity) {
+        ts[place] = t;
+        ids[place] = id;
+    }
+    if (w->id == lists->capacity) {
+        w->ray.best = lists->capacity ? ts[lists->capacity - 1] : 0;
+        cull_stack(&w->cursor, w->ray.best);
+    }
+}
+
+RG_KERNEL void list_hits(const search *s, walker *w, unsigned candidates,
+                         const float distances[RG_WIDTH]) {
+    do {
+        int slot = __builtin_ctz(candidates);
+        if (distances[slot] <= w->ray.best)
+            list_hit(s->segments->lists, s->groups->begin + w->ray.row, w, distances[slot],
+                     id_in_slot(s, w, slot));
+    } while (candidates &= candidates - 1);
+}
+
 RG_KERNEL void keep_best(const search *s, walker *w, unsigned candidates,
                          const float distances[RG_WIDTH]) {
-    const int32_t *ids = ((const rg_triangle_leaf *)w->cursor.at)->ids;
-    int32_t id_offset = s->two_levels ? w->id_offset : s->id_offset;
     uint64_t best = rank(w->ray.best, w->id);
     do {
         int slot = __builtin_ctz(candidates);
-        uint64_t candidate = rank(distances[slot], ids[slot] + id_offset);
+        uint64_t candidate = rank(distances[slot], id_in_slot(s, w, slot));
         best = RG_MIN(best, candidate);
     } while (candidates &= candidates - 1);
     uint32_t bits = (uint32_t)(best >> 32);
@@ -209,8 +280,16 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
         candidates[close_count] = (uint8_t)found;
         close_count += found != 0;
     }
-    for (size_t i = 0; i < close_count; i++)
-        measure_candidates(s, close[i], candidates[i], distances[i]);
+    if (s->segments)
+        measure_segments(*s, close, candidates, close_count, distances);
+    else
+        for (size_t i = 0; i < close_count; i++)
+            measure_candidates(s, close[i], candidates[i], distances[i]);
+    if (!s->any_hit && s->segments && s->segments->lists) {
+        for (size_t i = 0; i < close_count; i++)
+            list_hits(s, close[i], candidates[i], distances[i]);
+        return;
+    }
     for (size_t i = 0; i < close_count; i++) {
         cursor *c = &close[i]->cursor;
         keep_best(s, close[i], candidates[i], distances[i]);
@@ -221,14 +300,25 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
     }
 }
 
+RG_KERNEL real enter_as_segment(const search *s, walker *w, const rg_instance *instance, ray *r) {
+    segment moved;
+    real floor = segment_enters_instance(s->segments, instance, r, splat3(w->ray.inverse), &moved);
+    for (int end = 0; end < 2; end++) {
+        w->sizes[end][0] = LANE(moved.sizes[end].x, 0);
+        w->sizes[end][1] = LANE(moved.sizes[end].y, 0);
+        w->sizes[end][2] = LANE(moved.sizes[end].z, 0);
+    }
+    return floor;
+}
+
 RG_KERNEL bool enter(search *s, walker *w, const rg_instance *instance) {
-    (void)s;
     const record *world = &w->ray;
-    float direction[3];
+    float aim[3];
     for (int k = 0; k < 3; k++)
-        direction[world->steering.axes[k] / 4] = world->direction[k];
-    ray r = {splat3(world->origin), splat3(direction), splat(world->tmin), splat(world->best)};
-    real floor = enter_instance(instance, &r, splat3(world->inverse));
+        aim[world->steering.axes[k] / 4] = world->aim[k];
+    ray r = {splat3(world->origin), zero3(), splat(world->tmin), splat(world->best), splat3(aim)};
+    real floor = s->segments ? enter_as_segment(s, w, instance, &r)
+                             : enter_instance(instance, &r, splat3(world->inverse));
     if (!(LANE(floor, 0) < INFINITY))
         return false;
     record records[RG_LANES];
@@ -268,6 +358,7 @@ void RG_ENTRY(rg_trace_singly)(const rg_ray_batch *batch, rg_ray_groups *groups)
     q.wall_credit = initial_wall_credit(batch);
     search s = {.batch = batch,
                 .groups = groups,
+                .segments = batch->segments,
                 .queue = &q,
                 .id_offset = batch->world->id_offset,
                 .blocked = batch->blocked ? batch->blocked + groups->begin : NULL,

@@ -31,6 +31,8 @@ static void consider(rg_world *world, const rg_triangle_leaf *leaf, int slot) {
     round_into(wall->gradients[0], gradients[1]);
     round_into(wall->gradients[1], gradients[2]);
     wall->steepness = (float)(normalize(gradients[1]).length + normalize(gradients[2]).length);
+    vec3 sizes = larger3(larger3(absolute3(c[0]), absolute3(c[1])), absolute3(c[2]));
+    wall->size = (float)dot(absolute3(normal.unit), sizes);
 }
 
 /* Few boxes are large enough to hold a wall; `visits` bounds the search all the same. */

@@ -84,10 +84,23 @@ RG_KERNEL void load_uv(const row *r, hit_state *s) {
     }
 }
 
+/* In a stage with slots, a ray has several hits. */
+RG_KERNEL vec3 load_of_ray(const row *r, int port) {
+    return r->job->slots > 1 ? gather3(r, port, owner_of(r, port)) : load3(r, port);
+}
+
+RG_KERNEL void sink_of_ray(row *r, int port, vec3 grad) {
+    const rg_port_data *p = port_of(r, port);
+    if (wants(r, port) && (r->job->slots > 1 || p->broadcast || p->term_index))
+        sink3_at(r, port, 0, owner_of(r, port), grad);
+    else
+        sink3(r, port, grad);
+}
+
 RG_KERNEL mask hit_load(row *r, hit_state *s) {
     mask live = load_placed_face(r, load_int(r, HIT_SHAPE), load_int(r, HIT_FACE), &s->face);
-    vec3 origin = load3(r, HIT_ORIGINS);
-    s->direction = load3(r, HIT_DIRECTIONS);
+    vec3 origin = load_of_ray(r, HIT_ORIGINS);
+    s->direction = load_of_ray(r, HIT_DIRECTIONS);
     locate(s, origin);
     if (wants(r, HIT_N))
         load_shading_normal(r, s);
@@ -180,8 +193,8 @@ RG_KERNEL void hit_vjp(row *r, const hit_state *s) {
     vec3 grad_gap = scale(f->normal.unit, grad_t / bounded_facing(f->normal.unit, s->direction));
     vec3 grad_origin = sub(grad_p, grad_gap);
     add_outer(grad_corners, s->weights, sub(grad_gap, grad_slip));
-    sink3(r, HIT_ORIGINS, grad_origin);
-    sink3(r, HIT_DIRECTIONS, scale(grad_origin, s->t));
+    sink_of_ray(r, HIT_ORIGINS, grad_origin);
+    sink_of_ray(r, HIT_DIRECTIONS, scale(grad_origin, s->t));
     sink_placed_face(r, f, grad_corners, &grad_to_world);
 }
 

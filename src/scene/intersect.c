@@ -50,11 +50,7 @@ const rg_op rg_op_intersect = {
                {"n", "N,3", SMOOTH},
                {"uv", "N,2", SMOOTH},
                {"valid", "N", RG_OUTPUT, RG_FLAG},
-               RG_FROM_SCENE("shape_rows", "S,4", RG_INDEX, RG_SCENE_SHAPE_ROWS),
-               RG_FROM_SCENE("faces", "F,3", RG_INDEX, RG_SCENE_FACES),
-               RG_FROM_SCENE("face_uv", "F,3", RG_INDEX, RG_SCENE_FACE_UV),
-               {"normal_sums", "V,3", RG_INTERNAL | RG_CACHED | RG_DIFFERENTIABLE, RG_REAL, 0,
-                RG_SCENE_NORMAL_SUMS}},
+               RG_HIT_SCENE_ARRAYS},
     .stages = {
         {.procedure = rg_search_scene,
          .rows = 'N',
@@ -63,17 +59,7 @@ const rg_op rg_op_intersect = {
                    [SEARCH_GLOBAL_PRIM] = {RG_WRITES, GLOBAL_PRIM_ID},
                    [SEARCH_VALID] = {RG_WRITES, VALID}}},
         RG_NORMAL_SUMS_STAGE(VERTICES, FACES, NORMAL_SUMS),
-        {.kernel = &rg_hit_kernel,
-         .rows = 'N',
-         .ports = {RG_PLACED_FACE_PORTS(3), [HIT_ORIGINS] = {RG_READS, ORIGINS},
-                   [HIT_DIRECTIONS] = {RG_READS, DIRECTIONS}, [HIT_SHAPE] = {RG_READS, SHAPE_ID},
-                   [HIT_FACE] = {RG_READS, GLOBAL_PRIM_ID},
-                   [HIT_NORMAL_SUMS] = {RG_READS, NORMAL_SUMS, 3, RG_BIT(HIT_N)},
-                   [HIT_FACE_UV] = {RG_READS, FACE_UV},
-                   [HIT_MESH_UV] = {RG_READS, MESH_UV, 3, RG_BIT(HIT_UV)}, [HIT_T] = {RG_WRITES, T},
-                   [HIT_P] = {RG_WRITES, P}, [HIT_BARYCENTRIC] = {RG_WRITES, BARYCENTRIC},
-                   [HIT_GEO_N] = {RG_WRITES, GEO_N}, [HIT_N] = {RG_WRITES, N},
-                   [HIT_UV] = {RG_WRITES, UV}}}}};
+        {.kernel = &rg_hit_kernel, .rows = 'N', .ports = {RG_HIT_PORTS(ORIGINS, DIRECTIONS, 0)}}}};
 
 const rg_op rg_op_shadow_test = {
     .name = "shadow_test",

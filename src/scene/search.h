@@ -1,9 +1,9 @@
-/* The stage that finds what rays hit in a scene. Either all the closest-hit outputs are connected,
- * or only SEARCH_BLOCKED. */
+/* Searching a scene from an operation. */
 #ifndef RG_SCENE_SEARCH_H
 #define RG_SCENE_SEARCH_H
 
-#include "base/job.h"
+#include "backend/backend.h"
+#include "scene/scene.h"
 
 enum {
     SEARCH_ORIGINS,
@@ -19,6 +19,17 @@ enum {
     SEARCH_VALID
 };
 
+/* The stage that finds what rays hit. Either all the closest-hit outputs are connected, or only
+ * SEARCH_BLOCKED. */
 rg_status rg_search_scene(const rg_job *job, rg_arena *arena);
+
+/* Covers the job's rows with ranges that suit rg_search_rays. If given their batch, it first looks
+ * for an image in it. */
+rg_status rg_for_each_search(const rg_job *job, rg_ray_batch *batch, rg_range_function *function,
+                             void *data);
+
+/* Turns global face ids, or -1, into shape ids and local ones. Either may be NULL. */
+void rg_split_face_ids(const rg_scene *scene, const int32_t *ids, int64_t begin, int64_t end,
+                       int32_t *shapes, int32_t *prims);
 
 #endif

@@ -1,8 +1,6 @@
 /* The tuned searches against a loop over every triangle, bit for bit, on every SIMD level. */
+#include "brute_force.h"
 #include "harness.h"
-
-#include "accel/ray.h"
-#include "scene/scene.h"
 
 typedef struct soup {
     float *corners; /* [count, 3, 3] */
@@ -21,42 +19,57 @@ static rg_mesh mesh_of(soup s) {
     return (rg_mesh){RG_ARRAY(s.corners, 3 * (int64_t)s.count, 3), RG_ARRAY(faces, s.count, 3)};
 }
 
-static void brute_force_mesh(const rg_scene *scene, const rg_scene_mesh *mesh, int32_t id_offset,
-                             const ray *r, float floor, float *best, int32_t *id) {
-    const float *vertices = scene->vertices.data;
-    const int32_t *faces = scene->faces.data;
-    dominant_axis axis = find_dominant_axis(r->direction);
-    for (int64_t face = mesh->first_face; face < mesh->first_face + mesh->face_count; face++) {
-        vec3 corners[3];
-        for (int k = 0; k < 3; k++)
-            corners[k] = dominant_last(axis, splat3(vertices + 3 * (int64_t)faces[3 * face + k]));
-        float t = hit_distance(dominant_last(axis, r->origin), dominant_last(axis, r->direction),
-                               r->tmin, floor, corners);
-        if (t < *best && !has_zero_area(corners)) {
-            *best = t;
-            *id = (int32_t)face + id_offset;
+/* Segments along the rays, of which some end on the triangles that those aim at. */
+static void compare_segments(rg_scene *scene, ray_set set) {
+    enum { SLOTS = 3 };
+    static int calls;
+    int n = set.count, inset = calls++ % 2;
+    float *ends = NEW(float, 3 * n);
+    nearest_hits *blockers = NEW(nearest_hits, n), *crossings = NEW(nearest_hits, n);
+    int32_t *id = NEW(int32_t, SLOTS * n), *first = NEW(int32_t, n), *count = NEW(int32_t, n);
+    bool *flags[3] = {NEW(bool, n), NEW(bool, n), NEW(bool, n)}, *inert = NEW(bool, n);
+    rg_segment_rules sight = {.spares_end = {true, true}};
+    rg_segment_rules through = {.spares_end = {false, inset},
+                                .crosses_once = true,
+                                .inset = inset ? rg_world_diagonal(&scene->world) : 0};
+    for (int64_t i = 0; i < n; i++) {
+        float reach = set.tmax[i] < INFINITY ? 1.F : i / 32 % 2 ? 2.F : 64.F;
+        for (int64_t k = 3 * i; k < 3 * i + 3; k++)
+            ends[k] = set.origins[k] + reach * set.directions[k];
+        vec3 start = splat3(set.origins + 3 * i), end = splat3(ends + 3 * i);
+        inert[i] = !is_in_range(start) || !is_in_range(end);
+        blockers[i] = brute_force(scene, &sight, ray_along(&sight, start, end));
+        crossings[i] = brute_force(scene, &through, ray_along(&through, start, end));
+    }
+    rg_array a = RG_ARRAY(set.origins, n, 3), b = RG_ARRAY(ends, n, 3), ids = RG_ARRAY(id, n);
+    rg_array seen[3] = {RG_ARRAY(flags[0], n), RG_ARRAY(flags[1], n), RG_ARRAY(flags[2], n)};
+    for (int level = 0; rg_simd_level_at(level); level++) {
+        OK(rg_set_simd_level(rg_simd_level_at(level)));
+        rg_array found = RG_ARRAY(first, n), ignored = RG_ARRAY(first, n, 1);
+        OK(rg_scene_visible(scene, &(rg_visibility){a, b, .blocker = found}, NULL));
+        OK(rg_scene_visible(scene, &(rg_visibility){a, b, ignored, .blocker = ids}, NULL));
+        OK(rg_scene_visible(scene, &(rg_visibility){a, b, .visible = seen[0]}, NULL));
+        OK(rg_scene_visible(scene, &(rg_visibility){b, a, .visible = seen[1]}, NULL));
+        OK(rg_scene_visible(scene, &(rg_visibility){b, a, ignored, .visible = seen[2]}, NULL));
+        for (int i = 0; i < n; i++) {
+            CHECK(first[i] == blockers[i].ids[0] && id[i] == blockers[i].ids[1]);
+            CHECK(flags[0][i] == (!inert[i] && first[i] < 0) && flags[1][i] == flags[0][i]);
+            CHECK(flags[2][i] == (!inert[i] && id[i] < 0));
+        }
+        rg_penetration lists = {a,
+                                b,
+                                .count = RG_ARRAY(count, n),
+                                .overflow = seen[0],
+                                .global_prim_id = RG_ARRAY(id, n, SLOTS),
+                                .capacity = SLOTS,
+                                .inset = inset};
+        OK(rg_scene_penetrate(scene, &lists, roomy_context()));
+        for (int64_t i = 0; i < n; i++) {
+            CHECK(count[i] == RG_MIN(crossings[i].count, SLOTS));
+            CHECK(flags[0][i] == (crossings[i].count > SLOTS));
+            CHECK(!memcmp(id + SLOTS * i, crossings[i].ids, sizeof(int32_t[SLOTS])));
         }
     }
-}
-
-/* Shapes and faces are visited in the order of their ids, so the first of a tie stays. */
-static int32_t brute_force(const rg_scene *scene, ray world, float *t) {
-    int32_t id = -1;
-    *t = world.tmax;
-    const rg_instance *instance = scene->instances.data;
-    for (int64_t shape = 0; shape < scene->shape_count && is_usable(&world); shape++) {
-        int32_t index = rg_shape_at(scene, shape)->mesh;
-        const rg_scene_mesh *mesh = rg_mesh_at(scene, index);
-        ray r = world;
-        float floor = 0;
-        if (mesh->instanced || !rg_shape_at(scene, shape)->is_identity)
-            floor = enter_instance(instance, &r, invert_direction(r.direction));
-        instance += mesh->leader == index;
-        brute_force_mesh(scene, mesh, -rg_shape_row(scene, shape)[RG_SHAPE_FACE_SHIFT], &r, floor,
-                         t, &id);
-    }
-    *t = id < 0 ? INFINITY : *t;
-    return id;
 }
 
 /* Returns the share of rays that hit, so that callers can see that the case tests something. */
@@ -67,8 +80,10 @@ static double compare(rg_scene *scene, ray_set set) {
     bool *blocked = NEW(bool, n);
     for (int64_t i = 0; i < n; i++) {
         ray r = {splat3(set.origins + 3 * i), splat3(set.directions + 3 * i), set.tmin[i],
-                 set.tmax[i]};
-        expected_id[i] = brute_force(scene, r, &expected_t[i]);
+                 set.tmax[i], splat3(set.directions + 3 * i)};
+        nearest_hits hits = brute_force(scene, NULL, r);
+        expected_id[i] = hits.ids[0];
+        expected_t[i] = hits.t[0];
         hit_count += expected_id[i] >= 0;
     }
     rg_rays rays = {RG_ARRAY(set.origins, n, 3), RG_ARRAY(set.directions, n, 3),
@@ -90,6 +105,7 @@ static double compare(rg_scene *scene, ray_set set) {
             CHECK(blocked[i] == (id[i] >= 0));
         }
     }
+    compare_segments(scene, set);
     return (double)hit_count / n;
 }
 

@@ -1,0 +1,109 @@
+/* The operation visible_chain. */
+#include "visibility/rounds.h"
+
+#include <string.h>
+
+enum { POINTS, LENGTH, SIGHT, ALL_VISIBLE = SIGHT + SIGHT_ARRAYS, SEGMENT, PRIM };
+
+static int32_t most_segments(const rg_job *job) {
+    return RG_MAX(job->ports[POINTS].width / 3 - 1, 0);
+}
+
+static int32_t segments_of(const rg_job *job, int64_t row) {
+    const rg_port_data *lengths = &job->ports[LENGTH];
+    int32_t most = most_segments(job);
+    return lengths->value ? RG_MIN(((const int32_t *)lengths->value)[rg_row_in(lengths, row)], most)
+                          : most;
+}
+
+static inline void report(const rg_job *job, int64_t row, bool visible, int32_t segment,
+                          int32_t prim) {
+    if (job->ports[ALL_VISIBLE].value)
+        ((uint8_t *)job->ports[ALL_VISIBLE].value)[row] = visible;
+    if (job->ports[SEGMENT].value)
+        ((int32_t *)job->ports[SEGMENT].value)[row] = segment;
+    if (job->ports[PRIM].value)
+        ((int32_t *)job->ports[PRIM].value)[row] = prim;
+}
+
+static void open_chains(rg_round *round, int64_t end) {
+    const rg_job *job = round->job;
+    for (int64_t row = round->first; row < end; row++) {
+        bool active = rg_is_active(&job->ports[SIGHT + SIGHT_ACTIVE], row);
+        report(job, row, active, -1, -1);
+        round->rows[round->count] = (int32_t)(row - round->first);
+        round->count += active & (segments_of(job, row) > 0);
+    }
+}
+
+static inline void copy_links(const rg_round *round, size_t point_bytes) {
+    const rg_port_data *points = &round->job->ports[POINTS];
+    for (size_t i = 0; i < (size_t)round->count; i++) {
+        int64_t row = rg_row_in(points, round->first + round->rows[i]);
+        const char *link = (const char *)points->value +
+                           (size_t)(row * (points->width / 3) + round->number) * point_bytes;
+        memcpy((char *)round->starts + i * point_bytes, link, point_bytes);
+        memcpy((char *)round->ends + i * point_bytes, link + point_bytes, point_bytes);
+    }
+}
+
+static void aim_chains(const rg_round *round) {
+    if (round->job->precision == RG_FLOAT32)
+        copy_links(round, sizeof(float[3]));
+    else
+        copy_links(round, sizeof(double[3]));
+}
+
+static void settle_chains(rg_round *round) {
+    int32_t open = 0;
+    for (int32_t i = 0; i < round->count; i++) {
+        int64_t row = round->first + round->rows[i];
+        int32_t id = round->ids[i], none = (id >> 31) | -(id == RG_INERT_SEGMENT);
+        report(round->job, row, id < 0, round->number | none, id | none);
+        round->rows[open] = round->rows[i];
+        open += (id < 0) & (segments_of(round->job, row) > round->number + 1);
+    }
+    round->count = open;
+}
+
+static rg_status follow_chains(const rg_job *job, rg_arena *arena) {
+    rg_rounds rounds = {.sight_port = SIGHT,
+                        .lists = most_segments(job),
+                        .needs_blockers = job->wanted & (RG_BIT(SEGMENT) | RG_BIT(PRIM)),
+                        .open = open_chains,
+                        .aim = aim_chains,
+                        .settle = settle_chains};
+    return rg_run_rounds(&rounds, job, arena);
+}
+
+static rg_status count_segments(const rg_call *call, rg_plan *plan) {
+    (void)call;
+    int64_t points = rg_dim(&plan->dims, 'P'), segments = RG_MAX(points - 1, 0);
+    if (points > INT32_MAX / 3)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "points has chains of over %d points", INT32_MAX / 3);
+    if (rg_dim_known(&plan->dims, 'Q') && rg_dim(&plan->dims, 'Q') != segments)
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "ignore must have a list for each of the %lld segments, not %lld",
+                       (long long)segments, (long long)rg_dim(&plan->dims, 'Q'));
+    return RG_OK;
+}
+
+const rg_op rg_op_visible_chain = {.name = "visible_chain",
+                                   .holder = &rg_scene_holder,
+                                   .arrays = {{"points", "N,P,3"},
+                                              {"chain_length", "N", RG_OPTIONAL, RG_INDEX},
+                                              RG_SIGHT_ARRAYS("N,Q,K"),
+                                              {"all_visible", "N", RG_OUTPUT, RG_FLAG},
+                                              {"first_blocked_segment", "N", RG_OUTPUT, RG_INDEX},
+                                              {"first_blocked_prim", "N", RG_OUTPUT, RG_INDEX}},
+                                   .resolve = count_segments,
+                                   .stages = {{.procedure = follow_chains,
+                                               .rows = 'N',
+                                               .ports = {{RG_READS, POINTS},
+                                                         {RG_READS, LENGTH},
+                                                         RG_SIGHT_PORTS(SIGHT),
+                                                         {RG_WRITES, ALL_VISIBLE},
+                                                         {RG_WRITES, SEGMENT},
+                                                         {RG_WRITES, PRIM}}}}};
+
+RG_TYPED_QUERY(rg_scene_visible_chain, visible_chain, rg_scene, rg_chain_visibility)

@@ -1,0 +1,111 @@
+/* The operations visible and visible_pair. */
+#include "visibility/sight.h"
+
+float rg_least_point_size(const rg_scene *scene) {
+    const double *origin = scene->world.origin;
+    return (float)(RG_MAX(RG_MAX(fabs(origin[0]), fabs(origin[1])), fabs(origin[2])) * 0x1p-29);
+}
+
+rg_segment_rules rg_sight_rules(const rg_job *job, const rg_port_data *sight, int32_t lists) {
+    const rg_port_data *ignore = &sight[SIGHT_IGNORE];
+    rg_segment_rules rules = {.spares_end = {true, true},
+                              .least_size = rg_least_point_size(job->object)};
+    if (ignore->value && ignore->width)
+        rules.ignored = (rg_ignore_lists){.ids = ignore->value,
+                                          .groups = sight[SIGHT_GROUPS].value,
+                                          .stride = ignore->broadcast ? 0 : ignore->width,
+                                          .width = ignore->width / lists};
+    return rules;
+}
+
+typedef struct sight_lines {
+    rg_ray_batch batch;
+    uint8_t *visible;
+} sight_lines;
+
+static void look_along(void *data, int64_t begin, int64_t end) {
+    const sight_lines *lines = data;
+    rg_search_rays(&lines->batch, begin, end);
+    uint8_t *restrict visible = lines->visible;
+    int32_t *restrict ids = lines->batch.id;
+    for (int64_t i = begin; !ids && i < end; i++)
+        visible[i] ^= 1;
+    for (int64_t i = begin; ids && visible && i < end; i++)
+        visible[i] = ids[i] < 0;
+    for (int64_t i = begin; ids && i < end; i++)
+        ids[i] |= -(ids[i] == RG_INERT_SEGMENT);
+}
+
+/* Starts are the job's first port. */
+static rg_status look(const rg_job *job, int end_port, int sight_port, void *visible,
+                      void *blocker) {
+    if (!visible && !blocker)
+        return RG_OK;
+    rg_segment_rules rules = rg_sight_rules(job, job->ports + sight_port, 1);
+    sight_lines lines = {{.world = &((const rg_scene *)job->object)->world,
+                          .precision = job->precision,
+                          .origins = job->ports[0],
+                          .directions = job->ports[end_port],
+                          .active = job->ports[sight_port + SIGHT_ACTIVE],
+                          .blocked = blocker ? NULL : visible,
+                          .id = blocker,
+                          .segments = &rules},
+                         visible};
+    return rg_for_each_search(job, &lines.batch, look_along, &lines);
+}
+
+enum { START, END, SIGHT, VISIBLE = SIGHT + SIGHT_ARRAYS, BLOCKER };
+
+static rg_status find_visible(const rg_job *job, rg_arena *arena) {
+    if (arena->measuring)
+        return RG_OK;
+    return look(job, END, SIGHT, job->ports[VISIBLE].value, job->ports[BLOCKER].value);
+}
+
+const rg_op rg_op_visible = {.name = "visible",
+                             .holder = &rg_scene_holder,
+                             .arrays = {{"start", "N,3"},
+                                        {"end", "N,3"},
+                                        RG_SIGHT_ARRAYS("N,K"),
+                                        {"visible", "N", RG_OUTPUT, RG_FLAG},
+                                        {"blocker", "N", RG_OUTPUT, RG_INDEX}},
+                             .stages = {{.procedure = find_visible,
+                                         .rows = 'N',
+                                         .ports = {{RG_READS, START},
+                                                   {RG_READS, END},
+                                                   RG_SIGHT_PORTS(SIGHT),
+                                                   {RG_WRITES, VISIBLE},
+                                                   {RG_WRITES, BLOCKER}}}}};
+
+RG_TYPED_QUERY(rg_scene_visible, visible, rg_scene, rg_visibility)
+
+enum { END_A = START + 1, END_B, PAIR_SIGHT, VISIBLE_A = PAIR_SIGHT + SIGHT_ARRAYS, VISIBLE_B };
+
+static rg_status find_visible_pair(const rg_job *job, rg_arena *arena) {
+    rg_job half = *job;
+    half.watch.span /= 2;
+    for (int k = 0; k < 2 && !arena->measuring; k++) {
+        RG_TRY(look(&half, END_A + k, PAIR_SIGHT, job->ports[VISIBLE_A + k].value, NULL));
+        half.watch.start += half.watch.span;
+    }
+    return RG_OK;
+}
+
+const rg_op rg_op_visible_pair = {.name = "visible_pair",
+                                  .holder = &rg_scene_holder,
+                                  .arrays = {{"start", "N,3"},
+                                             {"end_a", "N,3"},
+                                             {"end_b", "N,3"},
+                                             RG_SIGHT_ARRAYS("N,K"),
+                                             {"visible_a", "N", RG_OUTPUT, RG_FLAG},
+                                             {"visible_b", "N", RG_OUTPUT, RG_FLAG}},
+                                  .stages = {{.procedure = find_visible_pair,
+                                              .rows = 'N',
+                                              .ports = {{RG_READS, START},
+                                                        {RG_READS, END_A},
+                                                        {RG_READS, END_B},
+                                                        RG_SIGHT_PORTS(PAIR_SIGHT),
+                                                        {RG_WRITES, VISIBLE_A},
+                                                        {RG_WRITES, VISIBLE_B}}}}};
+
+RG_TYPED_QUERY(rg_scene_visible_pair, visible_pair, rg_scene, rg_pair_visibility)
