@@ -157,8 +157,13 @@ static const char *position_text(const rg_array *array, int64_t index, char text
     return shape_text(position, array->ndim, text);
 }
 
+static bool is_in_use(const rg_array *array, const rg_array *mask, int64_t element) {
+    return !mask || ((const uint8_t *)
+                         mask->data)[element / (rg_element_count(array) / rg_element_count(mask))];
+}
+
 rg_status rg_check_indices(const rg_array *array, const char *name, int32_t least, int64_t bound,
-                           const uint8_t *mask) {
+                           const rg_array *mask) {
     const int32_t *indices = array->data;
     int64_t count = rg_element_count(array);
     int32_t most = (int32_t)RG_MIN(bound - 1, INT32_MAX), suspect = 0;
@@ -166,7 +171,7 @@ rg_status rg_check_indices(const rg_array *array, const char *name, int32_t leas
         suspect |= (indices[i] < least) | (indices[i] > most);
     for (int64_t i = 0; suspect && i < count; i++) {
         char at[TEXT_SIZE];
-        if ((indices[i] < least || indices[i] > most) && (!mask || mask[i]))
+        if ((indices[i] < least || indices[i] > most) && is_in_use(array, mask, i))
             return RG_FAIL(RG_INVALID_ARGUMENT,
                            "%s[%s] is %d, out of range: it must be at least %d and less than %lld",
                            name, position_text(array, i, at), indices[i], least, (long long)bound);
@@ -174,11 +179,11 @@ rg_status rg_check_indices(const rg_array *array, const char *name, int32_t leas
     return RG_OK;
 }
 
-rg_status rg_check_not_negative(const rg_array *array, const char *name, const uint8_t *mask) {
+rg_status rg_check_not_negative(const rg_array *array, const char *name, const rg_array *mask) {
     for (int64_t i = 0, count = rg_element_count(array); i < count; i++) {
         double value = rg_read_real(array->data, array->dtype, i);
         char at[TEXT_SIZE];
-        if (value < 0 && (!mask || mask[i]))
+        if (value < 0 && is_in_use(array, mask, i))
             return RG_FAIL(RG_INVALID_ARGUMENT, "%s[%s] is %g, but must not be negative", name,
                            position_text(array, i, at), value);
     }

@@ -53,9 +53,10 @@ rg_array rg_shaped_array(rg_dtype dtype, const char *shape, const rg_dims *dims)
 rg_status rg_check_like(const rg_array *array, const char *kind, const char *name,
                         const rg_array *model);
 
-/* In these two, `mask` is NULL or has an entry per element, and false entries are skipped. */
+/* In these two, `mask` is NULL or has a flag for each row or one for all. False rows are skipped.
+ */
 rg_status rg_check_indices(const rg_array *array, const char *name, int32_t least, int64_t bound,
-                           const uint8_t *mask);
-rg_status rg_check_not_negative(const rg_array *array, const char *name, const uint8_t *mask);
+                           const rg_array *mask);
+rg_status rg_check_not_negative(const rg_array *array, const char *name, const rg_array *mask);
 
 #endif

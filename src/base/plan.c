@@ -154,16 +154,34 @@ static rg_status add_extent(extents *seen, const rg_array *array, const char *na
     return RG_OK;
 }
 
+/* An input that shares the mask's rows may hold anything in those that are false. */
+static const rg_array *row_mask_of(const rg_op *op, const rg_plan *plan, int index) {
+    for (int i = 0; i < plan->array_count && is_input(&op->arrays[index]); i++)
+        if ((op->arrays[i].flags & RG_ROW_MASK) && (plan->given & RG_BIT(i)) &&
+            op->arrays[i].shape[0] == op->arrays[index].shape[0])
+            return &plan->arrays[i];
+    return NULL;
+}
+
+static int64_t row_count(const rg_array *array, const char *shape) {
+    int leading = array->ndim;
+    for (; *shape; shape++)
+        leading -= *shape == ',';
+    int64_t count = 1;
+    for (int d = 0; d < leading; d++)
+        count *= array->shape[d];
+    return count;
+}
+
 static rg_status check_values(const rg_op *op, const rg_plan *plan, int index) {
     const rg_array_spec *spec = &op->arrays[index];
     const rg_array *array = &plan->arrays[index];
     if (!spec->bound && !(spec->flags & RG_NOT_NEGATIVE))
         return RG_OK;
-    const uint8_t *mask = NULL;
-    for (int i = 0; i < plan->array_count; i++)
-        if ((op->arrays[i].flags & RG_ROW_MASK) && (plan->given & RG_BIT(i)) &&
-            rg_element_count(&plan->arrays[i]) == rg_element_count(array))
-            mask = plan->arrays[i].data;
+    const rg_array *mask = row_mask_of(op, plan, index);
+    if (mask && rg_element_count(mask) != 1 &&
+        rg_element_count(mask) != row_count(array, spec->shape))
+        mask = NULL; /* its one row serves all */
     if (!spec->bound)
         return rg_check_not_negative(array, spec->name, mask);
     return rg_check_indices(array, spec->name, spec->flags & RG_MAY_BE_NONE ? -1 : 0,

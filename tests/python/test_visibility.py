@@ -121,6 +121,21 @@ def test_special_rows():
         scene.visible(above, below, [0], surface_group_id=[0, 0])
 
 
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_inactive_rows_may_list_anything(width):
+    scene, above, below = rg.Scene(triangle()), [0.25, 0.25, 1], [0.25, 0.25, -1]
+    ignore, groups = np.repeat([[0], [1 << 30], [-1]], width, axis=1), [0]
+    seen = scene.visible(above, below, ignore, [True, False, True], surface_group_id=groups)
+    assert seen.tolist() == [True, False, False]
+    assert not scene.visible(above, below, ignore, False).any()
+    chains = scene.visible_chain([above, below], None, ignore[:, None], [True, False, True])
+    assert chains.all_visible.tolist() == [True, False, False]
+    with pytest.raises(ValueError, match=r"ignore\[1,0\] is 1073741824"):
+        scene.visible(above, below, ignore, [False, True, False])
+    with pytest.raises(ValueError, match="out of range"):  # one list for all rows
+        scene.visible(above, below, [0] * width + [9], [True, False, False])
+
+
 def test_pair_is_two_calls():
     scene, (start, a, b) = cluttered(), points(3, 20, 30)
     ignore = scene.visible(start, a, blocker=True)[1][..., None]
