@@ -5,9 +5,7 @@ from typing import Literal, overload
 
 from .._arrays import Array
 from .._operation import OPERATIONS
-from .penetration import Penetration, PenetrationQueries
-
-__all__ = ["ChainVisibility", "Penetration"]
+from .penetration import PenetrationQueries
 
 _VISIBLE = OPERATIONS["visible"]
 _FLAGS_ONLY = _VISIBLE.mask("visible")
