@@ -13,7 +13,11 @@ typedef struct rg_mesh {
     rg_array face_uv;      /* [F, 3] into uv, optional; without it U = V and faces is used */
     rg_array to_world;     /* [4, 4], optional: affine and invertible, on column vectors */
     bool use_face_normals; /* for the shading normal, instead of blending vertex normals */
-    bool dynamic; /* a hint that it will move: in a scene it gets a tree of its own at once */
+    bool dynamic;       /* a hint that it will move: in a scene it gets a tree of its own at once */
+    bool without_edges; /* in a scene it has no edges */
+    /* [V], optional: the vertex that stands for each one in the scene's edges, such as
+     * rg_mesh_weld_vertices gives. */
+    rg_array edge_vertices;
 } rg_mesh;
 
 /* Fails, naming the first offender, on whatever a scene would refuse. */
@@ -60,15 +64,25 @@ RG_API rg_status rg_shape_torus(const rg_torus *arrays, rg_context *context);
 /* The undirected edges (low, high) in sorted order, non-manifold ones and (v, v) included.
  * Outputs have room for 3F edges: spare edges are (-1, -1), and spare offsets 3F. */
 typedef struct rg_edge_topology {
-    rg_array faces;             /* [F, 3] */
-    rg_array edges;             /* out [3F, 2] */
+    rg_array faces;   /* [F, 3] */
+    rg_array offsets; /* [B + 1], optional: packed meshes' first faces. Each mesh's vertices follow
+                         those of the one before. */
+    rg_array edges;   /* out [3F, 2] */
     rg_array edge_face_offsets; /* out [3F + 1]: where each edge's faces start in edge_faces */
     rg_array edge_faces;        /* out [3F], ascending for each edge */
     rg_array face_edges;        /* out [F, 3]: the edge opposite each corner */
+    rg_array mesh_edge_offsets; /* out [B + 1]: each mesh's first edge */
     rg_array edge_count;        /* out, an int32 scalar */
 } rg_edge_topology;
 
 RG_API rg_status rg_mesh_build_edge_topology(const rg_edge_topology *arrays, rg_context *context);
+
+typedef struct rg_welding {
+    rg_array vertices; /* [V, 3] */
+    rg_array first;    /* out [V]: the lowest index of a vertex with exactly the same coordinates */
+} rg_welding;
+
+RG_API rg_status rg_mesh_weld_vertices(const rg_welding *arrays, rg_context *context);
 
 /* The uniform Laplacian: from each vertex to the mean of its neighbors, or 0 if it has none. */
 typedef struct rg_laplacian {

@@ -50,9 +50,18 @@ RG_API rg_status rg_scene_append_mesh_transform(rg_scene *scene, int32_t shape_i
 RG_API rg_status rg_scene_build(rg_scene *scene);
 RG_API rg_status rg_scene_sync(rg_scene *scene);
 
+/* What only some queries need. Each function's comment says which. */
+enum { RG_EDGES = 1, RG_EDGE_SEARCH = 2, RG_WINDING = 4 };
+
+/* Syncs, and brings these parts up to date. RG_EDGES lasts until a shape is added, and the others
+ * until the next change. RG_EDGE_SEARCH includes RG_EDGES. */
+RG_API rg_status rg_scene_prepare(rg_scene *scene, unsigned parts);
+
 typedef struct rg_scene_info {
     bool is_ready, has_pending_updates;
-    uint64_t version; /* rises with every change */
+    uint64_t version;      /* rises with every change of geometry */
+    uint64_t edge_version; /* and with every change of the edge mask too */
+    int64_t edge_count;    /* as of the latest RG_EDGES */
     int64_t shape_count;
     int64_t face_count, vertex_count; /* over shapes, as global ids count them */
     /* Over meshes, so without instances: the rows of the arrays in rg_scene_derivatives. */
@@ -65,9 +74,10 @@ typedef struct rg_scene_info {
 
 RG_API rg_status rg_scene_get_info(const rg_scene *scene, rg_scene_info *info);
 
-/* Prefix sums over shapes, [S + 1] each and optional: global id = offsets[shape_id] + local id. */
+/* Prefix sums over shapes, [S + 1] each and optional: global id = offsets[shape_id] + local id.
+ * Edge offsets need RG_EDGES. */
 RG_API rg_status rg_scene_get_offsets(const rg_scene *scene, rg_array face_offsets,
-                                      rg_array vertex_offsets);
+                                      rg_array vertex_offsets, rg_array edge_offsets);
 
 /* A ray that is inactive, holds NaN or infinity, or has a zero direction hits nothing. */
 typedef struct rg_rays {

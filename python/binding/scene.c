@@ -11,13 +11,15 @@ static int convert_scene(PyObject *handle, void *scene) {
 
 static int convert_mesh(PyObject *tuple, void *result) {
     rg_mesh *mesh = result;
-    int face_normals, dynamic;
-    if (!PyArg_ParseTuple(tuple, "O&O&O&O&O&pp", convert_array, &mesh->vertices, convert_array,
+    int face_normals, dynamic, without_edges;
+    if (!PyArg_ParseTuple(tuple, "O&O&O&O&O&pppO&", convert_array, &mesh->vertices, convert_array,
                           &mesh->faces, convert_array, &mesh->uv, convert_array, &mesh->face_uv,
-                          convert_array, &mesh->to_world, &face_normals, &dynamic))
+                          convert_array, &mesh->to_world, &face_normals, &dynamic, &without_edges,
+                          convert_array, &mesh->edge_vertices))
         return 0;
     mesh->use_face_normals = face_normals;
     mesh->dynamic = dynamic;
+    mesh->without_edges = without_edges;
     return 1;
 }
 
@@ -45,7 +47,7 @@ static PyObject *scene_create(PyObject *module, PyObject *arguments) {
         struct {                                                                                   \
             rg_scene *scene;                                                                       \
             rg_mesh mesh;                                                                          \
-            rg_array array, other;                                                                 \
+            rg_array array, other, third;                                                          \
             int number;                                                                            \
         } a;                                                                                       \
         rg_status status;                                                                          \
@@ -69,8 +71,11 @@ CALL(set_transform, rg_scene_set_mesh_transform(a.scene, a.number, a.array, RG_W
      SHAPE_AND_ARRAY)
 CALL(build, rg_scene_build(a.scene), "O&", SCENE)
 CALL(sync_scene, rg_scene_sync(a.scene), "O&", SCENE)
-CALL(get_offsets, rg_scene_get_offsets(a.scene, a.array, a.other), "O&O&O&", SCENE, convert_array,
-     &a.array, convert_array, &a.other)
+CALL(prepare, rg_scene_prepare(a.scene, (unsigned)a.number), "O&i", SCENE, &a.number)
+CALL(set_edge_mask, rg_scene_set_edge_mask(a.scene, a.array), "O&O&", SCENE, convert_array,
+     &a.array)
+CALL(get_offsets, rg_scene_get_offsets(a.scene, a.array, a.other, a.third), "O&O&O&O&", SCENE,
+     convert_array, &a.array, convert_array, &a.other, convert_array, &a.third)
 
 static PyObject *scene_info(PyObject *module, PyObject *handle) {
     const rg_scene *scene = scene_of(handle);
@@ -96,6 +101,8 @@ PyMethodDef scene_methods[] = {{"check_mesh", check_mesh, METH_VARARGS},
                                {"set_transform", set_transform, METH_VARARGS},
                                {"build", build, METH_VARARGS},
                                {"sync", sync_scene, METH_VARARGS},
+                               {"prepare", prepare, METH_VARARGS},
+                               {"set_edge_mask", set_edge_mask, METH_VARARGS},
                                {"get_offsets", get_offsets, METH_VARARGS},
                                {"scene_info", scene_info, METH_O},
                                {NULL}};

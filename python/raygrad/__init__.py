@@ -8,20 +8,36 @@ from .io import load_mesh, load_meshes
 from .mesh import Mesh
 from .mixed import *  # noqa: F403
 from .runtime import capabilities, get_num_threads, set_num_threads, set_simd_level
-from .scene import ChainVisibility, Geometry, Hit, Penetration, Ray, RayFlags, Scene
+from .scene import (
+    ChainVisibility,
+    ClosestPoint,
+    EdgeInfo,
+    Geometry,
+    Hit,
+    NearestEdge,
+    Penetration,
+    Ray,
+    RayFlags,
+    Scene,
+    SceneEdges,
+)
 from .sdf import *  # noqa: F403
 from .surfels import *  # noqa: F403
 
 __all__ = [
     "Camera",
     "ChainVisibility",
+    "ClosestPoint",
+    "EdgeInfo",
     "Geometry",
     "Hit",
     "Mesh",
+    "NearestEdge",
     "Penetration",
     "Ray",
     "RayFlags",
     "Scene",
+    "SceneEdges",
     "__version__",
     "animate",
     "capabilities",

@@ -25,7 +25,7 @@ from ._operation import OPERATIONS
 from ._record import Record
 from .frameworks import common_framework, framework_of
 
-__all__ = ["EdgeTopology", "Mesh", "build_edge_topology", "laplacian", "laplacian_vectors"]
+__all__ = ["EdgeTopology", "Mesh", "build_edge_topology", "laplacian", "laplacian_vectors", "weld"]
 
 
 def _kept(value: Array, dtype: Dtype, name: str, width: int) -> Array:
@@ -50,6 +50,9 @@ class Mesh(Record):
         face_uv: [F, 3] indices of uv.
         to_world: [4, 4] invertible affine transform, on column vectors; kept in float64.
         use_face_normals: shade flat, instead of blending vertex normals.
+        edges_enabled: whether it has edges in a scene.
+        weld_edges: in a scene's edges, the first of several vertices with equal coordinates stands
+            for them all, so that seams and triangle soups are not boundaries.
     """
 
     vertices: Array
@@ -58,6 +61,8 @@ class Mesh(Record):
     face_uv: NumpyArray | None
     to_world: Array | None
     use_face_normals: bool
+    edges_enabled: bool
+    _edge_vertices: NumpyArray | None
     _topology: dict[str, NumpyArray]  # shared by the meshes that with_vertices makes
 
     _continuous = ("vertices", "uv", "to_world")
@@ -71,6 +76,8 @@ class Mesh(Record):
         *,
         to_world: Array | None = None,
         use_face_normals: bool = False,
+        edges_enabled: bool = True,
+        weld_edges: bool = False,
     ) -> None:
         precision = precision_of(vertices, "vertices")
         vars(self).update(
@@ -80,16 +87,21 @@ class Mesh(Record):
             face_uv=_kept(face_uv, INT32, "face_uv", 3),
             to_world=_kept(to_world, FLOAT64, "to_world", 4),
             use_face_normals=bool(use_face_normals),
+            edges_enabled=bool(edges_enabled),
+            _edge_vertices=None,
             _topology={},
         )
         self._check()
+        if weld_edges:
+            vars(self)["_edge_vertices"] = _first_equal_vertices(self)
 
     def _check(self) -> None:
         reals = {name: getattr(self, name) for name in self._continuous}
         common_framework(map(framework_of, reals.values()))
         dtype = self.dtype
         plain: Any = [v if v is None else convert(v, dtype, name) for name, v in reals.items()]
-        _core.check_mesh((plain[0], self.faces, plain[1], self.face_uv, plain[2], False, False))
+        arrays = (plain[0], self.faces, plain[1], self.face_uv, plain[2])
+        _core.check_mesh((*arrays, False, False, False, None))
 
     @property
     def dtype(self) -> Dtype:
@@ -133,6 +145,35 @@ class Mesh(Record):
         return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces, {self.dtype})"
 
 
+def _checked_mesh(mesh: Mesh) -> Mesh:
+    if not isinstance(mesh, Mesh):
+        raise TypeError(f"mesh must be an rg.Mesh, not {type(mesh).__name__}")
+    return mesh
+
+
+def _first_equal_vertices(mesh: Mesh) -> NumpyArray:
+    vertices = convert(mesh.vertices, mesh.dtype, "vertices")
+    return frozen_copy(OPERATIONS["weld_vertices"]((vertices,))[0], INT32, "")
+
+
+def weld(mesh: Mesh) -> Mesh:
+    """The mesh with its faces moved to the first of any vertices that have equal coordinates.
+
+    Vertices keep their indices, so some become unused, and texture seams stay as they were.
+    """
+    faces = _first_equal_vertices(_checked_mesh(mesh))[mesh.faces]
+    face_uv = mesh.faces if mesh.uv is not None and mesh.face_uv is None else mesh.face_uv
+    return Mesh(
+        mesh.vertices,
+        faces,
+        mesh.uv,
+        face_uv,
+        to_world=mesh.to_world,
+        use_face_normals=mesh.use_face_normals,
+        edges_enabled=mesh.edges_enabled,
+    )
+
+
 class EdgeTopology(NamedTuple):
     """Edge `e` has the faces `edge_faces[edge_face_offsets[e] : edge_face_offsets[e + 1]]`."""
 
@@ -140,19 +181,24 @@ class EdgeTopology(NamedTuple):
     edge_face_offsets: Array  #: [E + 1]
     edge_faces: Array  #: [3F], ascending for each edge
     face_edges: Array  #: [F, 3]: the edge opposite each corner
+    mesh_edge_offsets: Array  #: [B + 1]: each mesh's first edge
 
 
-def build_edge_topology(faces: Array) -> EdgeTopology:
-    """Lists the undirected edges of [F, 3] faces, non-manifold ones and (v, v) included."""
-    edges, offsets, edge_faces, face_edges, count = OPERATIONS["build_edge_topology"]((faces,))
-    return EdgeTopology(edges[: int(count)], offsets[: int(count) + 1], edge_faces, face_edges)
+def build_edge_topology(faces: Array, offsets: Array | None = None) -> EdgeTopology:
+    """Lists the undirected edges of [F, 3] faces, non-manifold ones and (v, v) included.
+
+    For packed meshes, `offsets` [B + 1] says where each one's faces start. Each mesh's vertices
+    must follow those of the one before.
+    """
+    edges, starts, *others, count = OPERATIONS["build_edge_topology"]((faces, offsets))
+    return EdgeTopology(edges[: int(count)], starts[: int(count) + 1], *others)
 
 
 def _laplacian(mesh: Mesh, output: str, squared: bool) -> Array:
-    if not isinstance(mesh, Mesh):
-        raise TypeError(f"mesh must be an rg.Mesh, not {type(mesh).__name__}")
     operation = OPERATIONS["laplacian"]
-    results = operation((mesh.vertices, mesh.edges), operation.mask(output), (squared,))
+    results = operation(
+        (_checked_mesh(mesh).vertices, mesh.edges), operation.mask(output), (squared,)
+    )
     return next(result for result in results if result is not None)
 
 

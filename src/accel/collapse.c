@@ -191,7 +191,7 @@ static rg_status lay_out(const rg_binary_tree *binary, const rg_primitives *prim
 
 rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives) {
     rg_binary_tree binary = {0};
-    rg_tree built = {0};
+    rg_tree built = {.primitive_count = primitives->count};
     rg_status status = rg_split_primitives[rg_simd_level()](primitives, &binary);
     if (status == RG_OK)
         status = lay_out(&binary, primitives, &built);
@@ -204,6 +204,13 @@ rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives) {
         tree->built_cost = tree->cost;
     }
     return status;
+}
+
+rg_status rg_tree_update(rg_tree *tree, const rg_primitives *primitives) {
+    bool reusable = tree->memory && tree->primitive_count == primitives->count;
+    if (reusable)
+        rg_tree_refit(tree, primitives);
+    return reusable && !rg_tree_has_decayed(tree) ? RG_OK : rg_tree_build(tree, primitives);
 }
 
 void rg_tree_release(rg_tree *tree) {

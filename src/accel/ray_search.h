@@ -12,6 +12,7 @@ typedef struct rg_instance {
     rg_box bounds;     /* in the world, padded */
     /* A world point p is to_object (p - position) in the tree's frame. */
     double to_object[3][3], position[3];
+    float to_world[3][4]; /* the inverse, for searches that measure distances */
 } rg_instance;
 
 /* A triangle so large, like a ground plane, that many rays end on it. Searches for any hit try

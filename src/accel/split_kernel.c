@@ -119,6 +119,8 @@ static inline void bin_slice(void *data, int64_t begin, int64_t end) {
         b->counts[k] = (rg_int_quad){0};
     }
     /* Bins are found a batch ahead: a store whose address comes late stalls the loads after it. */
+    begin += begin ? (s.stride - begin % s.stride) % s.stride
+                   : 0; /* the same sample however it is sliced */
     for (int64_t first = begin; first < end; first += BIN_BATCH * s.stride) {
         int32_t found[BIN_BATCH][4];
         const hull *stop = s.source + RG_MIN(first + BIN_BATCH * s.stride, end);

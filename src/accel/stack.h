@@ -1,30 +1,8 @@
-/* A traversal's place in a tree, and its stack of children still to visit. */
+/* How rays push a node's children. */
 #ifndef RG_ACCEL_STACK_H
 #define RG_ACCEL_STACK_H
 
-#include "accel/tree.h"
-#include "math/compress.h"
-
-/* The stacks of all queries in flight share one array of references, followed by one of the
- * distances to their boxes. The deepest possible pair of trees needs about a quarter of it. */
-enum { STACK_WORDS = 4096 + 16 };
-
-enum { MARKER_DONE = RG_TAG_MARKER, MARKER_LEAVE = 8 | RG_TAG_MARKER };
-
-typedef struct cursor {
-    const char *at; /* the node or leaf to visit */
-    int32_t *top, *bottom;
-    const char *tree;
-} cursor;
-
-RG_KERNEL void push_marker(cursor *c, int32_t marker) {
-    const float never_culled = -1;
-    memcpy(c->top + STACK_WORDS, &never_culled, sizeof never_culled);
-    *c->top++ = marker;
-}
-
-/* Ends the query at its next step. */
-RG_KERNEL void drop_stack(cursor *c) { c->top = c->bottom + 1; }
+#include "accel/cursor.h"
 
 /* One value for each slot of a node. */
 typedef struct slots {
@@ -63,10 +41,10 @@ RG_KERNEL void push_far_to_near(cursor *c, const slots *entry, const slots *exit
     int32_t *top = c->top;
 #if RG_AVX_FLOATS
     ints order = splat_int((int32_t)node->order[octant]) >> lane_numbers() * 4;
-    unsigned bits = mask_bits(permute(entry->parts[0] <= exit->parts[0], order));
-    ints chosen = compress(order, bits);
-    store_int_lanes(top, permute(load_int_lanes((const int32_t *)node->child), chosen));
-    store_int_lanes(top + STACK_WORDS, permute(to_bits(entry->parts[0]), chosen));
+    unsigned bits = mask_bits(permute_eight(entry->parts[0] <= exit->parts[0], order));
+    ints chosen = compress_eight(order, bits);
+    store_int_lanes(top, permute_eight(load_int_lanes((const int32_t *)node->child), chosen));
+    store_int_lanes(top + STACK_WORDS, permute_eight(to_bits(entry->parts[0]), chosen));
     c->top = top + count_bits(bits);
 #else
     unsigned bits = slots_not_after(entry, exit);
@@ -79,22 +57,6 @@ RG_KERNEL void push_far_to_near(cursor *c, const slots *entry, const slots *exit
     }
     c->top = top;
 #endif
-}
-
-/* Drops the entries that lie beyond `best`. Ties stay, since they may hold a smaller id. */
-RG_KERNEL void cull_stack(cursor *c, float best) {
-    int32_t *kept = c->bottom, *from = c->bottom, *top = c->top;
-    do {
-        ints children = load_int_lanes(from);
-        real distances = load_lanes(from + STACK_WORDS);
-        unsigned selected =
-            mask_bits((distances <= splat(best)) & (lane_numbers() < (int32_t)(top - from)));
-        store_selected(kept, children, selected);
-        store_selected(kept + STACK_WORDS, to_bits(distances), selected);
-        kept += count_bits(selected);
-        from += RG_LANES;
-    } while (from < top);
-    c->top = kept;
 }
 
 #endif

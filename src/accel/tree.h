@@ -34,7 +34,7 @@ static inline void rg_set_slot(rg_node *node, int slot, rg_box box) {
 typedef struct rg_tree {
     char *memory;
     size_t bytes;
-    int64_t node_count, leaf_count;
+    int64_t primitive_count, node_count, leaf_count;
     int stack_need; /* the most entries that a traversal can have waiting */
     rg_box bounds;
     double built_cost, cost; /* area of all boxes over that of the primitives' own */
@@ -83,6 +83,9 @@ void rg_tree_refit(rg_tree *tree, const rg_primitives *primitives);
 static inline bool rg_tree_has_decayed(const rg_tree *tree) {
     return tree->cost > 1.4 * tree->built_cost;
 }
+
+/* Refits, or else builds if the tree is unbuilt, decayed or of another number of primitives. */
+rg_status rg_tree_update(rg_tree *tree, const rg_primitives *primitives);
 
 void rg_tree_release(rg_tree *tree);
 

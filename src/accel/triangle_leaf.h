@@ -4,7 +4,8 @@
 
 #include "accel/tree.h"
 
-/* Unused slots and triangles without area have NaN corners, which nothing hits. */
+/* Unused slots have NaN corners. A triangle without area is its longest side, (a, b, b), which no
+ * ray hits. */
 typedef struct rg_triangle_leaf {
     float corners[3][3][RG_WIDTH]; /* corner, axis, slot */
     int32_t ids[RG_WIDTH];

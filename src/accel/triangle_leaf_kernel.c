@@ -85,6 +85,17 @@ RG_KERNEL mask gather_corners(const rg_triangles *t, bool is_double, const int32
     return is_double ? load_int_lanes(flat) != 0 : splat_int(0);
 }
 
+RG_KERNEL void keep_longest_side(mask flat, vec3 *c) {
+    real sides[3];
+    for (int k = 0; k < 3; k++)
+        sides[k] = largest_component(absolute3(sub(c[(k + 1) % 3], c[(k + 2) % 3])));
+    mask without_first = sides[0] > larger(sides[1], sides[2]);
+    vec3 end = pick3(without_first | (sides[1] > sides[2]), c[2], c[1]);
+    c[0] = pick3(flat & without_first, c[1], c[0]);
+    c[1] = pick3(flat, end, c[1]);
+    c[2] = pick3(flat, end, c[2]);
+}
+
 /* Lowers least[row][slot] to the leaf's low bounds and negated high ones. Returns box areas. */
 RG_KERNEL real fill_leaf(const rg_triangles *t, bool is_double, rg_triangle_leaf *leaf, int slot,
                          real least[6][RG_WIDTH]) {
@@ -92,19 +103,19 @@ RG_KERNEL real fill_leaf(const rg_triangles *t, bool is_double, rg_triangle_leaf
     for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
         vec3 c[3];
         mask unused = load_int_lanes(leaf->ids + first) < 0;
-        mask empty = unused | gather_corners(t, is_double, leaf->ids, first, c);
+        mask flat = gather_corners(t, is_double, leaf->ids, first, c);
         vec3 low = smaller3(smaller3(c[0], c[1]), c[2]), high = larger3(larger3(c[0], c[1]), c[2]);
         vec3 side = sub(high, low), normal = absolute3(cross(sub(c[1], c[0]), sub(c[2], c[0])));
         real area = side.x * side.y + (side.x + side.y) * side.z;
         areas += pick(unused, R(0), area);
         /* Rounding leaves a flat triangle's normal well under this. */
-        if (any_of(largest_component(normal) <= area * R(0x1p-20) + R(FLT_MIN)))
-            empty |= has_zero_area(c);
+        if (any_of(flat | (largest_component(normal) <= area * R(0x1p-20) + R(FLT_MIN))))
+            keep_longest_side(flat | has_zero_area(c), c);
 #pragma GCC unroll 3
         for (int k = 0; k < 3; k++) {
-            store_lanes(leaf->corners[k][0] + first, pick(empty, R(NAN), c[k].x));
-            store_lanes(leaf->corners[k][1] + first, pick(empty, R(NAN), c[k].y));
-            store_lanes(leaf->corners[k][2] + first, pick(empty, R(NAN), c[k].z));
+            store_lanes(leaf->corners[k][0] + first, pick(unused, R(NAN), c[k].x));
+            store_lanes(leaf->corners[k][1] + first, pick(unused, R(NAN), c[k].y));
+            store_lanes(leaf->corners[k][2] + first, pick(unused, R(NAN), c[k].z));
         }
         real bounds[6] = {low.x, -high.x, low.y, -high.y, low.z, -high.z};
 #pragma GCC unroll 6

@@ -10,15 +10,24 @@
  *   void step_leaves(search *, walker **, int count)
  *   bool enter(search *, walker *, const rg_instance *)   false to pass it by
  *   void leave(search *, walker *)
- *   void finish_query(search *, walker *) */
+ *   void finish_query(search *, walker *)
+ * With WAVE_WITHOUT_INSTANCES defined, enter and leave are not needed. */
 #ifndef RG_ACCEL_WAVE_H
 #define RG_ACCEL_WAVE_H
 
+#include "accel/cursor.h"
 #include "accel/ray_search.h"
-#include "accel/stack.h"
 
 /* Trees smaller than this stay in the cache, where prefetching only costs. */
-enum { PREFETCH_ABOVE_BYTES = 1 << 19, PREFETCH_LINES = 5 };
+enum { PREFETCH_ABOVE_BYTES = 1 << 19 };
+#ifndef PREFETCH_LINES
+#define PREFETCH_LINES 5
+#endif
+
+#ifdef WAVE_WITHOUT_INSTANCES
+#define enter(s, w, instance) false
+#define leave(s, w) (void)0
+#endif
 
 RG_KERNEL bool start_walker(search *s, const rg_world *world, walker *w) {
     w->cursor.at = w->cursor.tree = world->tree;

@@ -141,6 +141,21 @@ RG_KERNEL vec3 gather3(const row *r, int port, ints index) {
     return from_array(v);
 }
 
+/* An [N, 3] input of a stage that may have slots. */
+RG_KERNEL vec3 load_owned3(const row *r, int port) {
+    return r->job->slots == 1 ? load3(r, port) : gather3(r, port, owner_of(r, port));
+}
+
+RG_KERNEL mask load_owned_flag(const row *r, int port) {
+    if (r->job->slots == 1 || !has(r, port))
+        return load_flag(r, port);
+    ints owner = owner_of(r, port);
+    uint8_t flags[RG_LANES];
+    for (int lane = 0; lane < RG_LANES; lane++)
+        flags[lane] = ((const uint8_t *)port_of(r, port)->value)[LANE(owner, lane)];
+    return load_some_flags(flags, RG_LANES);
+}
+
 RG_KERNEL affine gather_affine(const row *r, int port, ints index) {
     real m[16];
     gather(r, port, index, m, 16);
@@ -313,6 +328,14 @@ RG_KERNEL void sink3(row *r, int port, vec3 grad) {
 RG_KERNEL void sink3_at(row *r, int port, int term, ints index, vec3 grad) {
     real v[3] = {grad.x, grad.y, grad.z};
     sink_at(r, port, term, index, v, 3);
+}
+
+/* The gradient of load_owned3. The port has one term if the stage has slots, and otherwise none. */
+RG_KERNEL void sink_owned3(row *r, int port, vec3 grad) {
+    if (wants(r, port) && (port_of(r, port)->term_index || r->job->slots > 1))
+        sink3_at(r, port, 0, owner_of(r, port), grad);
+    else
+        sink3(r, port, grad);
 }
 
 RG_KERNEL void sink_affine(row *r, int port, const affine *grad) {

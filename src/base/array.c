@@ -179,6 +179,19 @@ rg_status rg_check_indices(const rg_array *array, const char *name, int32_t leas
     return RG_OK;
 }
 
+rg_status rg_check_offsets(const rg_array *array, const char *name, int64_t total) {
+    const int32_t *offsets = array->data;
+    int64_t count = array->shape[0];
+    if (count == 0 || offsets[0] != 0 || offsets[count - 1] != total)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "%s must start at 0 and end at %lld", name,
+                       (long long)total);
+    for (int64_t i = 1; i < count; i++)
+        if (offsets[i] < offsets[i - 1])
+            return RG_FAIL(RG_INVALID_ARGUMENT, "%s must not decrease, but %s[%lld] is %d after %d",
+                           name, name, (long long)i, offsets[i], offsets[i - 1]);
+    return RG_OK;
+}
+
 rg_status rg_check_not_negative(const rg_array *array, const char *name, const rg_array *mask) {
     for (int64_t i = 0, count = rg_element_count(array); i < count; i++) {
         double value = rg_read_real(array->data, array->dtype, i);

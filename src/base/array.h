@@ -53,8 +53,10 @@ rg_array rg_shaped_array(rg_dtype dtype, const char *shape, const rg_dims *dims)
 rg_status rg_check_like(const rg_array *array, const char *kind, const char *name,
                         const rg_array *model);
 
-/* In these two, `mask` is NULL or has a flag for each row or one for all. False rows are skipped.
- */
+/* Checks that a vector of int32 starts at 0, never decreases, and ends at `total`. */
+rg_status rg_check_offsets(const rg_array *array, const char *name, int64_t total);
+
+/* In these two, `mask` is NULL or has a flag for each row or one for all; false skips a row. */
 rg_status rg_check_indices(const rg_array *array, const char *name, int32_t least, int64_t bound,
                            const rg_array *mask);
 rg_status rg_check_not_negative(const rg_array *array, const char *name, const rg_array *mask);

@@ -1,4 +1,4 @@
-/* Appends the selected lanes of a vector to a list, without branches. Float builds only. */
+/* Appends the selected lanes of a vector to a list, without branches. */
 #ifndef RG_MATH_COMPRESS_H
 #define RG_MATH_COMPRESS_H
 
@@ -11,17 +11,29 @@ extern const uint8_t rg_set_bit_positions[256][8];
 
 RG_KERNEL int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 
-#if RG_AVX_FLOATS
-RG_KERNEL ints permute(ints values, ints lanes) {
-    return (ints)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)lanes);
+#if RG_VECTOR_BYTES >= 32
+typedef int32_t eight_ints __attribute__((vector_size(32)));
+
+#define RG_EIGHT_NUMBERS ((eight_ints){0, 1, 2, 3, 4, 5, 6, 7})
+
+RG_KERNEL eight_ints load_eight(const void *source) {
+    return (eight_ints)_mm256_loadu_si256(source);
+}
+RG_KERNEL void store_eight(void *target, eight_ints values) {
+    _mm256_storeu_si256(target, (__m256i)values);
 }
 
-RG_KERNEL ints compress(ints values, unsigned selected) {
+RG_KERNEL eight_ints permute_eight(eight_ints values, eight_ints lanes) {
+    return (eight_ints)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)lanes);
+}
+
+RG_KERNEL eight_ints compress_eight(eight_ints values, unsigned selected) {
 #if RG_VECTOR_BYTES == 64
-    return (ints)_mm256_mask_compress_epi32((__m256i)values, (__mmask8)selected, (__m256i)values);
+    return (eight_ints)_mm256_mask_compress_epi32((__m256i)values, (__mmask8)selected,
+                                                  (__m256i)values);
 #else
     __m128i positions = _mm_loadl_epi64((const __m128i *)rg_set_bit_positions[selected]);
-    return permute(values, (ints)_mm256_cvtepu8_epi32(positions));
+    return permute_eight(values, (eight_ints)_mm256_cvtepu8_epi32(positions));
 #endif
 }
 #endif
@@ -29,10 +41,10 @@ RG_KERNEL ints compress(ints values, unsigned selected) {
 /* May write all RG_LANES entries, whatever is selected. */
 RG_KERNEL void store_selected(int32_t *list, ints values, unsigned selected) {
 #if RG_AVX_FLOATS
-    store_int_lanes(list, compress(values, selected));
+    store_int_lanes(list, compress_eight(values, selected));
 #else
     for (int lane = 0; lane < RG_LANES; lane++) {
-        *list = LANE(values, lane);
+        *list = (int32_t)LANE(values, lane);
         list += selected >> lane & 1;
     }
 #endif

@@ -87,6 +87,19 @@ RG_KERNEL __m128 load_up_to_four(const float *source, int count) {
 }
 #endif
 
+#define RG_ACROSS(lane, step) (((lane) ^ (step)) % RG_LANES)
+
+/* Each lane gets the least of all. */
+RG_KERNEL real least_of_lanes(real v) {
+#if RG_LANES > 1
+    v = RG_LANES > 8 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 8)) : v;
+    v = RG_LANES > 4 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 4)) : v;
+    v = RG_LANES > 2 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 2)) : v;
+    v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 1));
+#endif
+    return v;
+}
+
 #if !RG_DOUBLE
 /* out[k] = rows[lane][k] for k < 4. */
 RG_KERNEL void gather_fours(real *out, const float *const *rows) {
@@ -101,19 +114,6 @@ RG_KERNEL void gather_fours(real *out, const float *const *rows) {
         for (int lane = 0; lane < RG_LANES; lane++)
             LANE(out[k], lane) = rows[lane][k];
 #endif
-}
-
-#define RG_ACROSS(lane, step) (((lane) ^ (step)) % RG_LANES)
-
-/* Each lane gets the least of all. */
-RG_KERNEL real least_of_lanes(real v) {
-#if RG_LANES > 1
-    v = RG_LANES > 8 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 8)) : v;
-    v = RG_LANES > 4 ? smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 4)) : v;
-    v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 2));
-    v = smaller(v, RG_SHUFFLE(v, v, RG_ACROSS, 1));
-#endif
-    return v;
 }
 
 /* out[k] = the least lane of v[k], for k < 8. */

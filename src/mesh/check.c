@@ -43,6 +43,11 @@ rg_status rg_check_mesh(const rg_mesh *mesh, rg_dtype precision, rg_bounds *boun
         RG_TRY(rg_match_array(&mesh->face_uv, "face_uv", RG_INT32, "F,3", &dims));
         RG_TRY(rg_check_indices(&mesh->face_uv, "face_uv", 0, rg_dim(&dims, 'U'), NULL));
     }
+    if (mesh->edge_vertices.dtype) {
+        RG_TRY(rg_match_array(&mesh->edge_vertices, "edge_vertices", RG_INT32, "V", &dims));
+        RG_TRY(
+            rg_check_indices(&mesh->edge_vertices, "edge_vertices", 0, rg_dim(&dims, 'V'), NULL));
+    }
     RG_TRY(rg_check_indices(&mesh->faces, "faces", 0, rg_dim(&dims, 'V'), NULL));
     RG_TRY(rg_check_coordinates(&mesh->vertices, "vertices", bounds));
     return rg_read_transform(&mesh->to_world, "to_world", precision, true, to_world);

@@ -18,6 +18,7 @@ static void copy_rows(const rg_scene *scene, rg_buffer *target, int64_t first_el
 
 static void note_change(rg_scene *scene) {
     scene->version++;
+    scene->edge_version++;
     scene->is_synced = false;
 }
 
@@ -170,6 +171,14 @@ static rg_status add_mesh(rg_scene *scene, const void *arguments) {
     if (scene->precision == RG_FLOAT64)
         RG_TRY(find_stray_vertices(source, &mesh));
     RG_TRY(reserve_mesh(scene, &mesh, source->face_uv.dtype));
+    mesh.without_edges = source->without_edges;
+    if (rg_array_bytes(&source->edge_vertices)) {
+        mesh.edge_vertices = rg_allocate(rg_array_bytes(&source->edge_vertices));
+        if (!mesh.edge_vertices)
+            return RG_OUT_OF_MEMORY;
+        memcpy(mesh.edge_vertices, source->edge_vertices.data,
+               rg_array_bytes(&source->edge_vertices));
+    }
 
     copy_rows(scene, &scene->vertices, 3 * mesh.first_vertex, &source->vertices);
     copy_indices(&scene->faces, &mesh, source->faces.data, mesh.first_vertex);

@@ -24,6 +24,18 @@ RG_KERNEL mask has_flag(const placed_face *f, int flag) {
     return (f->shape_row[RG_SHAPE_FLAGS] & flag) != 0;
 }
 
+/* The last shape whose offset, in the port's array, is not after the global id. */
+RG_KERNEL ints shape_of(const row *r, int port, ints id, ints *offset) {
+    ints shape = splat_int(0);
+    for (int64_t span = port_of(r, port)->length; span > 1; span -= span / 2) {
+        ints middle = shape + (scalar_int)(span / 2);
+        gather_ints(r, port, middle, offset, 1);
+        shape = pick_int(*offset <= id, middle, shape);
+    }
+    gather_ints(r, port, shape, offset, 1);
+    return shape;
+}
+
 /* Returns the lanes whose ids name a face. */
 RG_KERNEL mask load_placed_face(const row *r, ints shape, ints global_face, placed_face *f) {
     mask live = (shape >= 0) & (global_face >= 0);

@@ -40,7 +40,7 @@ rg_status rg_scene_create(const rg_scene_options *options, rg_scene **result) {
         rg_free(scene);
         return RG_FAIL(RG_OUT_OF_MEMORY, "could not make the scene's lock");
     }
-    scene->version = 1;
+    scene->version = scene->edge_version = 1;
     scene->precision = chosen.precision ? chosen.precision : RG_FLOAT32;
     scene->origin_is_fixed = chosen.origin || scene->precision == RG_FLOAT32;
     if (chosen.origin && scene->precision == RG_FLOAT64)
@@ -53,14 +53,20 @@ rg_status rg_scene_create(const rg_scene_options *options, rg_scene **result) {
 void rg_scene_destroy(rg_scene *scene) {
     if (!scene)
         return;
-    for (int64_t i = 0; i < scene->mesh_count; i++)
+    for (int64_t i = 0; i < scene->mesh_count; i++) {
         rg_tree_release(&rg_mesh_at(scene, i)->tree);
+        rg_free(rg_mesh_at(scene, i)->edge_vertices);
+    }
     rg_tree_release(&scene->top);
+    rg_tree_release(&scene->edges.tree);
+    rg_release_rim(&scene->rims.placed);
     rg_buffer *buffers[] = {
         &scene->meshes,      &scene->shapes,       &scene->vertices,       &scene->faces,
         &scene->uv,          &scene->face_uv,      &scene->transforms,     &scene->frames,
         &scene->shape_rows,  &scene->face_offsets, &scene->vertex_offsets, &scene->normal_sums,
-        &scene->shape_hints, &scene->instances};
+        &scene->shape_hints, &scene->instances,    &scene->parts,          &scene->edges.offsets,
+        &scene->edges.ends,  &scene->edges.sides,  &scene->edges.of_faces, &scene->edges.mask,
+        &scene->rims.ends,   &scene->rims.offsets};
     for (size_t i = 0; i < sizeof buffers / sizeof(rg_buffer *); i++)
         rg_free(buffers[i]->data);
     pthread_rwlock_destroy(&scene->lock);
@@ -109,6 +115,31 @@ static rg_status acquire(const void *object, bool current, rg_plan *plan) {
     return RG_OK;
 }
 
+static rg_status refuse_unprepared(const char *part) {
+    return RG_FAIL(RG_INVALID_STATE,
+                   "this needs rg_scene_prepare with %s after the scene's latest change", part);
+}
+
+static rg_status check_prepared(const rg_scene *scene, unsigned parts) {
+    if ((parts & RG_EDGE_SEARCH) && scene->edges.tree_version != scene->edge_version)
+        return refuse_unprepared("RG_EDGE_SEARCH");
+    if ((parts & RG_EDGES) && scene->edges.shape_count != scene->shape_count)
+        return refuse_unprepared("RG_EDGES");
+    if ((parts & RG_WINDING) && scene->rims.placed_version != scene->version)
+        return refuse_unprepared("RG_WINDING");
+    return RG_OK;
+}
+
+rg_status rg_require_prepared(const rg_call *call, rg_plan *plan, unsigned parts) {
+    const rg_scene *scene = call->object;
+    rg_set_dim(&plan->dims, 'E', scene->edges.count);
+    if (call->pass == RG_FORWARD)
+        return check_prepared(scene, parts);
+    if ((parts & RG_WINDING) && scene->rims.shape_count != scene->shape_count)
+        return refuse_unprepared("RG_WINDING");
+    return check_prepared(scene, parts & (RG_EDGES | RG_EDGE_SEARCH) ? RG_EDGES : 0);
+}
+
 static rg_array held_array(const void *object, int source) {
     static const float no_origin[3] = {0};
     const rg_scene *scene = object;
@@ -136,6 +167,19 @@ static rg_array held_array(const void *object, int source) {
     case RG_SCENE_ORIGIN:
         return (rg_array){
             real == RG_FLOAT64 ? (void *)scene->world.origin : (void *)no_origin, real, 2, {1, 3}};
+    case RG_SCENE_EDGE_OFFSETS:
+        return (rg_array){scene->edges.offsets.data, RG_INT32, 1, {scene->edges.shape_count}};
+    case RG_SCENE_EDGE_ENDS:
+        return (rg_array){scene->edges.ends.data, RG_INT32, 2, {scene->edges.count, 4}};
+    case RG_SCENE_EDGE_SIDES:
+        return (rg_array){scene->edges.sides.data, RG_INT32, 2, {scene->edges.count, 4}};
+    case RG_SCENE_FACE_EDGES:
+        return (rg_array){
+            scene->edges.of_faces.data, RG_INT32, 2, {last_offset(scene, &scene->face_offsets), 3}};
+    case RG_SCENE_EDGE_MASK:
+        return (rg_array){scene->edges.mask.data, RG_BOOL, 1, {scene->edges.count}};
+    case RG_SCENE_RIM_ENDS:
+        return (rg_array){scene->rims.ends.data, RG_INT32, 2, {scene->rims.count, 4}};
     default:
         if (atomic_load(&((rg_scene *)scene)->normal_state) != RG_FRESH)
             return RG_NO_ARRAY;
@@ -171,6 +215,8 @@ rg_status rg_scene_get_info(const rg_scene *scene, rg_scene_info *info) {
     *info = (rg_scene_info){.is_ready = scene->is_built,
                             .has_pending_updates = scene->is_built && !scene->is_synced,
                             .version = scene->version,
+                            .edge_version = scene->edge_version,
+                            .edge_count = scene->edges.count,
                             .shape_count = scene->shape_count,
                             .face_count = last_offset(scene, &scene->face_offsets),
                             .vertex_count = last_offset(scene, &scene->vertex_offsets),
@@ -188,18 +234,19 @@ rg_status rg_scene_get_info(const rg_scene *scene, rg_scene_info *info) {
 }
 
 rg_status rg_scene_get_offsets(const rg_scene *scene, rg_array face_offsets,
-                               rg_array vertex_offsets) {
-    if (!scene)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "scene is NULL");
+                               rg_array vertex_offsets, rg_array edge_offsets) {
+    static const char *const names[] = {"face_offsets", "vertex_offsets", "edge_offsets"};
+    RG_REQUIRE(scene);
     lock_for_reading(scene);
-    const rg_array *targets[2] = {&face_offsets, &vertex_offsets};
-    const int32_t *sources[2] = {scene->face_offsets.data, scene->vertex_offsets.data};
+    const rg_array *targets[] = {&face_offsets, &vertex_offsets, &edge_offsets};
+    const int32_t *sources[] = {scene->face_offsets.data, scene->vertex_offsets.data,
+                                scene->edges.offsets.data};
     rg_array model = {NULL, RG_INT32, 1, {scene->shape_count + 1}};
-    rg_status status = RG_OK;
-    for (int k = 0; k < 2 && status == RG_OK; k++)
+    rg_status status = edge_offsets.dtype ? check_prepared(scene, RG_EDGES) : RG_OK;
+    for (int k = 0; k < 3 && status == RG_OK; k++)
         if (targets[k]->dtype)
-            status = rg_check_like(targets[k], "", k ? "vertex_offsets" : "face_offsets", &model);
-    for (int k = 0; k < 2 && status == RG_OK; k++)
+            status = rg_check_like(targets[k], "", names[k], &model);
+    for (int k = 0; k < 3 && status == RG_OK; k++)
         for (int64_t i = 0; targets[k]->dtype && i <= scene->shape_count; i++)
             ((int32_t *)targets[k]->data)[i] = i ? sources[k][i] : 0;
     unlock(scene);

@@ -2,9 +2,10 @@
 #ifndef RG_SCENE_SCENE_H
 #define RG_SCENE_SCENE_H
 
-#include "accel/ray_search.h"
+#include "accel/winding.h"
 #include "base/operation.h"
 #include "mesh/check.h"
+#include "mesh/sides.h"
 #include "raygrad/scene.h"
 #include "scene/shape_row.h"
 
@@ -19,7 +20,9 @@ typedef struct rg_scene_mesh {
     rg_bounds bounds;
     bool has_stray_vertices; /* float64 only: some are in no face, and must not move the origin */
     bool moved, instanced, stands_alone;
-    int32_t leader, next; /* mesh indices; -1 for none */
+    bool without_edges;
+    int32_t *edge_vertices; /* NULL unless its edges are welded */
+    int32_t leader, next;   /* mesh indices; -1 for none */
 
     /* Of leaders only. */
     rg_tree tree;
@@ -34,13 +37,33 @@ typedef struct rg_scene_shape {
     bool is_identity;
 } rg_scene_shape;
 
+/* The edges of the first `shape_count` shapes, by global id; see scene/edge_row.h. */
+typedef struct rg_scene_edges {
+    int64_t shape_count, count;
+    rg_buffer offsets;     /* [S + 1] */
+    rg_buffer ends, sides; /* [E, 4] each */
+    rg_buffer of_faces;    /* [G, 3] */
+    rg_buffer mask;        /* [E] */
+    rg_tree tree;
+    uint64_t tree_version; /* the edge version that the tree shows */
+} rg_scene_edges;
+
+/* Where the surfaces of the first `shape_count` shapes are open. */
+typedef struct rg_scene_rims {
+    int64_t shape_count, count;
+    rg_buffer ends;    /* [B, 4], as those of edges, each in the direction of its face's winding */
+    rg_buffer offsets; /* [S + 1] */
+    rg_rim placed;
+    uint64_t placed_version;
+} rg_scene_rims;
+
 typedef enum rg_cache_state { RG_STALE, RG_FILLING, RG_FRESH } rg_cache_state;
 
 struct rg_scene {
     pthread_rwlock_t lock;
     rg_dtype precision;
     bool origin_is_fixed, is_built, is_synced;
-    uint64_t version;
+    uint64_t version, edge_version;
 
     int64_t mesh_count, shape_count, vertex_count, face_count, uv_count, face_uv_count;
     rg_buffer meshes, shapes;
@@ -57,8 +80,10 @@ struct rg_scene {
     rg_buffer shape_hints;
     int hint_shift;
 
-    rg_buffer instances;
-    int64_t instance_count;
+    rg_scene_edges edges;
+    rg_scene_rims rims;
+
+    rg_buffer instances, parts; /* the latter by shape */
     rg_tree top;
     rg_world world;
     int64_t trees_built, trees_refitted;
@@ -80,6 +105,29 @@ static inline int32_t *rg_shape_row(const rg_scene *scene, int64_t shape) {
 /* The shape's whole transform, as the evaluation sees it. */
 void rg_shape_transform(const rg_scene *scene, int64_t shape, double matrix[16]);
 
+/* From the coordinates in the shape's tree to those of the search. */
+void rg_shape_placement(const rg_scene *scene, int64_t shape, float to_world[3][4]);
+
+/* Where searches see the packed vertex of a shape with this placement. */
+rg_quad rg_placed_vertex(const rg_scene *scene, int64_t shape, const float to_world[3][4],
+                         int32_t vertex);
+
+/* Places rows of edge ends. The caller frees the result, which is NULL on failure. */
+rg_segment *rg_place_edges(const rg_scene *scene, const int32_t *ends, int64_t count);
+
+/* Sorts the sides of a mesh's faces, in a block that the caller frees; NULL on failure. */
+void *rg_sort_mesh_sides(const rg_scene *scene, const rg_scene_mesh *mesh, bool welded,
+                         rg_sides *sides);
+
+/* The steps of rg_scene_prepare, for a scene that is locked and synced. */
+rg_status rg_list_edges(rg_scene *scene);
+rg_status rg_update_edge_tree(rg_scene *scene);
+rg_status rg_update_rims(rg_scene *scene);
+
+/* For an operation's `resolve`: fails unless these rg_scene_prepare parts are up to date.
+ * Derivative passes need only topology. Sets the dimension E to the number of edges. */
+rg_status rg_require_prepared(const rg_call *call, rg_plan *plan, unsigned parts);
+
 /* Locks the scene, runs `change` in the standard floating-point mode, and unlocks. */
 rg_status rg_scene_change(rg_scene *scene, rg_status (*change)(rg_scene *, const void *),
                           const void *arguments);
@@ -97,6 +145,12 @@ enum {
     RG_SCENE_VERTEX_OFFSETS,
     RG_SCENE_FRAMES,
     RG_SCENE_ORIGIN,
+    RG_SCENE_EDGE_OFFSETS,
+    RG_SCENE_EDGE_ENDS,
+    RG_SCENE_EDGE_SIDES,
+    RG_SCENE_FACE_EDGES,
+    RG_SCENE_EDGE_MASK,
+    RG_SCENE_RIM_ENDS,
     RG_SCENE_NORMAL_SUMS
 };
 

@@ -202,19 +202,36 @@ static rg_status update_all_trees(rg_scene *scene) {
     return RG_OK;
 }
 
+/* From the shape's frame to the scene's origin. */
+static void search_transform(const rg_scene *scene, int64_t shape, double matrix[16]) {
+    const double *frame = rg_mesh_at(scene, rg_shape_at(scene, shape)->mesh)->frame;
+    rg_shape_transform(scene, shape, matrix);
+    for (ptrdiff_t k = 0; k < 3; k++) {
+        double *row = matrix + 4 * k;
+        row[3] += row[0] * frame[0] + row[1] * frame[1] + row[2] * frame[2];
+        row[3] -= scene->world.origin[k];
+    }
+}
+
+void rg_shape_placement(const rg_scene *scene, int64_t shape, float to_world[3][4]) {
+    double matrix[16];
+    search_transform(scene, shape, matrix);
+    for (int i = 0; i < 12; i++)
+        to_world[i / 4][i % 4] = (float)matrix[i];
+}
+
 static void place_instance(const rg_scene *scene, int64_t shape, rg_instance *instance) {
     const rg_scene_mesh *mesh = rg_mesh_at(scene, rg_shape_at(scene, shape)->mesh);
     instance->tree = mesh->tree.memory;
     instance->id_offset = -rg_shape_row(scene, shape)[RG_SHAPE_FACE_SHIFT];
     double matrix[16];
-    rg_shape_transform(scene, shape, matrix);
+    search_transform(scene, shape, matrix);
+    rg_shape_placement(scene, shape, instance->to_world);
     (void)rg_invert_linear(matrix, instance->to_object);
     /* The mesh's own bounds, unlike its tree's, do not depend on how that was built. */
     rg_bounds local;
     for (ptrdiff_t k = 0; k < 3; k++) {
-        double *row = matrix + 4 * k;
-        row[3] += row[0] * mesh->frame[0] + row[1] * mesh->frame[1] + row[2] * mesh->frame[2];
-        instance->position[k] = row[3] -= scene->world.origin[k];
+        instance->position[k] = matrix[4 * k + 3];
         double low = mesh->bounds.low[k] - mesh->frame[k],
                high = mesh->bounds.high[k] - mesh->frame[k];
         double slack = 4 * FLT_EPSILON * RG_MAX(-low, high);
@@ -255,7 +272,9 @@ static void search_in(rg_world *world, const rg_tree *tree, const rg_instance *i
 
 static rg_status update_world(rg_scene *scene) {
     RG_TRY(rg_buffer_reserve(&scene->instances, (size_t)scene->shape_count * sizeof(rg_instance)));
+    RG_TRY(rg_buffer_reserve(&scene->parts, (size_t)scene->shape_count * sizeof(rg_part)));
     rg_instance *instances = scene->instances.data;
+    rg_part *parts = scene->parts.data;
     rg_world *world = &scene->world;
     const rg_scene_mesh *last = NULL;
     int64_t count = 0;
@@ -263,9 +282,13 @@ static rg_status update_world(rg_scene *scene) {
     world->bytes = 0;
     world->visits = 0;
     for (int64_t s = 0; s < scene->shape_count; s++) {
-        int32_t index = rg_shape_at(scene, s)->mesh;
-        if (rg_mesh_at(scene, index)->leader != index)
+        int32_t index = rg_shape_at(scene, s)->mesh, leader = rg_mesh_at(scene, index)->leader;
+        const int32_t *offsets = (const int32_t *)scene->face_offsets.data + s;
+        parts[s] = (rg_part){offsets[0], offsets[1], (int32_t)count};
+        if (leader != index) {
+            parts[s].instance = leader < 0 ? -1 : parts[rg_mesh_at(scene, leader)->shape].instance;
             continue;
+        }
         last = rg_mesh_at(scene, index);
         place_instance(scene, s, &instances[count++]);
         world->stack_need = RG_MAX(world->stack_need, last->tree.stack_need);
@@ -282,12 +305,7 @@ static rg_status update_world(rg_scene *scene) {
         return RG_OK;
     }
     rg_primitives items = {count, 0, instances, list_instances, bound_instances};
-    bool reusable = scene->top.memory && count == scene->instance_count;
-    if (reusable)
-        rg_tree_refit(&scene->top, &items);
-    if (!reusable || rg_tree_has_decayed(&scene->top))
-        RG_TRY(rg_tree_build(&scene->top, &items));
-    scene->instance_count = count;
+    RG_TRY(rg_tree_update(&scene->top, &items));
     search_in(world, &scene->top, instances);
     return RG_OK;
 }
@@ -340,3 +358,20 @@ static rg_status sync_scene(rg_scene *scene, const void *from_scratch) {
 
 rg_status rg_scene_build(rg_scene *scene) { return rg_scene_change(scene, sync_scene, scene); }
 rg_status rg_scene_sync(rg_scene *scene) { return rg_scene_change(scene, sync_scene, NULL); }
+
+static rg_status prepare(rg_scene *scene, const void *wanted) {
+    unsigned parts = *(const unsigned *)wanted;
+    if (parts & ~(unsigned)(RG_EDGES | RG_EDGE_SEARCH | RG_WINDING))
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "parts must combine RG_EDGES, RG_EDGE_SEARCH and RG_WINDING");
+    RG_TRY(sync_scene(scene, NULL));
+    if (parts & (RG_EDGES | RG_EDGE_SEARCH))
+        RG_TRY(rg_list_edges(scene));
+    if (parts & RG_EDGE_SEARCH)
+        RG_TRY(rg_update_edge_tree(scene));
+    return parts & RG_WINDING ? rg_update_rims(scene) : RG_OK;
+}
+
+rg_status rg_scene_prepare(rg_scene *scene, unsigned parts) {
+    return rg_scene_change(scene, prepare, &parts);
+}

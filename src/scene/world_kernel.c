@@ -5,17 +5,11 @@ typedef struct global_id {
     ints id, shape, local;
 } global_id;
 
-/* Finds the last shape whose offset is not after the row's number. */
 RG_KERNEL global_id find_shape(const row *r) {
-    global_id g = {pick_int(lanes_in_use(r), row_numbers(r), splat_int(0)), splat_int(0),
-                   splat_int(0)};
+    global_id g;
     ints offset;
-    for (int64_t span = port_of(r, WORLD_OFFSETS)->length; span > 1; span -= span / 2) {
-        ints middle = g.shape + (scalar_int)(span / 2);
-        gather_ints(r, WORLD_OFFSETS, middle, &offset, 1);
-        g.shape = pick_int(offset <= g.id, middle, g.shape);
-    }
-    gather_ints(r, WORLD_OFFSETS, g.shape, &offset, 1);
+    g.id = pick_int(lanes_in_use(r), row_numbers(r), splat_int(0));
+    g.shape = shape_of(r, WORLD_OFFSETS, g.id, &offset);
     g.local = g.id - offset;
     return g;
 }

@@ -318,7 +318,7 @@ static void typed_functions_reach_the_right_arrays(void) {
                                     context));
     CHECK(gradient[23] == corners[23]);
 
-    OK(rg_mesh_build_edge_topology(&(rg_edge_topology){box.faces, RG_ARRAY(edges, 36, 2),
+    OK(rg_mesh_build_edge_topology(&(rg_edge_topology){box.faces, .edges = RG_ARRAY(edges, 36, 2),
                                                        .edge_count = RG_SCALAR(&edge_count)},
                                    context));
     CHECK(edge_count == 18 && edges[36] == -1);

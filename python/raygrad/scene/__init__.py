@@ -1,8 +1,22 @@
 """Scenes of meshes, and ray queries on them."""
 
+from .edges import EdgeInfo, NearestEdge, SceneEdges
 from .penetration import Penetration
+from .proximity import ClosestPoint
 from .records import Geometry, Hit, Ray, RayFlags
 from .scene import Scene
 from .visibility import ChainVisibility
 
-__all__ = ["ChainVisibility", "Geometry", "Hit", "Penetration", "Ray", "RayFlags", "Scene"]
+__all__ = [
+    "ChainVisibility",
+    "ClosestPoint",
+    "EdgeInfo",
+    "Geometry",
+    "Hit",
+    "NearestEdge",
+    "Penetration",
+    "Ray",
+    "RayFlags",
+    "Scene",
+    "SceneEdges",
+]

@@ -30,7 +30,9 @@ class Queries(Record):
         progress: bool = False,
         made_by: object = None,
         options: tuple[float, ...] = (),
+        needs: int = 0,
     ) -> tuple[list[Any], Version]:
+        """`needs` has the parts to prepare: EDGES, EDGE_SEARCH or WINDING."""
         if self._traced and self._traced.changes != self._state.changes:
             raise ValueError(
                 "a scene that is an argument of rg.vjp or rg.jvp cannot change inside the "
@@ -41,6 +43,8 @@ class Queries(Record):
             if made_by and made_by != version.identity:
                 raise ValueError("hit is from another scene, or this one has changed since")
             try:
+                if needs & ~version.prepared:
+                    self._state.prepare(version, needs)
                 return operation(inputs, wanted, options, version, None, progress), version
             except _core.StateError:  # another thread has just changed the scene
                 if self._traced:

@@ -14,7 +14,9 @@ from .._arrays import FLOAT64, Array, Dtype, NumpyArray, as_numpy, convert, prec
 from .._operation import OPERATIONS
 from ..frameworks import framework_of, tape
 from ..mesh import Mesh
+from .edges import EdgeQueries
 from .held import Held, Transform, merged
+from .proximity import ProximityQueries
 from .queries import ray_inputs
 from .records import Geometry, Hit, Ray, RayFlags
 from .state import Shape, State
@@ -34,8 +36,8 @@ _FIELDS = {
 }
 
 
-class Scene(VisibilityQueries):
-    """Meshes and their instances, ready for ray queries.
+class Scene(EdgeQueries, ProximityQueries, VisibilityQueries):
+    """Meshes and their instances, ready for queries.
 
     A scene builds and syncs by itself, and never answers from stale geometry: it sees in-place
     changes to tensors at the next query. It is float64 if any mesh is, and transforms and rays are
@@ -249,18 +251,12 @@ class Scene(VisibilityQueries):
     @property
     def face_offsets(self) -> NumpyArray:
         """[shapes + 1]: `global_prim_id = face_offsets[shape_id] + prim_id`."""
-        return self._offsets()[0]
+        return self._state.offsets(0)
 
     @property
     def vertex_offsets(self) -> NumpyArray:
         """[shapes + 1]: where each shape's vertices start in `global_geometry()`."""
-        return self._offsets()[1]
-
-    def _offsets(self) -> tuple[NumpyArray, NumpyArray]:
-        with self._state.lock:
-            faces, vertices = np.empty((2, len(self) + 1), np.int32)
-            _core.get_offsets(self._state.handle, faces, vertices)
-        return faces, vertices
+        return self._state.offsets(1)
 
     def statistics(self) -> dict[str, Any]:
         """Counts of shapes, faces and tree nodes, and the work and time of the latest sync."""

@@ -18,6 +18,9 @@ from ..frameworks import Framework, common_framework, tape
 from ..mesh import Mesh
 from .held import Held, Transform
 
+# What only some queries need, as for rg_scene_prepare.
+EDGES, EDGE_SEARCH, WINDING = 1, 2, 4
+
 _ROWS = {"vertices": (3,), "uv": (2,), "transforms": (4, 4)}
 
 
@@ -33,6 +36,8 @@ class Shape:
     uv: Held | None = None
     use_face_normals: bool = False
     dynamic: bool = False
+    without_edges: bool = False
+    edge_vertices: NumpyArray | None = None
 
     @classmethod
     def of_mesh(cls, mesh: Mesh, precision: Dtype, dynamic: bool) -> Shape:
@@ -45,9 +50,8 @@ class Shape:
             )
         )
         transform = Transform(to_world=(to_world,) if to_world else ())
-        return cls(
-            transform, None, mesh.faces, mesh.face_uv, vertices, uv, mesh.use_face_normals, dynamic
-        )
+        options = (mesh.use_face_normals, dynamic, not mesh.edges_enabled, mesh._edge_vertices)
+        return cls(transform, None, mesh.faces, mesh.face_uv, vertices, uv, *options)
 
     def tensors(self) -> list[Held]:
         return [h for h in (self.vertices, self.uv, *self.transform.factors()) if h and h.framework]
@@ -67,6 +71,7 @@ class Lineage:
     """Shared by the versions of one C scene."""
 
     has_derivatives = False  # so that its shapes must stay as they are, for backward passes
+    has_edge_mask = False
 
 
 class Version:
@@ -75,6 +80,7 @@ class Version:
     def __init__(self, state: State) -> None:
         self.handle, self.precision, self.changes = state.handle, state.precision, state.changes
         self.version: int = _core.scene_info(state.handle)["version"]
+        self.prepared = 0
         self.identity = (state.lineage, self.version)
         self.tensors = [held for shape in state.live.values() for held in shape]
         self.framework: Framework | None = common_framework(h.framework for h in self.tensors)
@@ -135,7 +141,8 @@ class State:
         self.live: dict[int, list[Held]] = {}  # the tensors of the shapes that have some
         self.current: Version | None = None  # None while the C scene awaits a sync
         self.built = False
-        self.changes = 0
+        self.changes = self.mask_changes = 0
+        self._edge_mask: NumpyArray | None = None
         self._in_doubt = False
         self._origin = () if origin is None else (tuple(origin),)
         self.remake(FLOAT32 if origin is None else FLOAT64, [])
@@ -215,6 +222,38 @@ class State:
                 self.current, self.built = Version(self), True
             return self.current
 
+    def prepare(self, version: Version, parts: int) -> None:
+        with self.lock:
+            if version.handle is not self.handle or version.changes != self.changes:
+                raise _core.StateError("the scene has changed")
+            if (
+                parts & (EDGES | EDGE_SEARCH)
+                and self._edge_mask is not None
+                and not self.lineage.has_edge_mask
+            ):
+                _core.prepare(self.handle, EDGES)
+                added = self.offsets(2)[-1] - len(self._edge_mask)
+                self.set_edge_mask(np.pad(self._edge_mask, (0, added), constant_values=True))
+                self.mask_changes -= 1
+            _core.prepare(self.handle, parts)
+            version.prepared |= parts
+
+    def set_edge_mask(self, mask: NumpyArray) -> None:
+        with self._changing():
+            _core.set_edge_mask(self.handle, mask)
+            self._edge_mask, self.lineage.has_edge_mask = mask, True
+            self.mask_changes += 1
+            if self.current:
+                self.current.prepared &= ~EDGE_SEARCH
+
+    def offsets(self, which: int) -> NumpyArray:
+        """Those of faces, vertices or edges."""
+        with self.lock:
+            wanted: list[NumpyArray | None] = [None] * 3
+            wanted[which] = offsets = np.empty(len(self.shapes) + 1, np.int32)
+            _core.get_offsets(self.handle, *wanted)
+        return offsets
+
 
 def _add(handle: object, shape_id: int, shape: Shape, precision: Dtype) -> None:
     """Python multiplies transforms out itself, so that derivatives reach each factor."""
@@ -231,4 +270,5 @@ def _add(handle: object, shape_id: int, shape: Shape, precision: Dtype) -> None:
         shape.uv.value if shape.uv else None,
         shape.face_uv,
     )
-    _core.add_mesh(handle, (*arrays, transform, shape.use_face_normals, shape.dynamic))
+    options = (shape.use_face_normals, shape.dynamic, shape.without_edges, shape.edge_vertices)
+    _core.add_mesh(handle, (*arrays, transform, *options))
