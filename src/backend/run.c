@@ -89,7 +89,8 @@ static void trace_derivatives(run *r) {
     uint32_t varying[RG_MAX_STAGES] = {0};
     for (int s = 0; s < r->stage_count; s++) {
         const rg_stage *stage = &r->op->stages[s];
-        uint32_t inputs = stage->kernel ? ports_among(stage, r->work[s].reads, varies) : 0;
+        bool carries = stage->kernel || stage->differentiates;
+        uint32_t inputs = carries ? ports_among(stage, r->work[s].reads, varies) : 0;
         EACH_BIT(port, ports_among(stage, r->work[s].writes, smooth)) {
             varying[s] |= feeding(stage, inputs, RG_BIT(port)) ? RG_BIT(port) : 0;
         }
@@ -134,6 +135,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
     job->object = r->call->object;
     job->watch = (rg_watch){r->context, (double)r->steps_done++ / r->steps, 1.0 / r->steps};
     memcpy(job->options, r->call->options, sizeof job->options);
+    memset(job->ports, 0, sizeof job->ports); /* so that a kernel can tell which are connected */
     EACH_BIT(port, r->work[s].reads | r->work[s].writes) {
         int index = stage->ports[port].array;
         const rg_array *array = &r->plan->arrays[index];
@@ -145,7 +147,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
         int64_t sizes[2] = {1, 1};
         for (int d = 0; d < array->ndim; d++)
             sizes[d >= array->ndim - row_dims] *= array->shape[d];
-        bool unwanted = r->work[s].writes & ~wanted & RG_BIT(port);
+        bool unwanted = pass == RG_FORWARD && (r->work[s].writes & ~wanted & RG_BIT(port));
         job->ports[port] =
             (rg_port_data){.value = unwanted ? NULL : r->values[index],
                            .derivative = r->derivatives[index],

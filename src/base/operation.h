@@ -34,7 +34,7 @@ typedef struct rg_port {
 typedef rg_kernel *const rg_kernel_builds[RG_MAX_SIMD_LEVELS][2];
 
 /* Either a row kernel, run once for each index of the dimension `rows`, or a procedure, which
- * drives the back end itself, has no derivative, and must honor a measuring arena.
+ * drives the back end itself and must honor a measuring arena.
  * With `slots`, as in [N, K] results, each slot is a row of its own: arrays whose shapes begin with
  * both letters are flattened over them, and the others are indexed, by owner_of if they have N. */
 typedef struct rg_stage {
@@ -43,6 +43,7 @@ typedef struct rg_stage {
     char rows;
     rg_port ports[RG_MAX_PORTS];
     char slots;
+    bool differentiates; /* the procedure has a VJP and a JVP too, and looks at job->pass */
 } rg_stage;
 
 /* A checked call. `arrays` has every array's type and shape, and data for those in `given`. */
