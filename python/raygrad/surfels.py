@@ -1,0 +1,3 @@
+"""Surfels: flat Gaussian discs."""
+
+__all__: list[str] = []
