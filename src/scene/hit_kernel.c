@@ -1,8 +1,7 @@
 /* Evaluates a ray against the face that the search found for it. */
 #include "accel/triangle.h"
+#include "math/facing.h"
 #include "scene/placed_face.h"
-
-#define LEAST_COSINE 1e-6
 
 typedef struct hit_state {
     placed_face face;
@@ -150,15 +149,6 @@ RG_KERNEL void uv_vjp(row *r, const hit_state *s, vec3 *grad_weights) {
         real pair[2] = {grad_uv[k].x, grad_uv[k].y};
         sink_at(r, HIT_MESH_UV, k, s->texels[k], pair, 2);
     }
-}
-
-/* normal . direction, with the cosine kept away from 0 so that derivatives stay bounded. */
-RG_KERNEL real bounded_facing(vec3 normal, vec3 direction) {
-    real facing = dot(normal, direction) + R(0);
-    if (!any_of(absolute(facing) < largest_component(absolute3(direction)) * R(2 * LEAST_COSINE)))
-        return facing;
-    return with_sign_of(larger(absolute(facing), normalize(direction).length * R(LEAST_COSINE)),
-                        facing);
 }
 
 /* The hit slides along the ray to stay on the plane. With q the motion of the face's own point at
