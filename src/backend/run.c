@@ -132,6 +132,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
     job->rows = stage->rows ? rg_dim(&r->plan->dims, stage->rows) * job->slots : 0;
     job->wanted = wanted;
     job->outputs = wanted & r->work[s].writes;
+    job->dims = &r->plan->dims;
     job->object = r->call->object;
     job->watch = (rg_watch){r->context, (double)r->steps_done++ / r->steps, 1.0 / r->steps};
     memcpy(job->options, r->call->options, sizeof job->options);
@@ -144,6 +145,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
         for (const char *c = shape; *c; c++)
             row_dims += *c == ',';
         row_dims -= row_dims && shape[0] == stage->rows && shape[2] == stage->slots;
+        row_dims = r->op->arrays[index].flags & RG_BY_ELEMENT ? 0 : row_dims;
         int64_t sizes[2] = {1, 1};
         for (int d = 0; d < array->ndim; d++)
             sizes[d >= array->ndim - row_dims] *= array->shape[d];

@@ -37,6 +37,7 @@ typedef struct rg_job {
     uint32_t outputs; /* the wanted ports that are outputs */
     rg_port_data ports[RG_MAX_PORTS];
     double options[RG_MAX_OPTIONS];
+    const struct rg_dims *dims;
     const void *object;
     rg_watch watch;
 } rg_job;

@@ -9,8 +9,10 @@ enum { RG_MAX_STAGES = 6, RG_MAX_SIMD_LEVELS = 4 };
 
 /* Array flags that callers never see. Internal arrays follow the public ones. */
 enum {
-    RG_INTERNAL = 1 << 16, /* supplied by the object if it has a source, or else a temporary */
-    RG_CACHED = 1 << 17    /* computed by a stage when the object has no fresh copy */
+    RG_INTERNAL = 1 << 16,      /* supplied by the object if it has a source, or else a temporary */
+    RG_CACHED = 1 << 17,        /* computed by a stage when the object has no fresh copy */
+    RG_BY_ELEMENT = 1 << 18,    /* to a stage, each element is a row */
+    RG_FIRST_OPTIONAL = 1 << 19 /* an input that may lack its first dimension, which is then 1 */
 };
 
 typedef enum rg_role {

@@ -41,6 +41,19 @@ static bool needs_current_state(const rg_op *op, const rg_call *call, int array_
     return call->pass == RG_FORWARD || call->version;
 }
 
+static rg_status match_input(const rg_array_spec *spec, const rg_array *array, rg_plan *plan) {
+    const char *shape = spec->shape;
+    int commas = 0;
+    for (const char *c = shape; *c; c++)
+        commas += *c == ',';
+    if ((spec->flags & RG_FIRST_OPTIONAL) && shape[0] >= 'A' && array->ndim <= commas &&
+        (!rg_dim_known(&plan->dims, shape[0]) || rg_dim(&plan->dims, shape[0]) == 1)) {
+        rg_set_dim(&plan->dims, shape[0], 1);
+        shape += 2;
+    }
+    return rg_match_array(array, spec->name, dtype_of(spec, plan->precision), shape, &plan->dims);
+}
+
 static rg_status match_inputs(const rg_op *op, const rg_call *call, rg_plan *plan) {
     for (int i = 0; i < plan->array_count; i++) {
         const rg_array_spec *spec = &op->arrays[i];
@@ -52,8 +65,7 @@ static rg_status match_inputs(const rg_op *op, const rg_call *call, rg_plan *pla
                 outdated ? RG_NO_ARRAY : op->holder->array(call->object, spec->source);
             plan->given |= plan->arrays[i].dtype ? RG_BIT(i) : 0;
         } else if (is_input(spec) && (array->dtype || !(spec->flags & RG_OPTIONAL))) {
-            RG_TRY(rg_match_array(array, spec->name, dtype_of(spec, plan->precision), spec->shape,
-                                  &plan->dims));
+            RG_TRY(match_input(spec, array, plan));
             plan->arrays[i] = *array;
             plan->given |= RG_BIT(i);
         }
