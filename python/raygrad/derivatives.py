@@ -13,12 +13,19 @@ from .frameworks.tape import Traced
 
 
 class Gradients(dict[str, NumpyArray]):
-    """Gradients by input name, as items or attributes."""
+    """Gradients by input name, as items or attributes.
+
+    An input named like a method, such as a grid's `values`, hides it; `dict(gradients)` has all.
+    """
+
+    def __getattribute__(self, name: str) -> Any:
+        return self[name] if name in self else super().__getattribute__(name)
 
     def __getattr__(self, name: str) -> NumpyArray:
-        if name not in self:
-            raise AttributeError(f"no gradient for {name}; there are: {', '.join(self)}")
-        return self[name]
+        raise AttributeError(f"no gradient for {name}; there are: {', '.join(self)}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Gradients, (dict(self),)  # the default would call items()
 
 
 def _map_arrays(result: Any, replace: Callable[[Any, Array], Array], key: Any = 0) -> Any:

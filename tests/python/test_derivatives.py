@@ -1,5 +1,7 @@
 """rg.vjp and rg.jvp."""
 
+import copy
+
 import numpy as np
 import pytest
 from helpers import affine, bumpy, random_rays, triangle, upward_ray
@@ -129,3 +131,14 @@ def test_misuse_is_an_error_and_never_a_zero():
     ]:
         with pytest.raises(error, match=words):
             call()
+
+
+def test_inputs_named_like_dict_methods_are_still_attributes():
+    def function(values, items, keys):
+        return rg.Camera.look_at(values, items, keys).pose
+
+    _, pullback = rg.vjp(function, *np.eye(3))
+    for gradients in (pullback(np.ones((4, 4))), copy.deepcopy(pullback(np.ones((4, 4))))):
+        assert list(dict(gradients)) == ["values", "items", "keys"]
+        assert all(getattr(gradients, name) is gradients[name] for name in gradients)
+        assert gradients.get("other") is None
