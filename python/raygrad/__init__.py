@@ -21,7 +21,7 @@ from .scene import (
     Scene,
     SceneEdges,
 )
-from .sdf import *  # noqa: F403
+from .sdf import SdfGrid, SdfHit, sdf_intersect
 from .surfels import *  # noqa: F403
 
 __all__ = [
@@ -38,6 +38,8 @@ __all__ = [
     "RayFlags",
     "Scene",
     "SceneEdges",
+    "SdfGrid",
+    "SdfHit",
     "__version__",
     "animate",
     "capabilities",
@@ -46,6 +48,7 @@ __all__ = [
     "load_mesh",
     "load_meshes",
     "mesh",
+    "sdf_intersect",
     "set_num_threads",
     "set_simd_level",
     "shapes",

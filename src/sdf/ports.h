@@ -1,0 +1,28 @@
+/* The ports and options of the distance grids' kernels. */
+#ifndef RG_SDF_PORTS_H
+#define RG_SDF_PORTS_H
+
+enum { FRAME_POSITION, FRAME_ROTATION, FRAME_SCALE, FRAME_FRAMES, FRAME_SPACING };
+
+/* The search and the evaluation begin alike. A search for segments has their ends as its rays. */
+enum { GRID_VALUES, GRID_FRAMES, GRID_ORIGINS, GRID_DIRECTIONS, GRID_PORTS };
+
+enum {
+    TRACE_SPACING = GRID_PORTS,
+    TRACE_ACTIVE,
+    TRACE_ONLY_GRID,
+    TRACE_TMIN,
+    TRACE_TMAX,
+    TRACE_VALID,
+    TRACE_GRID_ID,
+    TRACE_STEPS,
+    TRACE_CELL,
+    TRACE_FOUND_T,
+    TRACE_VISIBLE
+};
+
+enum { SURFACE_CELL = GRID_PORTS, SURFACE_FOUND_T, SURFACE_T, SURFACE_POSITION, SURFACE_NORMAL };
+
+enum { TRACE_MAX_STEPS, TRACE_RELAXATION, TRACE_EPS_HIT, TRACE_EXACT };
+
+#endif
