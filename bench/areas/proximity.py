@@ -37,14 +37,14 @@ class Fcpw:
         self.points = np.asfortranarray(points)
         self.radii = np.full(len(points), np.inf, np.float32)
 
-    def closest_points(self) -> fcpw.interaction_3D_list:
+    def closest_points(self, normals: bool = False) -> fcpw.interaction_3D_list:
         found = fcpw.interaction_3D_list()
-        self.scene.find_closest_points(self.points, self.radii, found)
+        self.scene.find_closest_points(self.points, self.radii, found, normals)
         return found
 
-    def signed_distances(self) -> None:
-        self.closest_points()
-        self.scene.contains(self.points, fcpw.uint32_list())
+    def signed_distances(self) -> fcpw.interaction_3D_list:
+        """Its quickest way: the side of the normal, which costs next to nothing."""
+        return self.closest_points(True)
 
 
 def _compare(name: str, mesh: rg.Mesh, count: int, targets: bool, closed: bool) -> Iterator[Result]:
@@ -58,7 +58,8 @@ def _compare(name: str, mesh: rg.Mesh, count: int, targets: bool, closed: bool) 
         other.prepare(points)
         found = scene.signed_distance(points)
         expected = theirs.compute_signed_distance(tensor).numpy()
-        assert np.quantile(abs(abs(found.distance) - abs(expected)), 0.999) < 1e-5 * size
+        excess = (abs(expected) - abs(found.distance)) / size  # Open3D's is large on slivers
+        assert -1e-6 < excess.min() <= excess.max() < 1e-3
         assert not closed or np.mean(found.inside == (expected < 0)) > 0.999
         assert abs(other.closest_points()[0].d - abs(found.distance[0])) < 1e-5 * size
         closest = best_time(lambda p=points: scene.closest_point(p))

@@ -8,10 +8,15 @@
 
 enum { WALKERS = 32 };
 
-/* A slot counts by its moments if length radius^2 / distance^3 is less than this. */
-#define MOST_ERROR 0.004
-/* Many times the error of an estimate. */
-#define DOUBT 0.02F
+
+/* A slot counts by its moments if radius^2 / distance^2 is under `most_size`, and that times
+ * length / distance under `most_error`. `doubt` is ten times the largest error seen. */
+typedef struct opening {
+    float most_size, most_error, doubt;
+} opening;
+
+enum { OPENINGS = 3 };
+static const opening openings[OPENINGS] = {{0.4F, 0.1F, 0.17F}, {0.17F, 0.004F, 0.02F}, {0.08F, 0.0002F, 0.002F}};
 
 typedef struct walker {
     cursor cursor;
@@ -125,8 +130,7 @@ static double sum_curtains(const float *point, const rg_segment *segments, int64
 
 /* A short segment e at c turns by (c.x e.y - c.y e.x) / (2 |c| (|c| - c.z)); this expands that to
  * first order about a box's center. Returns the slots that are far enough from the upward ray. */
-RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moments *m, int first,
-                           vec3 point) {
+RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moments *m, int first, vec3 point, opening limits) {
     boxes b = load_boxes((const char *)node, first, NULL);
     vec3 half = scale(sub(b.high, b.low), R(0.5)), center = add(sub(b.low, point), half);
     real per_range = R(1) / root(dot(center, center));
@@ -134,8 +138,8 @@ RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moment
     real aside = c.x * c.x + c.y * c.y;
     real drop = pick(c.z > R(0), aside / (R(1) + c.z), R(1) - c.z);
     real clearance = pick(c.z > R(0), aside, R(1)), size = dot(half, half) * per_range * per_range;
-    mask distant = (size * R(6) < clearance) & (load_lanes(m->length + first) * per_range * size <
-                                                clearance * root(clearance) * R(MOST_ERROR));
+    mask distant = (size < clearance * splat(limits.most_size)) &
+                   (load_lanes(m->length + first) * per_range * size < clearance * root(clearance) * splat(limits.most_error));
     vec3 spread_x = scale(load_columns(m->spread[0], 1, first), per_range);
     vec3 spread_y = scale(load_columns(m->spread[1], 1, first), per_range);
     vec3 decay = add(c, make3(c.x / drop, c.y / drop, R(-1)));
@@ -146,26 +150,43 @@ RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moment
     return distant;
 }
 
-/* Few queries share this work and its tree is small, so they go one at a time. */
-static void estimate_curtains(wide *total, const rg_rim *rim, const float *point,
-                              const rg_node *node) {
-    const rg_rim_moments *moments = rim->moments + (node - (const rg_node *)rim->tree.memory);
-    unsigned near = 0;
-    for (int first = 0; first < RG_WIDTH; first += RG_LANES)
-        near |= mask_bits(invert(add_distant(total, node, moments, first, splat_point(point))) &
-                          is_used((const char *)node, first))
-                << first;
-    for (; near; near &= near - 1) {
-        uint32_t child = node->child[__builtin_ctz(near)];
-        const void *below = rim->tree.memory + rg_child_offset(child);
-        const rg_segment_leaf *leaf = below;
-        if (!(child & RG_TAG_LEAF))
-            estimate_curtains(total, rim, point, below);
-        for (int first = 0; first < RG_WIDTH && (child & RG_TAG_LEAF); first += RG_LANES)
+RG_KERNEL void add_leaves(wide *total, const rg_rim *rim, vec3 point, const int32_t *leaves, int count) {
+    for (int i = 0; i < count; i++) {
+        const rg_segment_leaf *leaf = (const void *)(rim->tree.memory + rg_child_offset((uint32_t)leaves[i]));
+        for (int first = 0; first < RG_WIDTH; first += RG_LANES)
             add_turns(total, load_int_lanes(leaf->ids + first) >= 0,
-                      curtain_angle(splat_point(point), load_columns(leaf->ends[0], 1, first),
-                                    load_columns(leaf->ends[1], 1, first)));
+                      curtain_angle(point, load_columns(leaf->ends[0], 1, first), load_columns(leaf->ends[1], 1, first)));
     }
+}
+
+/* A query opens dozens of nodes and in any order, so its own are interleaved. */
+static double estimate_curtains(const rg_rim *rim, const float *point, opening limits) {
+    enum { GROUP = 16 };
+    int32_t stack[STACK_WORDS] , group[GROUP], leaves[(GROUP + 1) * RG_WIDTH];
+    wide total = splat_wide(0);
+    stack[0] = RG_TAG_NODE;
+    for (int height = 1; height;) {
+        bool roomy = height + (GROUP + 1) * RG_WIDTH + rim->tree.stack_need < STACK_WORDS;
+        int count = roomy ? RG_MIN(height, GROUP) : 1, leaf_count = 0;
+        height -= count;
+        memcpy(group, stack + height, sizeof group);
+        for (int i = 0; i < count; i++) {
+            size_t number = rg_child_offset((uint32_t)group[i]) / sizeof(rg_node);
+            const rg_node *node = (const rg_node *)rim->tree.memory + number;
+            for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
+                mask near = invert(add_distant(&total, node, rim->moments + number, first, splat_point(point), limits));
+                ints children = load_int_lanes((const int32_t *)node->child + first);
+                unsigned near_nodes = mask_bits(near & ((children & RG_TAG_MASK) == RG_TAG_NODE));
+                unsigned near_leaves = mask_bits(near & ((children & RG_TAG_MASK) == RG_TAG_LEAF));
+                store_selected(stack + height, children, near_nodes);
+                store_selected(leaves + leaf_count, children, near_leaves);
+                height += count_bits(near_nodes);
+                leaf_count += count_bits(near_leaves);
+            }
+        }
+        add_leaves(&total, rim, splat_point(point), leaves, leaf_count);
+    }
+    return sum_of_lanes(total);
 }
 
 static float without_curtains(const rg_winding_batch *batch, int64_t row, float crossings) {
@@ -179,11 +200,11 @@ static float without_curtains(const rg_winding_batch *batch, int64_t row, float 
             rim->part_offsets + ((const int32_t *)numbers->value)[numbers->broadcast ? 0 : row];
         return (float)(crossings - sum_curtains(point, rim->segments, range[0], range[1]));
     }
-    if (batch->mode != RG_WINDING_EXACT && rim->tree.memory) {
-        wide total = splat_wide(0);
-        estimate_curtains(&total, rim, point, (const rg_node *)rim->tree.memory);
-        float estimate = (float)(crossings - sum_of_lanes(total));
-        if (batch->mode == RG_WINDING_ESTIMATE || fabsf(estimate - 0.5F) > DOUBT)
+    if (batch->mode == RG_WINDING_ESTIMATE && rim->tree.memory)
+        return (float)(crossings - estimate_curtains(rim, point, openings[1]));
+    for (int i = 0; i < OPENINGS && batch->mode == RG_WINDING_SIDE && rim->tree.memory; i++) {
+        float estimate = (float)(crossings - estimate_curtains(rim, point, openings[i]));
+        if (fabsf(estimate - 0.5F) > openings[i].doubt)
             return estimate;
     }
     return (float)(crossings - sum_curtains(point, rim->segments, 0, rim->count));
