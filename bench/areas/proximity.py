@@ -82,8 +82,10 @@ def _compare(name: str, mesh: rg.Mesh, count: int, targets: bool, closed: bool) 
             ),
             ("signed distance", signed, "fcpw", 2, other.signed_distances),
         ):
+            # Around an open mesh the peers' signs mean nothing, and ours take a winding number.
+            comparable = targets and (closed or task == "closest point")
             yield Result(
-                f"{task}, {label}", ours, best_time(call), peer, target if targets else None
+                f"{task}, {label}", ours, best_time(call), peer, target if comparable else None
             )
         edge = best_time(lambda p=points: scene.nearest_edge(p))
         yield Result(

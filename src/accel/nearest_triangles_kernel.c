@@ -26,14 +26,7 @@ typedef struct search {
 
 RG_KERNEL bool enter(search *s, walker *w, const rg_instance *instance) {
     (void)s;
-    boxes box = {splat_point((const float *)&instance->bounds.low),
-                 splat_point((const float *)&instance->bounds.high)};
-    /* Unfused, so that every level has the same floor. */
-    vec3 point = splat_point(w->point);
-    real floor =
-        squared_length(larger3(larger3(sub(box.low, point), sub(point, box.high)), zero3())) *
-        R(1 - 0x1p-20);
-    w->floor = LANE(floor, 0);
+    w->floor = instance_floor(instance, w->point);
     w->instance = instance;
     return true;
 }
@@ -88,7 +81,7 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
                 load_triangles(w->cursor.at, first, instance, id_offsets[i], &w->part, corners);
             real squared =
                 squared_length(gap_to_triangle(point, corners, nearest_weights(point, corners)));
-            squared = s->two_levels ? larger(squared, splat(w->floor)) : squared;
+            squared = instance ? larger(squared, splat(w->floor)) : squared;
             store_lanes(distances[i] + first, pick(counts, squared, R(NAN)));
         }
     }

@@ -96,9 +96,23 @@ RG_KERNEL mask load_triangles(const char *at, int first, const rg_instance *inst
     return (ids >= 0) & (ids + id_offset >= part->first_id) & (ids + id_offset < part->end_id);
 }
 
+RG_KERNEL vec3 gap_to_boxes(boxes b, vec3 point) {
+    return larger3(larger3(sub(b.low, point), sub(point, b.high)), zero3());
+}
+
+/* The least squared distance that an instance's triangles get. Unfused, so the same on all levels.
+ */
+RG_KERNEL float instance_floor(const rg_instance *instance, const float *point) {
+    boxes box = {splat_point((const float *)&instance->bounds.low),
+                 splat_point((const float *)&instance->bounds.high)};
+    vec3 gap = gap_to_boxes(box, splat_point(point));
+    real floor = dot(gap, gap) * R(1 - 0x1p-20);
+    return LANE(floor, 0);
+}
+
 /* Less than the squared distance of any blend of points in the boxes, however it rounds. */
 RG_KERNEL real least_squared_distance(boxes b, vec3 point) {
-    vec3 gap = larger3(larger3(sub(b.low, point), sub(point, b.high)), zero3());
+    vec3 gap = gap_to_boxes(b, point);
     real squared =
         rough_multiply_add(gap.x, gap.x, rough_multiply_add(gap.y, gap.y, gap.z * gap.z));
     return larger(rough_multiply_add(squared, R(1 - 0x1p-19), R(-FLT_MIN)), R(0));

@@ -8,7 +8,6 @@
 
 enum { WALKERS = 32 };
 
-
 /* A slot counts by its moments if radius^2 / distance^2 is under `most_size`, and that times
  * length / distance under `most_error`. `doubt` is ten times the largest error seen. */
 typedef struct opening {
@@ -16,7 +15,8 @@ typedef struct opening {
 } opening;
 
 enum { OPENINGS = 3 };
-static const opening openings[OPENINGS] = {{0.4F, 0.1F, 0.17F}, {0.17F, 0.004F, 0.02F}, {0.08F, 0.0002F, 0.002F}};
+static const opening openings[OPENINGS] = {
+    {0.4F, 0.1F, 0.17F}, {0.17F, 0.004F, 0.02F}, {0.08F, 0.0002F, 0.002F}};
 
 typedef struct walker {
     cursor cursor;
@@ -130,7 +130,8 @@ static double sum_curtains(const float *point, const rg_segment *segments, int64
 
 /* A short segment e at c turns by (c.x e.y - c.y e.x) / (2 |c| (|c| - c.z)); this expands that to
  * first order about a box's center. Returns the slots that are far enough from the upward ray. */
-RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moments *m, int first, vec3 point, opening limits) {
+RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moments *m, int first,
+                           vec3 point, opening limits) {
     boxes b = load_boxes((const char *)node, first, NULL);
     vec3 half = scale(sub(b.high, b.low), R(0.5)), center = add(sub(b.low, point), half);
     real per_range = R(1) / root(dot(center, center));
@@ -139,7 +140,8 @@ RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moment
     real drop = pick(c.z > R(0), aside / (R(1) + c.z), R(1) - c.z);
     real clearance = pick(c.z > R(0), aside, R(1)), size = dot(half, half) * per_range * per_range;
     mask distant = (size < clearance * splat(limits.most_size)) &
-                   (load_lanes(m->length + first) * per_range * size < clearance * root(clearance) * splat(limits.most_error));
+                   (load_lanes(m->length + first) * per_range * size <
+                    clearance * root(clearance) * splat(limits.most_error));
     vec3 spread_x = scale(load_columns(m->spread[0], 1, first), per_range);
     vec3 spread_y = scale(load_columns(m->spread[1], 1, first), per_range);
     vec3 decay = add(c, make3(c.x / drop, c.y / drop, R(-1)));
@@ -150,19 +152,22 @@ RG_KERNEL mask add_distant(wide *total, const rg_node *node, const rg_rim_moment
     return distant;
 }
 
-RG_KERNEL void add_leaves(wide *total, const rg_rim *rim, vec3 point, const int32_t *leaves, int count) {
+RG_KERNEL void add_leaves(wide *total, const rg_rim *rim, vec3 point, const int32_t *leaves,
+                          int count) {
     for (int i = 0; i < count; i++) {
-        const rg_segment_leaf *leaf = (const void *)(rim->tree.memory + rg_child_offset((uint32_t)leaves[i]));
+        const rg_segment_leaf *leaf =
+            (const void *)(rim->tree.memory + rg_child_offset((uint32_t)leaves[i]));
         for (int first = 0; first < RG_WIDTH; first += RG_LANES)
             add_turns(total, load_int_lanes(leaf->ids + first) >= 0,
-                      curtain_angle(point, load_columns(leaf->ends[0], 1, first), load_columns(leaf->ends[1], 1, first)));
+                      curtain_angle(point, load_columns(leaf->ends[0], 1, first),
+                                    load_columns(leaf->ends[1], 1, first)));
     }
 }
 
 /* A query opens dozens of nodes and in any order, so its own are interleaved. */
 static double estimate_curtains(const rg_rim *rim, const float *point, opening limits) {
     enum { GROUP = 16 };
-    int32_t stack[STACK_WORDS] , group[GROUP], leaves[(GROUP + 1) * RG_WIDTH];
+    int32_t stack[STACK_WORDS], group[GROUP], leaves[(GROUP + 1) * RG_WIDTH];
     wide total = splat_wide(0);
     stack[0] = RG_TAG_NODE;
     for (int height = 1; height;) {
@@ -174,7 +179,8 @@ static double estimate_curtains(const rg_rim *rim, const float *point, opening l
             size_t number = rg_child_offset((uint32_t)group[i]) / sizeof(rg_node);
             const rg_node *node = (const rg_node *)rim->tree.memory + number;
             for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
-                mask near = invert(add_distant(&total, node, rim->moments + number, first, splat_point(point), limits));
+                mask near = invert(add_distant(&total, node, rim->moments + number, first,
+                                               splat_point(point), limits));
                 ints children = load_int_lanes((const int32_t *)node->child + first);
                 unsigned near_nodes = mask_bits(near & ((children & RG_TAG_MASK) == RG_TAG_NODE));
                 unsigned near_leaves = mask_bits(near & ((children & RG_TAG_MASK) == RG_TAG_LEAF));

@@ -1,23 +1,11 @@
 /* The tuned searches against a loop over every triangle, bit for bit, on every SIMD level. */
 #include "brute_force.h"
-#include "harness.h"
-
-typedef struct soup {
-    float *corners; /* [count, 3, 3] */
-    int count;
-} soup;
+#include "soups.h"
 
 typedef struct ray_set {
     float *origins, *directions, *tmin, *tmax;
     int count;
 } ray_set;
-
-static rg_mesh mesh_of(soup s) {
-    int32_t *faces = NEW(int32_t, 3 * s.count);
-    for (int i = 0; i < 3 * s.count; i++)
-        faces[i] = i;
-    return (rg_mesh){RG_ARRAY(s.corners, 3 * (int64_t)s.count, 3), RG_ARRAY(faces, s.count, 3)};
-}
 
 /* Segments along the rays, of which some end on the triangles that those aim at. */
 static void compare_segments(rg_scene *scene, ray_set set) {
@@ -157,21 +145,6 @@ static void check_soup(soup s, double distance) {
     rg_scene_destroy(scene);
 }
 
-/* The third corner lies within `width` of the line through the first two. */
-static soup random_soup(int count, double center, double extent, double size, double width) {
-    soup s = {NEW(float, 9 * count), count};
-    for (int64_t i = 0; i < count; i++) {
-        double along = uniform(0, 1);
-        for (int k = 0; k < 3; k++) {
-            double a = center + uniform(-extent, extent), edge = uniform(-size, size);
-            s.corners[9 * i + k] = (float)a;
-            s.corners[9 * i + 3 + k] = (float)(a + edge);
-            s.corners[9 * i + 6 + k] = (float)(a + along * edge + uniform(-width, width));
-        }
-    }
-    return s;
-}
-
 static void random_triangles_of_every_count(void) {
     static const int counts[] = {1, 7, 8, 9, 65, 700, 5000};
     for (int i = 0; i < 7; i++)
@@ -191,11 +164,9 @@ static void tiny_huge_and_distant_scenes(void) {
     check_soup(random_soup(400, 0, 1, 1e3, 1e3), 1e-3);
 }
 
-/* Whole coordinates give exact ties, duplicates, zero areas, and rays in planes and along boxes. */
+/* The rays run in planes and along boxes. */
 static void lattice_triangles_with_ties(void) {
-    soup s = {NEW(float, 9 * 1500), 1500};
-    for (int i = 0; i < 9 * s.count; i++)
-        s.corners[i] = (float)(i % 9 < 3 ? below(6) : (int)s.corners[i - i % 9 + i % 3] + below(2));
+    soup s = lattice_soup();
     rg_mesh mesh = mesh_of(s);
     rg_scene *scene = scene_of(&mesh);
     ray_set set = new_rays(3200);
@@ -211,9 +182,7 @@ static void lattice_triangles_with_ties(void) {
 }
 
 static void exponentially_spaced_triangles(void) {
-    soup s = random_soup(2000, 1, 0.1, 0.1, 0.1);
-    for (int i = 0; i < 9 * s.count; i++)
-        s.corners[i] *= exp2f((float)(i - i % 9) / 9 * 0.055F - 55);
+    soup s = exponential_soup();
     check_soup(s, 1e-10);
     check_soup(s, 1e10);
 }
@@ -231,47 +200,8 @@ static void a_million_coincident_triangles_give_the_first(void) {
     rg_scene_destroy(scene);
 }
 
-static soup world_soup(const rg_scene *scene) {
-    rg_scene_info info;
-    OK(rg_scene_get_info(scene, &info));
-    float *vertices = NEW(float, 3 * info.vertex_count);
-    int32_t *faces = NEW(int32_t, 3 * info.face_count);
-    OK(rg_scene_global_geometry(scene,
-                                &(rg_geometry){RG_ARRAY(vertices, info.vertex_count, 3),
-                                               RG_ARRAY(faces, info.face_count, 3)},
-                                NULL));
-    soup s = {NEW(float, 9 * info.face_count), (int)info.face_count};
-    for (int64_t i = 0; i < 9 * info.face_count; i++)
-        s.corners[i] = vertices[3 * (int64_t)faces[i / 3] + i % 3];
-    return s;
-}
-
-/* Every third is a whole shift and every ninth the identity, so that instances coincide. */
-static rg_array random_transform(int number) {
-    float *m = NEW(float, 16);
-    for (int i = 0; i < 16; i++) {
-        float random = (float)(number % 3                 ? uniform(-1, 1)
-                               : i % 4 == 3 && number % 9 ? below(2)
-                                                          : 0);
-        m[i] = (float)(i % 5 == 0) + (i < 12 ? random * (i % 4 == 3 ? 2.F : 0.7F) : 0);
-    }
-    return RG_ARRAY(m, 4, 4);
-}
-
 static void meshes_transforms_and_instances(void) {
-    rg_scene *scene;
-    OK(rg_scene_create(NULL, &scene));
-    for (int i = 0; i < 12; i++) {
-        rg_mesh mesh =
-            i % 4 == 1 ? icosphere(1, RG_FLOAT32) : mesh_of(random_soup(5 * i, 0, 1, 0.4, 0.4));
-        mesh.dynamic = i == 6;
-        mesh.to_world = i % 5 == 4 ? random_transform(1) : RG_NO_ARRAY;
-        int32_t shape;
-        OK(rg_scene_add_mesh(scene, &mesh, &shape));
-        for (int k = 0; k < 10 && i % 4 == 1; k++)
-            OK(rg_scene_add_instance(scene, shape, random_transform(k), NULL));
-    }
-    OK(rg_scene_build(scene));
+    rg_scene *scene = scene_with_instances();
     compare_aimed(scene, world_soup(scene), 3);
     compare_aimed(scene, world_soup(scene), 1e5);
     rg_scene_destroy(scene);
