@@ -80,8 +80,8 @@ class Call:
         results = self._run(FORWARD, self._version, (), self._wanted | saved)
         self._report = None
         for i, result in enumerate(results):
-            if saved >> i & 1:
-                self._arrays[i] = result.copy()
+            if saved >> i & 1:  # the caller may change what it is given
+                self._arrays[i] = result.copy() if self._wanted >> i & 1 else result
         return [a if self._wanted >> i & 1 else None for i, a in enumerate(results)][
             self._first_output :
         ]
