@@ -22,7 +22,7 @@ from .scene import (
     SceneEdges,
 )
 from .sdf import SdfGrid, SdfHit, sdf_intersect
-from .surfels import *  # noqa: F403
+from .surfels import SurfelCloud, SurfelHit, SurfelOptions, SurfelRender
 
 __all__ = [
     "Camera",
@@ -40,6 +40,10 @@ __all__ = [
     "SceneEdges",
     "SdfGrid",
     "SdfHit",
+    "SurfelCloud",
+    "SurfelHit",
+    "SurfelOptions",
+    "SurfelRender",
     "__version__",
     "animate",
     "capabilities",

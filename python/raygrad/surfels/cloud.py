@@ -1,0 +1,286 @@
+"""The cloud that users hold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._arrays import Array, Dtype, as_numpy, frozen_copy, precision_of
+from .._operation import OPERATIONS, Operation
+from .._record import Record
+from ..frameworks import common_framework, framework_of
+from ..scene.held import Held
+from ..scene.queries import ray_inputs
+from ..scene.records import Ray
+from .discs import GEOMETRY, Discs
+from .records import SurfelHit, SurfelOptions, SurfelRender
+
+_APPEARANCE = ("values", "colors", "features")
+_HELD = (None,) * len(GEOMETRY)
+_SAVED_HITS = 48  # for each ray; derivatives search again for one that has more
+
+_INTERSECT, _RENDER = OPERATIONS["surfel_intersect"], OPERATIONS["surfel_render"]
+_COMPOSITE = _RENDER.mask(
+    "intensity", "alpha", "transmittance", "depth", "candidate_count", "candidate_buffer_full"
+)
+_COLOR, _FEATURES, _NORMAL = map(_RENDER.mask, ("color", "blended_features", "normal"))
+
+
+def _appearance(name: str, value: Array, count: int, precision: Dtype) -> Array:
+    if value is None:
+        return None
+    shape = as_numpy(value, name).shape
+    fits, expected = {
+        "values": (len(shape) == 1, "[M]"),
+        "colors": (
+            shape[1:] in ((3,), (1, 3), (4, 3), (9, 3), (16, 3)),
+            "[M, 3], or [M, B, 3] for B = 1, 4, 9 or 16 harmonics,",
+        ),
+        "features": (len(shape) == 2, "[M, C]"),
+    }[name]
+    if not fits or shape[0] != count:
+        raise ValueError(f"{name} must have shape {expected} with M = {count}, not {shape}")
+    return value if framework_of(value) else frozen_copy(value, precision, name)
+
+
+class SurfelCloud(Record):
+    """M flat Gaussian discs, ready for ray queries.
+
+    NumPy arrays are copied. Tensors are followed: the next query sees in-place changes and
+    optimizer steps. The centers set the precision. Any thread may use a cloud.
+
+    Args:
+        centers: [M, 3].
+        tangent_u, tangent_v: [M, 3], one standard deviation long; they may be oblique.
+        opacity: [M]; 1 by default.
+        values: [M], a number that blends into `intensity`; 1 by default.
+        colors: [M, 3], or coefficients [M, B, 3] of B = 1, 4, 9 or 16 spherical harmonics.
+        features: [M, C], more channels to blend.
+    """
+
+    __slots__ = ("_appearance", "_discs", "_options")
+
+    def __init__(
+        self,
+        centers: Array,
+        tangent_u: Array,
+        tangent_v: Array,
+        opacity: Array | None = None,
+        *,
+        values: Array | None = None,
+        colors: Array | None = None,
+        features: Array | None = None,
+        options: SurfelOptions | None = None,
+    ) -> None:
+        self._options = SurfelOptions() if options is None else options
+        if not isinstance(self._options, SurfelOptions):
+            raise TypeError(f"options must be an rg.SurfelOptions, not {type(options).__name__}")
+        precision = precision_of(centers, "centers")
+        if opacity is None:
+            opacity = np.ones(as_numpy(centers, "centers").shape[:1], precision)
+        geometry = zip(GEOMETRY, (centers, tangent_u, tangent_v, opacity), strict=True)
+        held = {name: Held(value, precision, name) for name, value in geometry}
+        self._discs = Discs.built(held, self._options)
+        self._appearance: dict[str, Array] = {}
+        self._set_appearance(dict(zip(_APPEARANCE, (values, colors, features), strict=True)))
+
+    def _set_appearance(self, changes: Mapping[str, Array]) -> None:
+        self._appearance = self._appearance | {
+            name: _appearance(name, value, len(self), self.dtype) for name, value in changes.items()
+        }
+        common_framework([self._discs.framework, *map(framework_of, self._appearance.values())])
+
+    def with_arrays(self, **arrays: Array) -> SurfelCloud:
+        """A cloud of as many surfels, in the same precision, with the named arrays replaced.
+
+        Names are the constructor's, and None removes `values`, `colors` or `features`. New
+        geometry or opacity refits a copy of the tree; new appearance shares the tree.
+        """
+        if unknown := arrays.keys() - {*GEOMETRY, *_APPEARANCE}:
+            names = ", ".join(GEOMETRY + _APPEARANCE)
+            raise TypeError(f"a cloud has no array named {min(unknown)}; there are: {names}")
+        other = self._copy()
+        other._discs = self._discs.refitted(
+            {name: Held(arrays.pop(name), self.dtype, name) for name in GEOMETRY if name in arrays}
+        )
+        other._set_appearance(arrays)
+        return other
+
+    def sync(self) -> None:
+        """Rereads the tensors of the geometry and opacity.
+
+        Needed only after an edit that PyTorch does not count, such as one through `.data`.
+        """
+        self._discs = self._discs.reread(everything=True)
+
+    # Queries
+
+    def intersect(
+        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+    ) -> SurfelHit:
+        """The nearest hit of each ray, however faint; on equal `t`, the smallest `surfel_id`.
+
+        Differentiable in the rays, geometry, opacity and values, with the surfel held fixed.
+        """
+        return SurfelHit(*self._intersect(ray, active, 0, progress))
+
+    def shadow_test(
+        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+    ) -> Array:
+        """Whether each ray hits anything: `intersect(ray).valid`, but faster."""
+        return self._query(OPERATIONS["surfel_shadow_test"], ray_inputs(ray, active), progress)[0]
+
+    def visible(
+        self, start: Array, end: Array, *, active: Array | None = None, progress: bool = False
+    ) -> Array:
+        """Whether no surfel is hit strictly between the [..., 3] points; the same either way.
+
+        A surfel whose plane holds an end, up to rounding, does not block. A segment without length
+        is visible, and an inactive or non-finite one is not.
+        """
+        return self._query(OPERATIONS["surfel_visible"], (start, end, active), progress)[0]
+
+    def transmittance(
+        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+    ) -> Array:
+        """`composite_alpha(ray).transmittance` alone, with no flag for `max_candidate_hits`."""
+        return self._blend(ray, active, _RENDER.mask("transmittance"), progress).transmittance
+
+    def composite_alpha(
+        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+    ) -> SurfelRender:
+        """`render` without colors, features or normals."""
+        return self._blend(ray, active, _COMPOSITE, progress, (self.values,))
+
+    def render(
+        self,
+        ray: Ray,
+        active: Array | None = None,
+        *,
+        background: Array | None = None,
+        degree: int | None = None,
+        normal: bool = False,
+        progress: bool = False,
+    ) -> SurfelRender:
+        """Blends each ray's hits front to back, in the order of `t` and then `surfel_id`.
+
+        Differentiable in the rays, the background and all the cloud's arrays, with the hits and
+        their order held fixed. A capped alpha has no derivative.
+
+        Args:
+            background: [3] or [..., 3], the color behind the cloud; black by default.
+            degree: the highest degree of the harmonics to use; by default all.
+            normal: whether to blend the normals too.
+        """
+        colors, features = self.colors, self.features
+        if colors is None and background is not None:
+            raise ValueError("background needs a cloud with colors")
+        harmonics = colors is not None and len(colors.shape) == 3
+        stored = math.isqrt(colors.shape[1]) - 1 if harmonics else 0
+        chosen: object = stored if degree is None else degree
+        if not (isinstance(chosen, Integral) and 0 <= int(chosen) <= stored):
+            raise ValueError(f"degree must be a whole number from 0 to {stored}, not {degree}")
+        wanted = _COMPOSITE | _NORMAL * bool(normal)
+        wanted |= _COLOR * (colors is not None) | _FEATURES * (features is not None)
+        operation = OPERATIONS["surfel_render_harmonics"] if harmonics else _RENDER
+        looks = (self.values, colors, features, background)
+        return self._blend(ray, active, wanted, progress, looks, operation, stored - int(chosen))
+
+    def _blend(
+        self,
+        ray: Ray,
+        active: Array | None,
+        wanted: int,
+        progress: bool,
+        looks: tuple[Array, ...] = (),
+        operation: Operation = _RENDER,
+        degrees_left_out: int = 0,
+    ) -> SurfelRender:
+        inputs = (*ray_inputs(ray, active), *_HELD, *looks)
+        saved_hits = min(self._options.max_candidate_hits or _SAVED_HITS, _SAVED_HITS, len(self))
+        results = self._query(operation, inputs, progress, wanted, (degrees_left_out, saved_hits))
+        return SurfelRender(*results[:-1])
+
+    def _intersect(self, ray: Ray, active: Array | None, wanted: int, progress: bool) -> list[Any]:
+        inputs = (*ray_inputs(ray, active), *_HELD, self.values)
+        return self._query(_INTERSECT, inputs, progress, wanted)
+
+    def _query(
+        self,
+        operation: Operation,
+        inputs: tuple[Array, ...],
+        progress: bool,
+        wanted: int = 0,
+        options: tuple[float, ...] = (),
+    ) -> list[Any]:
+        return operation(inputs, wanted, options, self._current(), None, progress)
+
+    def _current(self) -> Discs:
+        """Needs no lock: if a thread stores older geometry, the next call sees that it is old."""
+        discs = self._discs
+        if discs.framework and (fresh := discs.reread()) is not discs:
+            self._discs = discs = fresh
+        return discs
+
+    # State
+
+    def _geometry(self, name: str) -> Array:
+        held = self._discs.arrays[name]
+        return held.value if held.source is None else held.source
+
+    centers = property(lambda self: self._geometry("centers"))
+    tangent_u = property(lambda self: self._geometry("tangent_u"))
+    tangent_v = property(lambda self: self._geometry("tangent_v"))
+    opacity = property(lambda self: self._geometry("opacity"))
+    values = property(lambda self: self._appearance["values"])
+    colors = property(lambda self: self._appearance["colors"])
+    features = property(lambda self: self._appearance["features"])
+
+    @property
+    def options(self) -> SurfelOptions:
+        """Those that it was made with."""
+        return self._options
+
+    @property
+    def dtype(self) -> Dtype:
+        """The precision of results, as a NumPy dtype."""
+        return self._discs.precision
+
+    def __len__(self) -> int:
+        """The number of surfels."""
+        return len(self._discs.arrays["centers"].value)
+
+    def statistics(self) -> dict[str, int]:
+        """The size of the tree, and the refits since it was built."""
+        return _core.cloud_info(self._current().handle)
+
+    def __repr__(self) -> str:
+        return f"SurfelCloud({len(self)} surfels, {self.dtype})"
+
+    def __reduce__(self) -> Any:
+        arrays = {name: getattr(self, name) for name in GEOMETRY + _APPEARANCE}
+        return _from_arguments, ({**arrays, "options": self._options},)
+
+    def _copy(self) -> SurfelCloud:
+        other = SurfelCloud.__new__(SurfelCloud)
+        other._discs, other._appearance = self._discs, self._appearance
+        other._options = self._options
+        return other
+
+    def _replace_arrays(self, replace: Callable[[str, Array], Array]) -> SurfelCloud:
+        other = self._copy()
+        other._discs = self._current().traced(replace)
+        other._appearance = {
+            name: None if value is None else replace(name, value)
+            for name, value in self._appearance.items()
+        }
+        return other
+
+
+def _from_arguments(arguments: Mapping[str, Any]) -> SurfelCloud:
+    return SurfelCloud(**arguments)
