@@ -3,9 +3,10 @@
  *   against_embree PREFIX THREADS [KIND...]
  *
  * Reads raw float32 and int32 arrays: PREFIX.vertices [V,3], PREFIX.faces [F,3], and for each kind
- * of rays PREFIX.KIND [2,N,3] (origins, then directions; N a multiple of 16). With no kind it times
- * building and refitting. Prints tab-separated lines: task, our seconds, Embree's, its best mode.
- * Embree's rays run on our thread pool, so that both get the same scheduling. */
+ * of rays PREFIX.KIND [2,N,3] (origins, then directions; N a multiple of 16). A kind with
+ * "segments" in its name has ends in place of directions. With no kind it times building and
+ * refitting. Prints tab-separated lines: task, our seconds, Embree's, its best mode. Embree's rays
+ * run on our thread pool, so that both get the same scheduling. */
 #include "backend/backend.h"
 #include "raygrad/raygrad.h"
 
@@ -134,6 +135,7 @@ typedef struct embree_run {
     RTCScene scene;
     bool any_hit, coherent;
     const float *origins, *directions;
+    float tmin, tmax;
     float *t; /* -infinity where blocked, for any_hit */
     int32_t *id;
 } embree_run;
@@ -143,7 +145,7 @@ typedef struct embree_run {
         const float *o = run->origins + 3 * (row), *d = run->directions + 3 * (row);               \
         (ray).org_x at = o[0], (ray).org_y at = o[1], (ray).org_z at = o[2];                       \
         (ray).dir_x at = d[0], (ray).dir_y at = d[1], (ray).dir_z at = d[2];                       \
-        (ray).tnear at = 0, (ray).tfar at = INFINITY, (ray).time at = 0;                           \
+        (ray).tnear at = run->tmin, (ray).tfar at = run->tmax, (ray).time at = 0;                  \
         (ray).mask at = ~0U, (ray).flags at = 0;                                                   \
     } while (0)
 
@@ -232,7 +234,8 @@ static void time_rays(const rg_scene *scene, RTCScene scenes[2], const char *pre
     require(t && id && blocked, "out of memory");
     rg_hits hits = {.t = RG_ARRAY(t, count), .global_prim_id = RG_ARRAY(id, count)};
     for (int any_hit = 0; any_hit < 2; any_hit++) {
-        embree_run run = {NULL, any_hit, false, data, data + 3 * count, t + count, id + count};
+        embree_run run = {NULL, any_hit,  false,     data,      data + 3 * count,
+                          0,    INFINITY, t + count, id + count};
         int mode = fastest_mode(&run, scenes, count);
         double ours = INFINITY, theirs = INFINITY;
         for (int i = 0; i < REPEATS; i++) {
@@ -256,6 +259,37 @@ static void time_rays(const rg_scene *scene, RTCScene scenes[2], const char *pre
     rg_free(blocked);
 }
 
+/* Embree is given the directions ready made, and the usual trim at both ends. */
+static void time_segments(const rg_scene *scene, RTCScene scenes[2], const char *prefix,
+                          const char *kind) {
+    float *data;
+    int64_t count = read_rows(prefix, kind, (void **)&data) / 2;
+    float *directions = rg_allocate(4 * (size_t)count * sizeof(float));
+    bool *visible = rg_allocate((size_t)count);
+    require(directions && visible, "out of memory");
+    for (int64_t i = 0; i < 3 * count; i++)
+        directions[i] = data[3 * count + i] - data[i];
+    rg_visibility arrays = {RG_ARRAY(data, count, 3), RG_ARRAY(data + 3 * count, count, 3),
+                            .visible = RG_ARRAY(visible, count)};
+    embree_run run = {NULL,       true,  false,     data,
+                      directions, 1e-5F, 1 - 1e-5F, directions + 3 * count};
+    int mode = fastest_mode(&run, scenes, count);
+    double ours = INFINITY, theirs = INFINITY;
+    for (int i = 0; i < REPEATS; i++) {
+        KEEP_BEST(ours, check(rg_scene_visible(scene, &arrays, NULL)));
+        KEEP_BEST(theirs, (void)rg_for_each(count, GRAIN, modes[mode % MODES].trace, &run, NULL));
+    }
+    int64_t different = 0; /* the trim is too short at grazing angles */
+    for (int64_t i = 0; i < count; i++)
+        different += visible[i] == (run.t[i] < 0);
+    require(different <= count / 100, "the answers differ from Embree's");
+    printf("%s\t%g\t%g\t%s, %s quality\n", kind, ours, theirs, modes[mode % MODES].name,
+           mode < MODES ? "medium" : "high");
+    rg_free(data);
+    rg_free(directions);
+    rg_free(visible);
+}
+
 int main(int argc, char **argv) {
     require(argc >= 3, "usage: against_embree PREFIX THREADS [KIND...]");
     check(rg_set_num_threads((int)strtol(argv[2], NULL, 10)));
@@ -277,6 +311,6 @@ int main(int argc, char **argv) {
     RTCScene scenes[2] = {embree_scene(device, &mesh, RTC_BUILD_QUALITY_MEDIUM),
                           embree_scene(device, &mesh, RTC_BUILD_QUALITY_HIGH)};
     for (int i = 3; i < argc; i++)
-        time_rays(scene, scenes, argv[1], argv[i]);
+        (strstr(argv[i], "segments") ? time_segments : time_rays)(scene, scenes, argv[1], argv[i]);
     return 0;
 }

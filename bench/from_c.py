@@ -12,7 +12,7 @@ from timing import Result
 
 import raygrad as rg
 
-TARGETS = {"random": 1.6, "camera": 1.0, "build": 1.5, "refit": 2.0}
+TARGETS = {"random": 1.6, "camera": 1.0, "segments": 2.0, "build": 1.5, "refit": 2.0}
 MOST_TREE_BYTES = 80
 
 
@@ -21,15 +21,22 @@ def _compare(program: Path, name: str, mesh: rg.Mesh, tuned: bool) -> Iterator[R
         "random": workloads.random_rays(mesh, 1 << 20),
         "camera": workloads.camera_rays(mesh, 1024),
     }
+    segments = {
+        "segments at random": workloads.random_segments(mesh, 1 << 20),
+        "segments between surfaces": workloads.surface_segments(mesh, 1 << 20),
+        "segments to a light": workloads.light_segments(mesh, 1024),
+    }
     with tempfile.TemporaryDirectory() as folder:
         prefix = f"{folder}/scene"
         mesh.vertices.tofile(f"{prefix}.vertices")
         mesh.faces.tofile(f"{prefix}.faces")
         for kind, ray in rays.items():
             np.stack([ray.origins, ray.directions]).tofile(f"{prefix}.{kind}")
+        for kind, ends in segments.items():
+            ends.tofile(f"{prefix}.{kind}")
         command = [str(program), prefix, str(rg.get_num_threads())]
         output = subprocess.check_output(command, text=True)
-        output += subprocess.check_output([*command, *rays], text=True)
+        output += subprocess.check_output([*command, *rays, *segments], text=True)
     for line in output.splitlines():
         task, ours, theirs, mode = line.split("\t")
         title = f"C, {name} ({len(mesh.faces):,}): {task}"

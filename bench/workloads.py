@@ -69,6 +69,28 @@ def camera_rays(mesh: rg.Mesh, side: int) -> rg.Ray:
     return rg.Camera.look_at(eye, center, size=(side, side)).rays()
 
 
+def random_segments(mesh: rg.Mesh, count: int) -> np.ndarray:
+    """[2, count, 3]: starts and ends anywhere in the mesh's box."""
+    return np.stack([random_rays(mesh, count, seed).origins for seed in (0, 1)])
+
+
+def surface_segments(mesh: rg.Mesh, count: int) -> np.ndarray:
+    """Both ends on faces, as between the bounces of a path."""
+    random = np.random.default_rng(0)
+    corners = mesh.vertices[mesh.faces[random.integers(len(mesh.faces), size=(2, count))]]
+    weights = random.dirichlet([1, 1, 1], (2, count))
+    return np.einsum("...k,...kj->...j", weights, corners).astype(np.float32)
+
+
+def light_segments(mesh: rg.Mesh, side: int) -> np.ndarray:
+    """From what `camera_rays` hit, in their order, to a point light."""
+    hit = rg.Scene(mesh).intersect(camera_rays(mesh, side))
+    starts = hit.p[hit.valid][: hit.valid.sum() // 16 * 16]
+    low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+    light = (low + high) / 2 + (high - low).max() * np.array([0.5, -0.6, 0.9], np.float32)
+    return np.stack(np.broadcast_arrays(starts, light))
+
+
 def rippled_grid(cells: int, phase: float) -> rg.Mesh:
     """RayD's benchmark mesh is a grid like this, seen by `grid_rays`."""
     grid = rg.shapes.grid(cells, cells)
