@@ -22,8 +22,8 @@ typedef struct rg_packet {
     _Alignas(64) float rays[RG_PACKET_FIELDS * RG_PACKET]; /* laid out by packet_rays_kernel.c */
     rg_beam beam;
     float best; /* no ray needs a hit beyond this */
-    int32_t id_offset, group;
-    int64_t start; /* its first row */
+    int32_t id_offset;
+    rg_ray_group *group;
 } rg_packet;
 
 typedef struct rg_packet_source {
@@ -31,7 +31,6 @@ typedef struct rg_packet_source {
     rg_ray_groups *groups;
     int32_t next_group, group_count;
     int32_t failures; /* doubles while packets keep failing; a quarter as many groups are skipped */
-    int wall_credit;
 } rg_packet_source;
 
 static inline void rg_note_failed_packet(rg_packet_source *source) {

@@ -1,9 +1,9 @@
 /* The rays of a packet: loading them, bounding them, and testing them against triangles. */
 #include "accel/packet.h"
-#include "accel/ray.h"
+#include "accel/ray_instance.h"
 #include "accel/triangle_leaf.h"
 
-enum { PARTS = RG_PACKET / RG_LANES };
+enum { PARTS = RG_PACKET / RG_LANES, LEAST_RAYS = 4 };
 
 /* RG_LANES rays, with the dominant axis last. A ray that is finished has best = -1.
  *
@@ -22,8 +22,9 @@ _Static_assert(sizeof(part) * PARTS == sizeof((rg_packet *)0)->rays, "RG_PACKET_
 RG_KERNEL part *parts_of(rg_packet *packet) { return (part *)packet->rays; }
 
 RG_KERNEL ray_rows rows_of(const rg_packet_source *source, const rg_packet *packet, int index) {
-    return (ray_rows){packet->start + row_offset(source->groups->line, index * RG_LANES),
-                      source->groups->line, RG_LANES};
+    ray_rows rows = rows_of_group(source->groups, packet->group, index * RG_LANES);
+    rows.count = RG_LANES; /* so that the compiler knows */
+    return rows;
 }
 
 RG_KERNEL void update_best(rg_packet *packet) {
@@ -86,24 +87,44 @@ RG_KERNEL bool aim(rg_packet *packet, const ray *rays, const vec3 *inverses, con
 }
 
 static void store_packet(rg_packet_source *source, rg_packet *packet) {
-    for (int p = 0; p < PARTS; p++)
-        store_ray_results(source->batch, rows_of(source, packet, p), parts_of(packet)[p].id,
-                          parts_of(packet)[p].best);
-    source->groups->pending[packet->group] = 0;
+    const rg_ray_batch *batch = source->batch;
+    unsigned pending = packet->group->pending;
+    packet->group->pending = 0;
+    for (int p = 0; p < PARTS; p++) {
+        const part *own = &parts_of(packet)[p];
+        ray_rows rows = rows_of(source, packet, p);
+        if (pending == RG_WHOLE_GROUP) {
+            store_ray_results(batch, rows, own->id, own->best);
+            continue;
+        }
+        for (unsigned hits = mask_bits(own->id >= 0) & pending >> p * RG_LANES; hits;
+             hits &= hits - 1) {
+            int lane = __builtin_ctz(hits);
+            int64_t row = rows.first + row_offset(rows.line, lane);
+            if (batch->blocked)
+                batch->blocked[row] = true;
+            else
+                batch->id[row] = LANE(own->id, lane);
+            if (batch->t)
+                batch->t[row] = LANE(own->best, lane);
+        }
+    }
 }
 
 bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
     while (source->next_group < source->group_count) {
-        packet->group = source->next_group++;
-        packet->start = rg_group_start(source->groups, packet->group);
+        packet->group = &source->groups->items[source->next_group++];
+        if (__builtin_popcount(packet->group->pending) < LEAST_RAYS)
+            continue;
         ray rays[PARTS];
         vec3 inverses[PARTS];
         mask live[PARTS];
         bool any_live = false;
         for (int p = 0; p < PARTS; p++) {
             part *own = &parts_of(packet)[p];
-            live[p] = admit_rays(source->batch, rows_of(source, packet, p), &source->wall_credit,
-                                 &rays[p], &inverses[p], &own->id);
+            live[p] = admit_rays(source->batch, rows_of(source, packet, p), &rays[p], &inverses[p],
+                                 &own->id) &
+                      lanes_among(packet->group->pending >> p * RG_LANES);
             any_live |= any_of(live[p]);
             own->best = pick(live[p], rays[p].tmax, R(-1));
             own->floor = R(0);
@@ -123,32 +144,20 @@ bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
     return false;
 }
 
-static __attribute__((noinline)) real cross_waiting(const rg_packet_source *source,
-                                                    rg_packet *packet, const part *p) {
-    const rg_segment_rules *rules = source->batch->segments;
-    segment line = segment_in_world(rules, p->origin, p->aim);
-    for (int end = 0; end < 2 && source->batch->world->instances; end++)
+static __attribute__((noinline)) real cross_waiting(const rg_ray_batch *batch, const part *p) {
+    segment line = segment_in_world(batch->segments, p->origin, p->aim);
+    for (int end = 0; end < 2 && batch->world->instances; end++)
         line.sizes[end] = p->sizes[end];
-    real t = crossing_share(rules, &line, p->floor, p->waiting);
-    t = pick(p->tmin == R(0), t, R(INFINITY)); /* the others stayed out of this instance */
-    if (!rules->ignored.ids)
-        return t;
-    ray_rows rows = rows_of(source, packet, (int)(p - parts_of(packet)));
-    for (unsigned left = mask_bits((p->waiting_id >= 0) & (t <= p->best)); left; left &= left - 1) {
-        int lane = __builtin_ctz(left);
-        if (is_ignored(&rules->ignored, rows.first + row_offset(rows.line, lane),
-                       LANE(p->waiting_id, lane)))
-            LANE(t, lane) = INFINITY;
-    }
-    return t;
+    real t = crossing_share(batch->segments, &line, p->floor, p->waiting);
+    return pick(p->tmin == R(0), t, R(INFINITY)); /* the others stayed out of this instance */
 }
 
 static void test_waiting(const rg_packet_source *source, rg_packet *packet, part *p) {
     real t = source->batch->segments
-                 ? cross_waiting(source, packet, p)
+                 ? cross_waiting(source->batch, p)
                  : hit_distance(p->origin, p->aim, p->tmin, p->floor, p->waiting);
-    mask better =
-        (p->waiting_id >= 0) & ((t < p->best) | ((t == p->best) & (p->waiting_id < p->id)));
+    ray_rows rows = rows_of(source, packet, (int)(p - parts_of(packet)));
+    mask better = improves(source->batch, rows, t, p->waiting_id, p->best, p->id);
     p->best = pick(better, source->batch->blocked ? R(-1) : t, p->best);
     p->id = pick_int(better, p->waiting_id, p->id);
     p->waiting_id = splat_int(-1);
@@ -272,11 +281,13 @@ void RG_ENTRY(rg_packet_test)(const rg_packet_source *source, const rg_packet_vi
 
 RG_KERNEL real enter_part(const rg_segment_rules *rules, const rg_instance *instance, ray *r,
                           part *own) {
+    frame f;
+    load_frame(&instance, 0, &f);
     vec3 inverse = invert_direction(r->direction);
     if (!rules)
-        return enter_instance(instance, r, inverse);
+        return enter_instance(&f, r, inverse);
     segment moved;
-    real floor = segment_enters_instance(rules, instance, r, inverse, &moved);
+    real floor = segment_enters_instance(rules, &f, r, inverse, &moved);
     for (int end = 0; end < 2; end++)
         own->sizes[end] = dominant_last(find_dominant_axis(r->direction), moved.sizes[end]);
     return floor;

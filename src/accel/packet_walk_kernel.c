@@ -121,10 +121,9 @@ RG_KERNEL void leave(search *s, walker *w) {
 #include "accel/wave.h"
 
 void RG_ENTRY(rg_trace_packets)(const rg_ray_batch *batch, rg_ray_groups *groups) {
-    bool cut_short = groups->line == RG_RUN_LENGTH && (groups->end - groups->begin) % RG_PACKET;
-    search s = {.batch = batch,
-                .groups = groups,
-                .wall_credit = initial_wall_credit(batch),
-                .group_count = groups->count - cut_short};
+    const rg_ray_group *last = &groups->items[groups->count - 1];
+    bool cut_short =
+        last->line == RG_RUN_LENGTH && groups->begin + last->start + RG_PACKET > groups->end;
+    search s = {.batch = batch, .groups = groups, .group_count = groups->count - cut_short};
     run_wave(&s, batch->world, true);
 }

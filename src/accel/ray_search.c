@@ -2,59 +2,53 @@
 
 #include "backend/cpu/simd.h"
 
-#include <string.h>
-
+RG_FLOAT_BUILDS(rg_trace_function, rg_trace_walls);
 RG_FLOAT_BUILDS(rg_trace_function, rg_trace_packets);
 RG_FLOAT_BUILDS(rg_trace_function, rg_trace_singly);
 
-enum { LEAST_WIDTH = 16, MOST_WIDTH = RG_MAX_RAYS_PER_SEARCH / RG_RUNS, JUMP = 4 };
-
-static double gap(const rg_ray_batch *batch, const rg_port_data *field, int64_t a, int64_t b) {
-    double sum = 0;
-    for (int k = 0; k < 3 && !field->broadcast; k++)
-        sum += fabs(rg_read_real(field->value, batch->precision, 3 * a + k) -
-                    rg_read_real(field->value, batch->precision, 3 * b + k));
-    return sum;
+static bool lists_hits(const rg_ray_batch *batch) {
+    return batch->segments && batch->segments->lists;
 }
 
-/* Whether the step to `row` is far longer than the one before. */
-static bool jumps(const rg_ray_batch *batch, const rg_port_data *field, int64_t row) {
-    return gap(batch, field, row, row - 1) > JUMP * gap(batch, field, row - 1, row - 2);
+static void trace(const rg_ray_batch *batch, rg_ray_groups *groups) {
+    int level = rg_simd_level();
+    if (groups->end - groups->begin >= RG_PACKET && !lists_hits(batch)) {
+        if (batch->world->walls.count)
+            rg_trace_walls[level](batch, groups);
+        rg_trace_packets[level](batch, groups);
+    }
+    rg_trace_singly[level](batch, groups);
+    groups->count = 0;
 }
 
-int64_t rg_guess_image_width(const rg_ray_batch *batch, int64_t count) {
-    int64_t most = RG_MIN(count / RG_RUNS, MOST_WIDTH);
-    if (most < LEAST_WIDTH)
-        return 0;
-    bool turns = gap(batch, &batch->directions, 0, LEAST_WIDTH - 1) > 0;
-    const rg_port_data *field = turns ? &batch->directions : &batch->origins;
-    int64_t width = 2;
-    while (width <= most && !jumps(batch, field, width))
-        width++;
-    bool regular = width >= LEAST_WIDTH && width <= most && jumps(batch, field, 2 * width) &&
-                   JUMP * gap(batch, field, width, 0) < gap(batch, field, width - 1, 0);
-    return regular ? width : 0;
+static void add_group(const rg_ray_batch *batch, rg_ray_groups *groups, int64_t start,
+                      int64_t line) {
+    if (groups->count == RG_MAX_GROUPS)
+        trace(batch, groups);
+    groups->items[groups->count++] =
+        (rg_ray_group){(int32_t)(start - groups->begin), (uint16_t)line, RG_WHOLE_GROUP};
 }
 
-static void search_groups(const rg_ray_batch *batch, int64_t begin, int64_t end, int64_t line) {
-    if (begin == end)
-        return;
+void rg_search_rays(const rg_ray_batch *given, int64_t begin, int64_t end) {
+    /* Packets are tightest where their rays start together, and sight is the same either way. */
+    rg_ray_batch batch = *given;
+    if (batch.blocked && batch.segments && rg_segments_converge(given, begin, end)) {
+        batch.origins = given->directions;
+        batch.directions = given->origins;
+    }
     rg_ray_groups groups;
     groups.begin = begin;
     groups.end = end;
-    groups.line = (int32_t)line;
-    groups.per_band = (groups.line - 1) / RG_RUN_LENGTH + 1;
-    groups.count = (int32_t)((end - begin - 1) / (RG_RUNS * line) + 1) * groups.per_band;
-    memset(groups.pending, 1, (size_t)groups.count);
-    int level = rg_simd_level();
-    if (end - begin >= RG_PACKET && !(batch->segments && batch->segments->lists))
-        rg_trace_packets[level](batch, &groups);
-    rg_trace_singly[level](batch, &groups);
-}
-
-void rg_search_rays(const rg_ray_batch *batch, int64_t begin, int64_t end) {
-    int64_t band = RG_RUNS * batch->image_width;
-    int64_t rest = band ? begin + (end - begin) / band * band : begin;
-    search_groups(batch, begin, rest, batch->image_width);
-    search_groups(batch, rest, end, RG_RUN_LENGTH);
+    groups.count = 0;
+    rg_band band = {0, begin};
+    for (int64_t first = begin; first < end; first = band.end) {
+        /* A band's last two groups may overlap, and a ray must not fill its list twice. */
+        band = lists_hits(&batch) ? (rg_band){0, end} : rg_next_band(&batch, band, end);
+        for (int64_t column = 0; column < band.width; column += RG_RUN_LENGTH)
+            add_group(&batch, &groups, first + RG_MIN(column, band.width - RG_RUN_LENGTH),
+                      band.width);
+        for (int64_t row = first; !band.width && row < band.end; row += RG_PACKET)
+            add_group(&batch, &groups, row, RG_RUN_LENGTH);
+    }
+    trace(&batch, &groups);
 }

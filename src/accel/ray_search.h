@@ -3,6 +3,7 @@
 #define RG_ACCEL_RAY_SEARCH_H
 
 #include "accel/tree.h"
+#include "accel/walls.h"
 #include "base/job.h"
 
 /* A tree of triangles, placed in the world. */
@@ -15,17 +16,6 @@ typedef struct rg_instance {
     float to_world[3][4]; /* the inverse, for searches that measure distances */
 } rg_instance;
 
-/* A triangle so large, like a ground plane, that many rays end on it. Searches for any hit try
- * these first, eight rays at a time. */
-typedef struct rg_wall {
-    float corner[3], normal[3];
-    float gradients[2][3]; /* of the weights of the other two corners */
-    float steepness;       /* bounds the gradient of all three weights */
-    float size;            /* of its corners' coordinates, along the normal */
-} rg_wall;
-
-enum { RG_MAX_WALLS = 12 };
-
 /* Either one tree of triangles, or a tree whose items are instances. */
 typedef struct rg_world {
     const char *tree;
@@ -36,8 +26,7 @@ typedef struct rg_world {
     double visits; /* as in rg_tree, summed over both levels */
     rg_box bounds;
     double origin[3]; /* subtracted from float64 rays before they are rounded */
-    rg_wall walls[RG_MAX_WALLS];
-    int wall_count;
+    rg_walls walls;
 } rg_world;
 
 static inline float rg_world_diagonal(const rg_world *world) {
@@ -95,8 +84,19 @@ typedef struct rg_ray_batch {
     const rg_segment_rules *segments; /* NULL for rays */
 } rg_ray_batch;
 
-/* Looks for a regular jump between runs of similar rays. A wrong guess only costs time. */
+/* Looks for a regular jump between runs of similar rays. */
 int64_t rg_guess_image_width(const rg_ray_batch *batch, int64_t count);
+
+/* Rows up to `end`: four lines of this width that lie side by side, or with a width of 0 any rays.
+ */
+typedef struct rg_band {
+    int64_t width, end;
+} rg_band;
+
+rg_band rg_next_band(const rg_ray_batch *batch, rg_band last, int64_t end);
+
+/* Whether neighboring segments seem to be closer at their ends than at their starts. */
+bool rg_segments_converge(const rg_ray_batch *batch, int64_t begin, int64_t end);
 
 /* Byte offsets that steer a ray through nodes and leaves without branches. */
 typedef struct steering {
@@ -112,27 +112,26 @@ enum {
     RG_RUNS = 4,
     RG_RUN_LENGTH = 4,
     RG_PACKET = RG_RUNS * RG_RUN_LENGTH,
-    RG_MAX_RAYS_PER_SEARCH = 65536
+    RG_WHOLE_GROUP = (1 << RG_PACKET) - 1,
+    RG_MAX_GROUPS = 1280
 };
 
-/* Searches the rows [begin, end), at most RG_MAX_RAYS_PER_SEARCH, on the calling thread.
+/* Searches the rows [begin, end), fewer than 2^31, on the calling thread.
  * In an image, `begin` should be the start of a line. */
 void rg_search_rays(const rg_ray_batch *batch, int64_t begin, int64_t end);
 
-/* `count` groups in the rows [begin, end); `pending` has a byte for each, set until it is done. */
+typedef struct rg_ray_group {
+    int32_t start;    /* from the first row of the search */
+    uint16_t line;    /* rows from one run to the next */
+    uint16_t pending; /* a bit per ray. If any is clear, every ray has a result or a miss stored */
+} rg_ray_group;
+
+/* Some or all of the groups in the rows [begin, end). Only the very last may be cut short. */
 typedef struct rg_ray_groups {
     int64_t begin, end;
-    int32_t count, per_band;
-    int32_t line; /* rows from one run of a group to the next */
-    uint8_t pending[2 * RG_MAX_RAYS_PER_SEARCH / RG_PACKET];
+    int32_t count;
+    rg_ray_group items[RG_MAX_GROUPS];
 } rg_ray_groups;
-
-/* The last group of a band overlaps its neighbor if the width is not a multiple of four. */
-static inline int64_t rg_group_start(const rg_ray_groups *groups, int32_t group) {
-    int32_t band = group / groups->per_band, column = group % groups->per_band * RG_RUN_LENGTH;
-    return groups->begin + (int64_t)band * RG_RUNS * groups->line +
-           RG_MIN(column, groups->line - RG_RUN_LENGTH);
-}
 
 typedef void rg_trace_function(const rg_ray_batch *batch, rg_ray_groups *groups);
 

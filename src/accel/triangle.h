@@ -28,6 +28,10 @@ RG_KERNEL vec3 dominant_last(dominant_axis axis, vec3 v) {
     return pick3(axis.is_x, make3(v.y, v.z, v.x), pick3(axis.is_y, make3(v.z, v.x, v.y), v));
 }
 
+RG_KERNEL vec3 dominant_restored(dominant_axis axis, vec3 v) {
+    return dominant_last((dominant_axis){axis.is_y, axis.is_x}, v);
+}
+
 /* A triangle as seen along a line. Each side has the sign of the opposite corner's weight. */
 typedef struct sheared {
     wide x[3], y[3], z[3], sides[3];

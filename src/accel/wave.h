@@ -11,7 +11,8 @@
  *   bool enter(search *, walker *, const rg_instance *)   false to pass it by
  *   void leave(search *, walker *)
  *   void finish_query(search *, walker *)
- * With WAVE_WITHOUT_INSTANCES defined, enter and leave are not needed. */
+ * With WAVE_WITHOUT_INSTANCES defined, enter and leave are not needed. With
+ * WAVE_ENTERS_IN_BATCHES, void finish_entering(search *) is called after a round's enters. */
 #ifndef RG_ACCEL_WAVE_H
 #define RG_ACCEL_WAVE_H
 
@@ -109,6 +110,10 @@ RG_KERNEL void run_wave(search *s, const rg_world *world, bool two_levels) {
                 place++;
             live[place] = live[--live_count];
         }
+#ifdef WAVE_ENTERS_IN_BATCHES
+        if (two_levels)
+            finish_entering(s);
+#endif
     }
 }
 

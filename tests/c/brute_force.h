@@ -2,7 +2,7 @@
 #ifndef TESTS_BRUTE_FORCE_H
 #define TESTS_BRUTE_FORCE_H
 
-#include "accel/ray.h"
+#include "accel/ray_instance.h"
 #include "scene/scene.h"
 
 enum { NEAREST = 3 };
@@ -30,10 +30,12 @@ static void test_shape(const rg_scene *scene, int64_t shape, const rg_instance *
     const rg_scene_mesh *mesh = rg_mesh_at(scene, rg_shape_at(scene, shape)->mesh);
     segment line = rules ? segment_in_world(rules, r.origin, r.aim) : (segment){0};
     float floor = 0;
-    if (mesh->instanced || !rg_shape_at(scene, shape)->is_identity)
-        floor = rules ? segment_enters_instance(rules, instance, &r, invert_direction(r.direction),
-                                                &line)
-                      : enter_instance(instance, &r, invert_direction(r.direction));
+    if (mesh->instanced || !rg_shape_at(scene, shape)->is_identity) {
+        frame f;
+        load_frame(&instance, 0, &f);
+        floor = rules ? segment_enters_instance(rules, &f, &r, invert_direction(r.direction), &line)
+                      : enter_instance(&f, &r, invert_direction(r.direction));
+    }
     dominant_axis axis = find_dominant_axis(r.direction);
     for (int end = 0; end < 2; end++) {
         line.ends[end] = dominant_last(axis, line.ends[end]);

@@ -223,10 +223,12 @@ static void camera_rays_travel_as_packets(void) {
     rg_ray_batch batch = {
         &scene->world, RG_FLOAT32, {set.origins}, {set.directions}, .id = NEW(int32_t, set.count)};
     CHECK(rg_guess_image_width(&batch, set.count) == 256);
-    rg_ray_groups groups = {0, set.count, set.count / RG_PACKET, 256 / RG_RUN_LENGTH, 256};
-    memset(groups.pending, 1, sizeof groups.pending);
+    rg_ray_groups groups = {0, set.count, set.count / RG_PACKET};
+    for (int i = 0; i < groups.count; i++)
+        groups.items[i] = (rg_ray_group){i / 64 * 1024 + i % 64 * 4, 256, RG_WHOLE_GROUP};
     rg_trace_packets_scalar_f32(&batch, &groups);
-    CHECK(!memchr(groups.pending, 1, (size_t)set.count / RG_PACKET));
+    for (int i = 0; i < groups.count; i++)
+        CHECK(!groups.items[i].pending);
     rg_scene_destroy(scene);
 }
 
@@ -255,10 +257,75 @@ static void rays_that_graze_the_edges_and_limits_of_a_ground_plane(void) {
     memcpy(s.corners, ground, sizeof ground);
     rg_mesh mesh = mesh_of(s);
     rg_scene *scene = scene_of(&mesh);
-    CHECK(scene->world.wall_count == 2);
+    CHECK(scene->world.walls.count == 2);
     compare_aimed(scene, (soup){ground, 2}, 1e-4);
     compare_aimed(scene, (soup){ground, 2}, 5);
     compare_aimed(scene, (soup){ground, 2}, 1e4);
+    rg_scene_destroy(scene);
+}
+
+/* Two triangles for each side of a box of about this size; `shear` tilts them off the axes. */
+static void put_room(float *corners, double center, double size, double shear) {
+    for (int i = 0; i < 36; i++) {
+        int axis = i / 12, quad = (int[]){0, 1, 3, 0, 3, 2}[i % 6];
+        double p[3];
+        p[axis] = i / 6 % 2 ? 1 : -1;
+        p[(axis + 1) % 3] = quad & 1 ? 1 : -1;
+        p[(axis + 2) % 3] = quad & 2 ? 1 : -1;
+        for (int k = 0; k < 3; k++)
+            corners[3 * i + k] = (float)(center + size * (p[k] + shear * p[(k + 1) % 3]));
+    }
+}
+
+/* The rays start on triangles too, to within a few steps of float32. */
+static ray_set bouncing_rays(soup s, int count) {
+    ray_set set = aimed_rays(s, count, 0, 1), from = aimed_rays(s, count, 0, 1);
+    for (int i = 0; i < 3 * count; i++) {
+        float to = set.origins[i] + set.directions[i], nudge = (float)(below(33) - 16) * 0x1p-23F;
+        set.origins[i] = (from.origins[i] + from.directions[i]) * (1 + nudge * (float)below(2));
+        set.directions[i] = to - set.origins[i];
+    }
+    return set;
+}
+
+static void rooms_empty_and_furnished(void) {
+    static const double centers[] = {0, 0.3, 1e3, 0, 0}, sizes[] = {1, 1, 1, 1e-15, 1e17};
+    for (int i = 0; i < 10; i++) {
+        double center = centers[i / 2], size = sizes[i / 2];
+        soup s = random_soup((int[]){12, 30, 200}[i % 3], center, size / 4, size / 8, size / 8);
+        put_room(s.corners, center, size, i % 2 ? 0.3 : 0);
+        rg_mesh mesh = mesh_of(s);
+        rg_scene *scene = scene_of(&mesh);
+        CHECK(scene->world.walls.count == (s.count == 30 ? 30 : 12));
+        soup targets = {s.corners, RG_MIN(s.count, 24)};
+        CHECK(compare(scene, aimed_rays(targets, 500, 2 * size, 1)) > 0.2);
+        CHECK(compare(scene, aimed_rays(targets, 500, size, 0.01)) > 0.2);
+        CHECK(compare(scene, bouncing_rays(targets, 1000)) > 0.2);
+        rg_scene_destroy(scene);
+    }
+}
+
+/* As from the hits of an image with its misses dropped, toward one point. */
+static void lines_of_changing_length_are_tiled(void) {
+    soup s = random_soup(100, 0, 0.4, 0.2, 0.2);
+    put_room(s.corners, 0, 2, 0);
+    rg_mesh mesh = mesh_of(s);
+    rg_scene *scene = scene_of(&mesh);
+    ray_set set = new_rays(3000);
+    for (int64_t i = 0, line = 0, column = 0; i < set.count; i++) {
+        float origin[3] = {(float)column / 40 - 1, (float)line / 40 - 1, -1};
+        for (int k = 0; k < 3; k++) {
+            set.origins[3 * i + k] = origin[k];
+            set.directions[3 * i + k] = (k == 2 ? 1.5F : 0.25F) - origin[k];
+        }
+        set.tmax[i] = 1;
+        column = (column + 1) % (50 + line / 2);
+        line += column == 0;
+    }
+    rg_ray_batch batch = {&scene->world, RG_FLOAT32, {set.origins}, {set.directions}};
+    rg_band first = rg_next_band(&batch, (rg_band){0, 0}, set.count);
+    CHECK(first.width == 50 && rg_next_band(&batch, first, set.count).width == 52);
+    CHECK(compare(scene, set) > 0.2);
     rg_scene_destroy(scene);
 }
 
@@ -291,5 +358,7 @@ void run_tests(void) {
     RUN(camera_rays_travel_as_packets);
     RUN(images_of_any_size);
     RUN(rays_that_graze_the_edges_and_limits_of_a_ground_plane);
+    RUN(rooms_empty_and_furnished);
+    RUN(lines_of_changing_length_are_tiled);
     RUN(unusable_rays_among_good_ones_are_inert);
 }
