@@ -410,7 +410,7 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
         name##_forward_pass(job, begin, end);                                                      \
     }
 
-#define RG_ROW_KERNEL(name)                                                                        \
+#define RG_ROW_JVP(name)                                                                           \
     RG_KERNEL void name##_jvp(const row *loaded_row, const name##_state *state) {                  \
         row copy = *loaded_row, *r = &copy;                                                        \
         real tangents[RG_MAX_PORTS][RG_MAX_WIDTH];                                                 \
@@ -428,10 +428,14 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
         }                                                                                          \
         r->wanted = r->job->wanted;                                                                \
         name##_forward(r, state);                                                                  \
-    }                                                                                              \
-    RG_ROW_PASS(name, forward_pass, RG_FORWARD, name##_forward)                                    \
-    RG_ROW_PASS(name, vjp_pass, RG_VJP, name##_vjp)                                                \
-    RG_ROW_PASS(name, jvp_pass, RG_JVP, name##_jvp)                                                \
+    }
+
+/* PASS is RG_ROW_PASS, or another loop over rows that takes the same arguments. */
+#define RG_KERNEL_OF_PASSES(name, PASS)                                                            \
+    RG_ROW_JVP(name)                                                                               \
+    PASS(name, forward_pass, RG_FORWARD, name##_forward)                                           \
+    PASS(name, vjp_pass, RG_VJP, name##_vjp)                                                       \
+    PASS(name, jvp_pass, RG_JVP, name##_jvp)                                                       \
     void RG_ENTRY(rg_##name##_kernel)(const rg_job *job, int64_t begin, int64_t end) {             \
         if (job->pass == RG_FORWARD)                                                               \
             name##_forward_pass(job, begin, end);                                                  \
@@ -440,5 +444,7 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
         else                                                                                       \
             name##_jvp_pass(job, begin, end);                                                      \
     }
+
+#define RG_ROW_KERNEL(name) RG_KERNEL_OF_PASSES(name, RG_ROW_PASS)
 
 #endif

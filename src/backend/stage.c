@@ -18,6 +18,7 @@ static void run_rows(void *data, int64_t begin, int64_t end) {
 static rg_status run_chunk(const rg_stage *stage, const rg_job *job, const rg_watch *watch) {
     launch l = {(*stage->kernel)[rg_simd_level()][job->precision == RG_FLOAT64], job};
     int64_t grain = rg_grain(job->chunk_rows, LEAST_GRAIN, MOST_GRAIN);
+    grain = (grain + RG_RUN_ROWS - 1) / RG_RUN_ROWS * RG_RUN_ROWS;
     return rg_for_each(job->chunk_rows, grain, run_rows, &l, watch);
 }
 
@@ -26,6 +27,8 @@ static int scattered_terms(const rg_stage *stage, const rg_job *job, int port) {
     bool output = job->outputs & RG_BIT(port);
     if (output == (job->pass == RG_VJP))
         return 0;
+    if (stage->ports[port].terms == RG_REPEATS)
+        return job->ports[port].length != job->rows;
     return job->ports[port].broadcast ? 1 : stage->ports[port].terms;
 }
 

@@ -7,6 +7,9 @@
 
 enum { RG_MAX_PORTS = 24 };
 
+/* A kernel's ranges begin at multiples of this, whatever the number of threads. */
+enum { RG_RUN_ROWS = 256 };
+
 /* One array, as a stage sees it. */
 typedef struct rg_port_data {
     void *value;      /* NULL for an optional input left out */

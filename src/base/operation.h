@@ -22,6 +22,9 @@ typedef enum rg_role {
     RG_WRITES_IF_FLOAT32 /* a search's own value; in float64 a later stage evaluates it */
 } rg_role;
 
+/* As a port's terms: row i uses row i modulo the array's length, which divides the stage's. */
+enum { RG_REPEATS = -1 };
+
 /* Connects a kernel's port to one of the operation's arrays. */
 typedef struct rg_port {
     rg_role role;

@@ -225,9 +225,10 @@ RG_KERNEL void store_rows(scalar *rows, const real *values, int width) {
         store_lanes(rows + (ptrdiff_t)2 * RG_LANES, RG_WEAVE(values, 2));
 #endif
 #if RG_AVX_FLOATS
-    } else if (width % 4 == 0) {
+    } else if (width >= 4) {
 #pragma GCC unroll 4
-        for (int first = 0; first < width; first += 4) {
+        for (int next = 0; next < width; next += 4) {
+            int first = next + 4 <= width ? next : width - 4; /* the last four may overlap */
             union {
                 real whole[4];
                 __m128 fours[4][RG_LANES / 4];
