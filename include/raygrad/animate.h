@@ -1,4 +1,4 @@
-/* Transforms: affine 4x4 matrices that act on column vectors. */
+/* Transforms and rotations. Matrices act on column vectors, and angles are radians. */
 #ifndef RAYGRAD_ANIMATE_H
 #define RAYGRAD_ANIMATE_H
 
@@ -18,5 +18,43 @@ RG_API rg_status rg_compose_transforms_vjp(const rg_composition *arrays,
                                            const rg_composition *gradients, rg_context *context);
 RG_API rg_status rg_compose_transforms_jvp(const rg_composition *arrays,
                                            const rg_composition *tangents, rg_context *context);
+
+/* result = values * gain + offset, as when an image is resized or cropped. Only `values` has a
+ * derivative. */
+typedef struct rg_scaling {
+    rg_array values, gain, offset; /* [N] */
+    rg_array result;               /* out [N] */
+} rg_scaling;
+
+RG_API rg_status rg_scale_and_shift(const rg_scaling *arrays, rg_context *context);
+RG_API rg_status rg_scale_and_shift_vjp(const rg_scaling *arrays, const rg_scaling *gradients,
+                                        rg_context *context);
+RG_API rg_status rg_scale_and_shift_jvp(const rg_scaling *arrays, const rg_scaling *tangents,
+                                        rg_context *context);
+
+typedef struct rg_rotations {
+    rg_array matrix;     /* [N, 3, 3]; one that is given may be slightly off a rotation */
+    rg_array six;        /* [N, 6]: its first two columns; those given are made orthonormal */
+    rg_array quaternion; /* [N, 4]: (w, x, y, z); one that is given may have any length */
+    rg_array axis_angle; /* [N, 3]: the unit axis times the angle, in results at most pi */
+    rg_array euler;      /* [N, 3]; in gimbal lock, a result's last angle is 0 */
+} rg_rotations;
+
+/* Takes one form to any of the others. Derivatives are finite everywhere. A zero quaternion, two
+ * parallel vectors or a non-finite row gives zeros, derivatives included. */
+typedef struct rg_rotation_conversion {
+    rg_rotations from, to;
+    double axes[3];     /* of Euler angles, in the order applied: 0, 1 or 2 for x, y or z */
+    double intrinsic;   /* 0: those axes are fixed. 1: they turn with the body */
+    double six_by_rows; /* 1: `six` holds rows, not columns */
+} rg_rotation_conversion;
+
+RG_API rg_status rg_convert_rotation(const rg_rotation_conversion *arrays, rg_context *context);
+RG_API rg_status rg_convert_rotation_vjp(const rg_rotation_conversion *arrays,
+                                         const rg_rotation_conversion *gradients,
+                                         rg_context *context);
+RG_API rg_status rg_convert_rotation_jvp(const rg_rotation_conversion *arrays,
+                                         const rg_rotation_conversion *tangents,
+                                         rg_context *context);
 
 #endif

@@ -4,6 +4,7 @@
 #include "raygrad/animate.h"
 
 RG_BUILDS(rg_kernel, rg_compose_kernel);
+RG_BUILDS(rg_kernel, rg_shift_kernel);
 
 const rg_op rg_op_compose_transforms = {
     .name = "compose_transforms",
@@ -16,4 +17,15 @@ const rg_op rg_op_compose_transforms = {
                           {RG_READS, COMPOSE_RIGHT},
                           {RG_WRITES, COMPOSE_PRODUCT}}}}};
 
+/* clang-format off */
+const rg_op rg_op_scale_and_shift = {
+    .name = "scale_and_shift",
+    .arrays = {{"values", "N", RG_DIFFERENTIABLE}, {"gain", "N"}, {"offset", "N"},
+               {"result", "N", RG_OUTPUT | RG_DIFFERENTIABLE}},
+    .stages = {{.kernel = &rg_shift_kernel, .rows = 'N',
+                .ports = {{RG_READS, SHIFT_VALUES}, {RG_READS, SHIFT_GAIN},
+                          {RG_READS, SHIFT_OFFSET}, {RG_WRITES, SHIFT_RESULT}}}}};
+/* clang-format on */
+
 RG_TYPED_FUNCTIONS(rg_compose_transforms, compose_transforms, rg_composition)
+RG_TYPED_FUNCTIONS(rg_scale_and_shift, scale_and_shift, rg_scaling)

@@ -2,7 +2,7 @@
 
 /* clang-format off */
 #define OPERATIONS(X) \
-    X(compose_transforms)
+    X(compose_transforms) X(scale_and_shift) X(convert_rotation)
 /* clang-format on */
 
 RG_AREA(animate, OPERATIONS);
