@@ -2,7 +2,7 @@
 
 from . import animate, mesh, shapes
 from ._core import VERSION as __version__
-from .camera import Camera
+from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
 from .io import load_mesh, load_meshes
 from .mesh import Mesh
@@ -34,6 +34,7 @@ __all__ = [
     "Mesh",
     "NearestEdge",
     "Penetration",
+    "Projection",
     "Ray",
     "RayFlags",
     "Scene",
@@ -44,6 +45,7 @@ __all__ = [
     "SurfelHit",
     "SurfelOptions",
     "SurfelRender",
+    "Unprojection",
     "__version__",
     "animate",
     "capabilities",

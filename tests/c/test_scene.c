@@ -293,9 +293,11 @@ static void typed_functions_reach_the_right_arrays(void) {
     OK(rg_camera_look_at(
         &(rg_look_at){RG_ARRAY(eye, 3), RG_ARRAY(target, 3), RG_ARRAY(up, 3), RG_ARRAY(pose, 4, 4)},
         NULL));
-    OK(rg_camera_rays(&(rg_pixel_rays){RG_ARRAY(pose, 4, 4), RG_ARRAY(lens, 4), RG_NO_ARRAY,
-                                       RG_ARRAY(origin, 1, 1, 3), RG_ARRAY(direction, 1, 1, 3), 1,
-                                       1},
+    OK(rg_camera_rays(&(rg_pixel_rays){{RG_ARRAY(pose, 4, 4), RG_ARRAY(lens, 4)},
+                                       RG_NO_ARRAY,
+                                       RG_ARRAY(origin, 1, 1, 3),
+                                       RG_ARRAY(direction, 1, 1, 3),
+                                       {1, 1}},
                       NULL));
     double corners[24], gradient[24], one = 1, sum;
     int32_t faces[36], edges[72], edge_count, shape, face;

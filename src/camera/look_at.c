@@ -1,13 +1,11 @@
-#include "camera/camera.h"
-
 #include "backend/cpu/simd.h"
+#include "camera/camera.h"
 #include "raygrad/camera.h"
 
 #define RG_DOUBLE 1
 #include "math/vector.h"
 
 RG_BUILDS(rg_kernel, rg_look_at_kernel);
-RG_BUILDS(rg_kernel, rg_pixel_rays_kernel);
 
 static vec3 read_row(const rg_array *array, int64_t row) {
     int64_t first = rg_element_count(array) == 3 ? 0 : 3 * row;
@@ -46,35 +44,4 @@ const rg_op rg_op_camera_look_at = {.name = "camera_look_at",
                                                           {RG_READS, LOOK_UP},
                                                           {RG_WRITES, LOOK_POSE}}}}};
 
-static rg_status cover_image(const rg_call *call, rg_plan *plan) {
-    if (call->arrays[RAYS_PIXELS].dtype)
-        return RG_OK;
-    if (rg_dim(&plan->dims, 'N') != 1)
-        return RG_FAIL(RG_INVALID_ARGUMENT,
-                       "without pixels, pose and intrinsics must be those of one camera");
-    plan->dims.batch_ndim = 2;
-    plan->dims.batch[0] = (int64_t)call->options[RAYS_HEIGHT];
-    plan->dims.batch[1] = (int64_t)call->options[RAYS_WIDTH];
-    rg_set_dim(&plan->dims, 'N', plan->dims.batch[0] * plan->dims.batch[1]);
-    return RG_OK;
-}
-
-const rg_op rg_op_camera_rays = {
-    .name = "camera_rays",
-    .arrays = {{"pose", "N,4,4", RG_DIFFERENTIABLE},
-               {"intrinsics", "N,4", RG_DIFFERENTIABLE},
-               {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL},
-               {"origins", "N,3", RG_OUTPUT | RG_DIFFERENTIABLE},
-               {"directions", "N,3", RG_OUTPUT | RG_DIFFERENTIABLE}},
-    .options = {{"height", 0, 0, 32768, true}, {"width", 0, 0, 32768, true}},
-    .resolve = cover_image,
-    .stages = {{.kernel = &rg_pixel_rays_kernel,
-                .rows = 'N',
-                .ports = {{RG_READS, RAYS_POSE},
-                          {RG_READS, RAYS_INTRINSICS},
-                          {RG_READS, RAYS_PIXELS},
-                          {RG_WRITES, RAYS_ORIGINS},
-                          {RG_WRITES, RAYS_DIRECTIONS}}}}};
-
 RG_TYPED_FUNCTIONS(rg_camera_look_at, camera_look_at, rg_look_at)
-RG_TYPED_FUNCTIONS(rg_camera_rays, camera_rays, rg_pixel_rays)

@@ -1,0 +1,62 @@
+/* The gradient of one element that a whole run of rows shares, such as a camera's pose. Summing it
+ * in lanes leaves the scatter-add one term for the run. Row i of a run adds into part i % 16 and
+ * the parts are added in order, so the bits do not depend on the SIMD width. For them not to depend
+ * on threads either, a run must end at each multiple of RG_RUN_ROWS. */
+#ifndef RG_BACKEND_RUN_SUM_H
+#define RG_BACKEND_RUN_SUM_H
+
+#include "backend/row.h"
+
+enum { RUN_PARTS = 16 };
+
+typedef struct run_sum {
+    union {
+        scalar parts[RG_MAX_WIDTH][RUN_PARTS];
+        real aligned;
+    };
+    int64_t first;
+    int64_t element; /* the row of the input; set by the caller */
+} run_sum;
+
+RG_KERNEL int64_t run_limit(int64_t first, int64_t end) {
+    return RG_MIN(end, (first / RG_RUN_ROWS + 1) * RG_RUN_ROWS);
+}
+
+/* Only a VJP starts and finishes sums. */
+RG_KERNEL void start_run_sum(run_sum *sum, const rg_job *job, int port, int64_t first) {
+    sum->first = first;
+    if (job->wanted & RG_BIT(port))
+        memset(sum->parts, 0, sizeof sum->parts[0] * (size_t)job->ports[port].width);
+}
+
+/* As sink_at, for a port with one term. Columns past `used` are zero. */
+RG_KERNEL void sink_run(row *r, int port, run_sum *sum, const real *grad, int width, int used) {
+    if (r->pass == RG_JVP)
+        sink_at(r, port, 0, splat_int((scalar_int)sum->element), grad, width);
+    if (r->pass == RG_JVP || !wants(r, port))
+        return;
+    mask counted = r->live & lanes_in_use(r);
+    int64_t part = (r->first - sum->first) & (RUN_PARTS - 1);
+#pragma GCC unroll 16
+    for (int k = 0; k < used; k++) {
+        scalar *parts = &sum->parts[k][part];
+        store_lanes(parts, load_lanes(parts) + keep(counted, grad[k]));
+    }
+}
+
+static inline void finish_run_sum(const run_sum *sum, const rg_job *job, int port, int64_t end) {
+    if (!(job->wanted & RG_BIT(port)))
+        return;
+    const rg_port_data *p = &job->ports[port];
+    int64_t at = sum->first - job->chunk_first;
+    memset(p->term_index + at, -1, sizeof *p->term_index * (size_t)(end - sum->first));
+    p->term_index[at] = (int32_t)sum->element;
+    for (int k = 0; k < p->width; k++) {
+        double total = 0;
+        for (int part = 0; part < RUN_PARTS; part++)
+            total += (double)sum->parts[k][part];
+        ((scalar *)p->term_value)[at * p->width + k] = (scalar)total;
+    }
+}
+
+#endif
