@@ -181,14 +181,6 @@ static rg_status run_values(run *r, int s, rg_arena *arena) {
     return RG_OK;
 }
 
-static void add_into(const rg_array *like, void *total, const void *term) {
-    int64_t count = rg_element_count(like);
-    for (int64_t i = 0; like->dtype == RG_FLOAT32 && i < count; i++)
-        ((float *)total)[i] += ((const float *)term)[i];
-    for (int64_t i = 0; like->dtype == RG_FLOAT64 && i < count; i++)
-        ((double *)total)[i] += ((const double *)term)[i];
-}
-
 /* Stages overwrite derivatives, so one that already holds a term gets a fresh array and a sum. */
 static rg_status run_derivatives(run *r, int s, rg_arena *arena) {
     const rg_stage *stage = &r->op->stages[s];
@@ -207,9 +199,9 @@ static rg_status run_derivatives(run *r, int s, rg_arena *arena) {
     r->written |= arrays;
     EACH_BIT(array, arena->measuring ? 0 : summed) {
         if (r->op->arrays[array].flags & RG_OUTPUT) { /* the caller's cotangent is read-only */
-            add_into(&r->plan->arrays[array], r->derivatives[array], before[array]);
+            rg_add_into(&r->plan->arrays[array], r->derivatives[array], before[array]);
         } else {
-            add_into(&r->plan->arrays[array], before[array], r->derivatives[array]);
+            rg_add_into(&r->plan->arrays[array], before[array], r->derivatives[array]);
             r->derivatives[array] = before[array];
         }
     }

@@ -52,6 +52,14 @@ size_t rg_array_bytes(const rg_array *array) {
     return array->dtype ? (size_t)rg_element_count(array) * rg_dtype_size(array->dtype) : 0;
 }
 
+void rg_add_into(const rg_array *like, void *total, const void *term) {
+    int64_t count = rg_element_count(like);
+    for (int64_t i = 0; like->dtype == RG_FLOAT32 && i < count; i++)
+        ((float *)total)[i] += ((const float *)term)[i];
+    for (int64_t i = 0; like->dtype == RG_FLOAT64 && i < count; i++)
+        ((double *)total)[i] += ((const double *)term)[i];
+}
+
 static rg_status check_view(const rg_array *array, const char *kind, const char *name,
                             rg_dtype dtype) {
     if (!array->dtype)

@@ -42,6 +42,9 @@ static inline void rg_write_real(void *data, rg_dtype dtype, int64_t index, doub
 
 int64_t rg_element_count(const rg_array *array);
 
+/* Adds two blocks of reals that have the type and shape of `like`. */
+void rg_add_into(const rg_array *like, void *total, const void *term);
+
 /* Checks type and shape, and gives values to the letters that have none yet. */
 rg_status rg_match_array(const rg_array *array, const char *name, rg_dtype dtype, const char *shape,
                          rg_dims *dims);

@@ -49,10 +49,11 @@ rg_status rg_buffer_reserve(rg_buffer *buffer, size_t bytes) {
     return RG_OK;
 }
 
-rg_arena rg_measuring_arena(void) {
-    static char placeholder; /* so that blocks taken while measuring count as present */
-    return (rg_arena){.base = &placeholder, .measuring = true};
-}
+static _Alignas(RG_CACHE_LINE) char placeholder; /* so that measured blocks count as present */
+
+rg_arena rg_measuring_arena(void) { return (rg_arena){.base = &placeholder, .measuring = true}; }
+
+bool rg_is_measured_only(const void *block) { return block == &placeholder; }
 
 rg_arena rg_arena_over(void *workspace) {
     if (!workspace)

@@ -27,6 +27,8 @@ typedef struct rg_arena {
 enum { RG_CACHE_LINE = 64 };
 
 rg_arena rg_measuring_arena(void);
+/* Whether the block is a measuring arena's. A call that is itself only measured accepts such. */
+bool rg_is_measured_only(const void *block);
 rg_arena rg_arena_over(void *workspace);
 size_t rg_arena_bytes_needed(const rg_arena *measured);
 void *rg_arena_take(rg_arena *arena, size_t bytes);

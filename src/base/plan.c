@@ -153,7 +153,7 @@ typedef struct extents {
 
 static rg_status add_extent(extents *seen, const rg_array *array, const char *name, bool written) {
     uintptr_t begin = (uintptr_t)array->data, end = begin + rg_array_bytes(array);
-    if (begin == end)
+    if (begin == end || rg_is_measured_only(array->data))
         return RG_OK;
     for (int i = 0; i < seen->count; i++) {
         const extent *other = &seen->items[i];
@@ -191,6 +191,8 @@ static rg_status check_values(const rg_op *op, const rg_plan *plan, int index) {
     if (!spec->bound && !(spec->flags & RG_NOT_NEGATIVE))
         return RG_OK;
     const rg_array *mask = row_mask_of(op, plan, index);
+    if (rg_is_measured_only(array->data) || (mask && rg_is_measured_only(mask->data)))
+        return RG_OK;
     if (mask && rg_element_count(mask) != 1 &&
         rg_element_count(mask) != row_count(array, spec->shape))
         mask = NULL; /* its one row serves all */
