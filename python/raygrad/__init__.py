@@ -6,7 +6,7 @@ from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
 from .io import load_mesh, load_meshes
 from .mesh import Mesh
-from .mixed import *  # noqa: F403
+from .mixed import MixedGrid, MixedScene
 from .runtime import capabilities, get_num_threads, set_num_threads, set_simd_level
 from .scene import (
     ChainVisibility,
@@ -32,6 +32,8 @@ __all__ = [
     "Geometry",
     "Hit",
     "Mesh",
+    "MixedGrid",
+    "MixedScene",
     "NearestEdge",
     "Penetration",
     "Projection",
