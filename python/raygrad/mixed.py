@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
-from typing import Any, Literal, overload
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -169,26 +169,6 @@ class MixedScene(Record):
             clear = cloud.visible(start, end, active=clear, progress=progress)
         return clear
 
-    @overload
-    def transmittance(
-        self,
-        ray: Ray,
-        active: Array | None = None,
-        *,
-        truncated: Literal[False] = False,
-        progress: bool = False,
-    ) -> Array: ...
-
-    @overload
-    def transmittance(
-        self,
-        ray: Ray,
-        active: Array | None = None,
-        *,
-        truncated: Literal[True],
-        progress: bool = False,
-    ) -> tuple[Array, Array]: ...
-
     def transmittance(
         self,
         ray: Ray,
@@ -294,6 +274,7 @@ def _grid_count(part: MixedGrid) -> int:
     return int(shape[0]) if len(shape) == 4 else 1
 
 
+@cache
 def _disc_fields(flags: RayFlags) -> int:
     return OPERATIONS["surfel_intersect"].mask(
         *("t", "surfel_id"),

@@ -334,14 +334,7 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
     }
 }
 
-/* A cloud has no instances. */
-RG_KERNEL bool enter(search *s, walker *w, const rg_instance *instance) {
-    (void)s, (void)w, (void)instance;
-    return false;
-}
-
-RG_KERNEL void leave(search *s, walker *w) { (void)s, (void)w; }
-
+#define WAVE_WITHOUT_INSTANCES
 #include "accel/wave.h"
 
 #define TRACE(name, its_goal)                                                                      \
