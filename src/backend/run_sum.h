@@ -22,6 +22,16 @@ RG_KERNEL int64_t run_limit(int64_t first, int64_t end) {
     return RG_MIN(end, (first / RG_RUN_ROWS + 1) * RG_RUN_ROWS);
 }
 
+/* The inner loop of a pass over runs. `setting` assigns to a member of the kernel's state. */
+#define RG_EACH_ROW(name, pass, body, begin, end, setting) \
+    for (int64_t first = (begin); first < (end); first += RG_LANES) { \
+        row r = start_row(job, pass, first, end); \
+        name##_state state; \
+        state.setting; \
+        r.live = name##_load(&r, &state); \
+        body(&r, &state); \
+    }
+
 /* Only a VJP starts and finishes sums. */
 RG_KERNEL void start_run_sum(run_sum *sum, const rg_job *job, int port, int64_t first) {
     sum->first = first;

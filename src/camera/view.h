@@ -80,13 +80,7 @@ static inline void select_camera(view *v, const rg_job *job, int64_t row_number)
             stop = run_limit(begin, RG_MIN(v.end, end));                                           \
             for (int port = 0; port < CAMERA_OFFSETS && (pass) == RG_VJP; port++)                  \
                 start_run_sum(&v.sums[port], job, port, begin);                                    \
-            for (int64_t first = begin; first < stop; first += RG_LANES) {                         \
-                row r = start_row(job, pass, first, stop);                                         \
-                name##_state state;                                                                \
-                state.view = &v;                                                                   \
-                r.live = name##_load(&r, &state);                                                  \
-                body(&r, &state);                                                                  \
-            }                                                                                      \
+            RG_EACH_ROW(name, pass, body, begin, stop, view = &v) \
             for (int port = 0; port < CAMERA_OFFSETS && (pass) == RG_VJP; port++)                  \
                 finish_run_sum(&v.sums[port], job, port, stop);                                    \
         }                                                                                          \

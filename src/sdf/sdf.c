@@ -3,12 +3,12 @@
 
 #include "backend/cpu/simd.h"
 #include "sdf/ports.h"
+#include "sdf/surface.h"
 
 #include <float.h>
 
 RG_BUILDS(rg_kernel, rg_grid_frame_kernel);
 RG_BUILDS(rg_kernel, rg_grid_trace_kernel);
-RG_BUILDS(rg_kernel, rg_grid_surface_kernel);
 
 enum { MOST_SIDE = 65536 };
 
@@ -32,6 +32,8 @@ static rg_status check_lattice(const rg_call *call, rg_plan *plan) {
     int64_t grids = rg_dim(&plan->dims, 'G');
     if (samples * RG_MAX(grids, 1) > INT32_MAX)
         return RG_FAIL(RG_INVALID_ARGUMENT, "values has more samples than the limit of 2^31 - 1");
+    if (rg_dim(&plan->dims, 'N') > INT32_MAX)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "there are more rays than the limit of 2^31 - 1");
     rg_set_dim(&plan->dims, 'V', samples * grids);
     return RG_OK;
 }
@@ -55,7 +57,7 @@ static rg_status check_lattice(const rg_call *call, rg_plan *plan) {
      .ports = {{RG_READS, POSITION}, {RG_READS, ROTATION}, {RG_READS, SCALE}, \
                {RG_WRITES, frames}, {RG_WRITES, spacing}}}
 #define FIELD_PORTS(frames) \
-    {RG_READS, VALUES, 8}, {RG_READS, frames, 1}, {RG_READS, ORIGINS}, {RG_READS, DIRECTIONS}
+    {RG_READS, VALUES}, {RG_READS, frames}, {RG_READS, ORIGINS}, {RG_READS, DIRECTIONS}
 
 const rg_op rg_op_sdf_intersect = {
     .name = "sdf_intersect",
@@ -83,7 +85,7 @@ const rg_op rg_op_sdf_intersect = {
                    {RG_READS, ONLY_GRID}, {RG_READS, TMIN}, {RG_READS, TMAX}, {RG_WRITES, VALID},
                    {RG_WRITES, GRID_ID}, {RG_WRITES, STEPS}, {RG_WRITES, CELL},
                    {RG_WRITES, FOUND_T}}},
-        {.kernel = &rg_grid_surface_kernel, .rows = 'N',
+        {.procedure = rg_grid_surface, .differentiates = true, .rows = 'N',
          .ports = {FIELD_PORTS(FRAMES), {RG_READS, CELL}, {RG_READS, FOUND_T}, {RG_WRITES, T},
                    {RG_WRITES, HIT_POSITION}, {RG_WRITES, NORMAL}}}}};
 

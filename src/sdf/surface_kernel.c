@@ -1,9 +1,9 @@
 /* The smooth parts of a grid query: each grid's frame, and a hit in the cell that the search found.
  */
 #include "animate/quaternion.h"
+#include "backend/run_sum.h"
+#include "math/facing.h"
 #include "sdf/grid.h"
-
-#define LEAST_COSINE 1e-6
 
 typedef struct grid_frame_state {
     frame frame;
@@ -62,7 +62,10 @@ typedef struct grid_surface_state {
     polar direction, normal;
     vec3 origin, from_center, within; /* within: the hit's place in its cell */
     field field;
+    run_sum *frame_sum;
 } grid_surface_state;
+
+RG_KERNEL bool has_one_grid(const rg_job *job) { return job->ports[GRID_FRAMES].length == 1; }
 
 RG_KERNEL mask grid_surface_load(row *r, grid_surface_state *s) {
     const lattice *l = &s->lattice;
@@ -112,10 +115,10 @@ RG_KERNEL void grid_surface_vjp(row *r, const grid_surface_state *s) {
         grad_within = slope_change(&s->field, grad_slope);
         accumulate(&grad_motion, blend(axes, grad_within));
     }
-    real grad_t, cosine = dot(s->normal.unit, w) + R(0);
+    real grad_t;
     cotangent(r, SURFACE_T, &grad_t, 1);
     real grad_value = -(grad_t + dot(grad_motion, w)) * s->normal.inverse_length /
-                      with_sign_of(larger(absolute(cosine), R(LEAST_COSINE)), cosine);
+                      bounded_facing(s->normal.unit, w);
     grad_within = add_scaled(grad_within, s->field.slope, grad_value);
 
     vec3 grad_from_center = blend(axes, grad_within);
@@ -125,13 +128,34 @@ RG_KERNEL void grid_surface_vjp(row *r, const grid_surface_state *s) {
 
     real grad_corners[8], values[FRAME_WIDTH];
     interpolate_vjp(s->within, grad_value, grad_slope, grad_corners);
+    sink(r, SURFACE_CORNERS, grad_corners, 8);
+    if (r->pass == RG_JVP) {
 #pragma GCC unroll 8
-    for (int k = 0; k < 8; k++)
-        sink_at(r, GRID_VALUES, k, s->index + corner_offset(&s->lattice, k), grad_corners + k, 1);
+        for (int k = 0; k < 8; k++)
+            sink_at(r, GRID_VALUES, k, s->index + corner_offset(&s->lattice, k), grad_corners + k, 1);
+    }
     add_outer(grad_frame.axes, grad_within, s->from_center);
     grad_frame.center = negate(grad_from_center);
     frame_to_array(&grad_frame, values);
-    sink_at(r, GRID_FRAMES, 0, s->grid, values, FRAME_WIDTH);
+    if (r->pass == RG_VJP && has_one_grid(r->job))
+        sink_run(r, GRID_FRAMES, s->frame_sum, values, FRAME_WIDTH, FRAME_WIDTH);
+    else
+        sink_at(r, GRID_FRAMES, 0, s->grid, values, FRAME_WIDTH);
 }
 
-RG_ROW_KERNEL(grid_surface)
+#define SURFACE_PASS(name, suffix, pass, body) \
+    static void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) { \
+        run_sum sum; \
+        sum.element = 0; \
+        bool sums = (pass) == RG_VJP && has_one_grid(job); \
+        for (int64_t stop; begin < end; begin = stop) { \
+            stop = run_limit(begin, end); \
+            if (sums) \
+                start_run_sum(&sum, job, GRID_FRAMES, begin); \
+            RG_EACH_ROW(name, pass, body, begin, stop, frame_sum = &sum) \
+            if (sums) \
+                finish_run_sum(&sum, job, GRID_FRAMES, stop); \
+        } \
+    }
+
+RG_KERNEL_OF_PASSES(grid_surface, SURFACE_PASS)

@@ -27,7 +27,7 @@ static void make_balls(example *e) {
 }
 
 const recipe sdf_recipes[] = {
-    {"sdf_intersect", 0xad98fd36, NULL, "G3X5Y6Z7", make_balls},
+    {"sdf_intersect", 0x1f196a40, NULL, "G3X5Y6Z7", make_balls},
     {"sdf_visible", 0xa426a0d6, NULL, "G3X5Y6Z7", make_balls},
     {NULL},
 };
