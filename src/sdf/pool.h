@@ -69,6 +69,13 @@ RG_KERNEL void read_cell(const lattice *l, slots s, real *corners) {
     gather_corners(l, &s.pool->integers[RAY_CELL][s.first], corners);
 }
 
+RG_KERNEL void prefetch_cells(const lattice *l, const pool *p) {
+    for (int slot = 0; slot < p->count; slot++)
+#pragma GCC unroll 4
+        for (int k = 0; k < 8; k += 2)
+            __builtin_prefetch(l->values + p->integers[RAY_CELL][slot] + corner_offset(l, k));
+}
+
 #define EACH_VECTOR(s, pool)                                                                       \
     for (slots s = {pool, 0}; (s).first < (pool)->count; (s).first += RG_LANES)
 

@@ -9,6 +9,8 @@
 /* The pool runs dry at the end of each block, so blocks are long. */
 enum { BLOCK = RG_DOUBLE ? 2048 : 4096 };
 
+enum { CACHED_SAMPLES = 1 << 20 }; /* in a smaller grid, prefetching only costs */
+
 typedef struct search {
     lattice lattice;
     pool flying, bracketed;
@@ -155,6 +157,8 @@ RG_KERNEL void run_round(search *s, bool exact) {
     pool *p = &s->flying;
     uint64_t ended = 0;
     EACH_VECTOR(at, p) { exact ? aim_walk(&l, at) : aim_march(&l, at); }
+    if (!exact && l.samples > CACHED_SAMPLES)
+        prefetch_cells(&l, p);
     if (!exact)
         EACH_VECTOR(at, p) { take_sample(&l, at); }
     EACH_VECTOR(at, p) {

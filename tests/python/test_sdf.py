@@ -259,6 +259,21 @@ def test_a_flat_field_has_no_normal_and_a_grazing_hit_a_bounded_derivative():
     assert_allclose(pullback(t=1.0)["values"].sum(), -1e6)
 
 
+@pytest.mark.parametrize("count", [2, 70])
+def test_the_values_gradient_sums_each_hits_trilinear_weights(count):
+    """Many rays to a cell, or many cells, which threads then divide."""
+    grid = rg.SdfGrid(sampled(lambda p: p[..., 2] - 0.1, (count,) * 3).astype(np.float32), scale=(2, 2, 2))
+    camera = rg.Camera.look_at((0.3, 0.2, 2), (0, 0, 0), size=(400, 400), dtype=np.float32)
+    ray = camera.rays()
+    hit, pullback = rg.vjp(rg.sdf_intersect, grid, ray.origins, ray.directions, exact=True)
+    at = (hit.position[hit.valid].astype(float) + 1) / 2 * (count - 1)
+    cell, expected = np.minimum(at.astype(int), count - 2), np.zeros(grid.values.shape)
+    for corner in np.ndindex(2, 2, 2):
+        weights = np.prod(1 - abs(at - cell - corner), axis=1) / -ray.directions[hit.valid, 2]
+        np.add.at(expected, tuple((cell + corner).T), weights)
+    assert_allclose(pullback(t=1.0).values, expected, atol=expected.max() * count * 3e-7)
+
+
 def test_gradcheck_in_both_directions():
     grid, ray = lumpy(7, shape=(4, 3, 4)), random_rays(12, 3)
     valid = rg.sdf_intersect(grid, ray.origins, ray.directions, exact=True).valid
