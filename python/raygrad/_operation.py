@@ -22,6 +22,7 @@ from .frameworks import Framework, common_framework, framework_of
 # As in raygrad/operation.h.
 _OUTPUT, _DIFFERENTIABLE, _SAVED, _HELD = 1, 4, 8, 16
 _ELEMENTS = (None, INT32, BOOL)
+_PLAIN_NUMBERS = frozenset((int, float, bool))
 
 
 class ArraySpec(NamedTuple):
@@ -74,7 +75,7 @@ class Operation:
     ) -> list[Any]:
         """Returns the outputs in order, None where not wanted; 0 wants all."""
         wanted = wanted or self.every_output
-        if options:
+        if options and not _PLAIN_NUMBERS.issuperset(map(type, options)):
             options = self._numbers(options)
         if not progress and not (holder and holder.framework):
             results = _core.run(
