@@ -23,13 +23,13 @@ RG_KERNEL int64_t run_limit(int64_t first, int64_t end) {
 }
 
 /* The inner loop of a pass over runs. `setting` assigns to a member of the kernel's state. */
-#define RG_EACH_ROW(name, pass, body, begin, end, setting) \
-    for (int64_t first = (begin); first < (end); first += RG_LANES) { \
-        row r = start_row(job, pass, first, end); \
-        name##_state state; \
-        state.setting; \
-        r.live = name##_load(&r, &state); \
-        body(&r, &state); \
+#define RG_EACH_ROW(name, pass, body, begin, end, setting)                                         \
+    for (int64_t first = (begin); first < (end); first += RG_LANES) {                              \
+        row r = start_row(job, pass, first, end);                                                  \
+        name##_state state;                                                                        \
+        state.setting;                                                                             \
+        r.live = name##_load(&r, &state);                                                          \
+        body(&r, &state);                                                                          \
     }
 
 /* Only a VJP starts and finishes sums. */

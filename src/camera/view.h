@@ -80,7 +80,7 @@ static inline void select_camera(view *v, const rg_job *job, int64_t row_number)
             stop = run_limit(begin, RG_MIN(v.end, end));                                           \
             for (int port = 0; port < CAMERA_OFFSETS && (pass) == RG_VJP; port++)                  \
                 start_run_sum(&v.sums[port], job, port, begin);                                    \
-            RG_EACH_ROW(name, pass, body, begin, stop, view = &v) \
+            RG_EACH_ROW(name, pass, body, begin, stop, view = &v)                                  \
             for (int port = 0; port < CAMERA_OFFSETS && (pass) == RG_VJP; port++)                  \
                 finish_run_sum(&v.sums[port], job, port, stop);                                    \
         }                                                                                          \

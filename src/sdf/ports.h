@@ -23,7 +23,8 @@ enum {
 
 enum { SURFACE_CELL = GRID_PORTS, SURFACE_FOUND_T, SURFACE_T, SURFACE_POSITION, SURFACE_NORMAL };
 
-/* In a VJP, this takes the place of GRID_VALUES: [N, 8] gradients of the corners of a hit's cell. */
+/* In a VJP, this takes the place of GRID_VALUES: [N, 8] gradients of the corners of a hit's cell.
+ */
 enum { SURFACE_CORNERS = SURFACE_NORMAL + 1 };
 
 enum { TRACE_MAX_STEPS, TRACE_RELAXATION, TRACE_EPS_HIT, TRACE_EXACT };

@@ -132,7 +132,8 @@ RG_KERNEL void grid_surface_vjp(row *r, const grid_surface_state *s) {
     if (r->pass == RG_JVP) {
 #pragma GCC unroll 8
         for (int k = 0; k < 8; k++)
-            sink_at(r, GRID_VALUES, k, s->index + corner_offset(&s->lattice, k), grad_corners + k, 1);
+            sink_at(r, GRID_VALUES, k, s->index + corner_offset(&s->lattice, k), grad_corners + k,
+                    1);
     }
     add_outer(grad_frame.axes, grad_within, s->from_center);
     grad_frame.center = negate(grad_from_center);
@@ -143,19 +144,19 @@ RG_KERNEL void grid_surface_vjp(row *r, const grid_surface_state *s) {
         sink_at(r, GRID_FRAMES, 0, s->grid, values, FRAME_WIDTH);
 }
 
-#define SURFACE_PASS(name, suffix, pass, body) \
-    static void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) { \
-        run_sum sum; \
-        sum.element = 0; \
-        bool sums = (pass) == RG_VJP && has_one_grid(job); \
-        for (int64_t stop; begin < end; begin = stop) { \
-            stop = run_limit(begin, end); \
-            if (sums) \
-                start_run_sum(&sum, job, GRID_FRAMES, begin); \
-            RG_EACH_ROW(name, pass, body, begin, stop, frame_sum = &sum) \
-            if (sums) \
-                finish_run_sum(&sum, job, GRID_FRAMES, stop); \
-        } \
+#define SURFACE_PASS(name, suffix, pass, body)                                                     \
+    static void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                   \
+        run_sum sum;                                                                               \
+        sum.element = 0;                                                                           \
+        bool sums = (pass) == RG_VJP && has_one_grid(job);                                         \
+        for (int64_t stop; begin < end; begin = stop) {                                            \
+            stop = run_limit(begin, end);                                                          \
+            if (sums)                                                                              \
+                start_run_sum(&sum, job, GRID_FRAMES, begin);                                      \
+            RG_EACH_ROW(name, pass, body, begin, stop, frame_sum = &sum)                           \
+            if (sums)                                                                              \
+                finish_run_sum(&sum, job, GRID_FRAMES, stop);                                      \
+        }                                                                                          \
     }
 
 RG_KERNEL_OF_PASSES(grid_surface, SURFACE_PASS)

@@ -49,12 +49,15 @@ static void a_gradients_workspace_does_not_grow_with_the_grid(void) {
     enum { SIDE = 128 };
     double ray[3] = {0, 0, 1}, found_t = 0, one = 1;
     int32_t cell = -1;
-    rg_sdf_rays rays = {lifted_floor(),           RG_ARRAY(ray, 3),
-                        RG_ARRAY(ray, 3),         .cell = RG_SCALAR(&cell),
-                        .found_t = RG_SCALAR(&found_t), .method = RG_SDF_EXACT};
-    rays.grid.values = RG_ARRAY(NEW(double, SIDE * SIDE * SIDE), SIDE, SIDE, SIDE);
+    rg_sdf_rays rays = {lifted_floor(),
+                        RG_ARRAY(ray, 3),
+                        RG_ARRAY(ray, 3),
+                        .cell = RG_SCALAR(&cell),
+                        .found_t = RG_SCALAR(&found_t),
+                        .method = RG_SDF_EXACT};
+    rays.grid.values = RG_ARRAY(NEW(double, SIDE *SIDE *SIDE), SIDE, SIDE, SIDE);
     rg_sdf_rays gradients = {.grid.values = rays.grid.values, .t = RG_SCALAR(&one)};
-    gradients.grid.values.data = NEW(double, SIDE * SIDE * SIDE);
+    gradients.grid.values.data = NEW(double, SIDE *SIDE *SIDE);
     rg_context context = {.measure = true};
     OK(rg_sdf_intersect_vjp(&rays, &gradients, &context));
     CHECK(context.workspace_needed > 0 && context.workspace_needed < 20000);

@@ -262,7 +262,9 @@ def test_a_flat_field_has_no_normal_and_a_grazing_hit_a_bounded_derivative():
 @pytest.mark.parametrize("count", [2, 70])
 def test_the_values_gradient_sums_each_hits_trilinear_weights(count):
     """Many rays to a cell, or many cells, which threads then divide."""
-    grid = rg.SdfGrid(sampled(lambda p: p[..., 2] - 0.1, (count,) * 3).astype(np.float32), scale=(2, 2, 2))
+    grid = rg.SdfGrid(
+        sampled(lambda p: p[..., 2] - 0.1, (count,) * 3).astype(np.float32), scale=(2, 2, 2)
+    )
     camera = rg.Camera.look_at((0.3, 0.2, 2), (0, 0, 0), size=(400, 400), dtype=np.float32)
     ray = camera.rays()
     hit, pullback = rg.vjp(rg.sdf_intersect, grid, ray.origins, ray.directions, exact=True)

@@ -7,6 +7,8 @@ import operator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+
 from .._arrays import Array, Dtype, frozen_copy, leading_precision, precision_of
 from .._operation import OPERATIONS
 from .._record import Record
@@ -122,6 +124,12 @@ class View(Record):
 
     def _precision_for(self, points: Array) -> Dtype:
         arrays = (points, self.pose, self.intrinsics, self.distortion)
+        if (
+            framework_of(points)
+            or (not any(map(framework_of, arrays))
+            and type(points) is np.ndarray)
+        ):
+            return precision_of(points, "points")  # the usual cases, sooner
         return leading_precision(("points", array) for array in arrays if array is not None)
 
     def project(
