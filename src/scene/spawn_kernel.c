@@ -5,6 +5,7 @@
  * also clear the other wall, so it keeps away from its face's edges, and it backs off toward where
  * the ray came from, for walls that stand on the face without sharing an edge. */
 #include "scene/placed_face.h"
+#include "scene/rounding.h"
 
 /* In units of the float32 rounding error of the face's coordinates. The inset serves wedges down
  * to about five degrees. */
@@ -16,24 +17,6 @@
 typedef struct spawn_state {
     vec3 origin, direction;
 } spawn_state;
-
-RG_KERNEL vec3 farthest_from(const vec3 *points, vec3 center) {
-    return larger3(larger3(absolute3(sub(points[0], center)), absolute3(sub(points[1], center))),
-                   absolute3(sub(points[2], center)));
-}
-
-/* A bound for each world axis, from the face's size in the world and in its own space. */
-RG_KERNEL vec3 rounding_error(const row *r, const placed_face *f) {
-    vec3 origin = gather3(r, SPAWN_SCENE_ORIGIN, splat_int(0));
-    vec3 frame = gather3(r, SPAWN_FRAMES, f->shape);
-    const vec3 *c = f->to_world.columns;
-    vec3 stretch[3] = {absolute3(c[0]), absolute3(c[1]), absolute3(c[2])};
-    vec3 near =
-        add(farthest_from(f->corners, origin), blend(stretch, farthest_from(f->local, frame)));
-    vec3 far =
-        add(absolute3(origin), blend(stretch, absolute3(frame))); /* only float64 has these */
-    return add_scaled(scale(near, R(0x1p-24)), far, R(0x1p-53));
-}
 
 /* Moves straight away from edge k until its weight is `least`, at most half way to another edge. */
 RG_KERNEL vec3 leave_edge(vec3 weights, real weight, real least, const vec3 *gradients,
@@ -70,7 +53,9 @@ RG_KERNEL mask spawn_load(row *r, spawn_state *s) {
     mask live = load_placed_face(r, load_int(r, SPAWN_SHAPE), load_int(r, SPAWN_FACE), &f);
     vec3 p = load3(r, SPAWN_P), weights = load3(r, SPAWN_BARYCENTRIC), gradients[3];
     s->direction = load3(r, SPAWN_DIRECTIONS);
-    vec3 error = rounding_error(r, &f);
+    vec3 error = rounding_error(&f.to_world, f.local, f.corners, 3,
+                                gather3(r, SPAWN_SCENE_ORIGIN, splat_int(0)),
+                                gather3(r, SPAWN_FRAMES, f.shape));
     real unit = largest_component(error);
 
     weight_gradients(f.edges, f.normal, gradients);

@@ -24,6 +24,11 @@ float rg_least_point_size(const rg_scene *scene);
 /* The rules of visibility, from the ports above. A row of `ignore` holds `lists` lists. */
 rg_segment_rules rg_sight_rules(const rg_job *job, const rg_port_data *sight, int32_t lists);
 
+enum { LOOK_START, LOOK_END, LOOK_SIGHT, LOOK_VISIBLE = LOOK_SIGHT + SIGHT_ARRAYS, LOOK_BLOCKER };
+
+/* The stage that tests segments, with those ports. */
+rg_status rg_find_visible(const rg_job *job, rg_arena *arena);
+
 static inline int64_t rg_row_in(const rg_port_data *array, int64_t row) {
     return array->broadcast ? 0 : row;
 }

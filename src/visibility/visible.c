@@ -54,12 +54,11 @@ static rg_status look(const rg_job *job, int end_port, int sight_port, void *vis
     return rg_for_each_search(job, &lines.batch, look_along, &lines);
 }
 
-enum { START, END, SIGHT, VISIBLE = SIGHT + SIGHT_ARRAYS, BLOCKER };
-
-static rg_status find_visible(const rg_job *job, rg_arena *arena) {
+rg_status rg_find_visible(const rg_job *job, rg_arena *arena) {
     if (arena->measuring)
         return RG_OK;
-    return look(job, END, SIGHT, job->ports[VISIBLE].value, job->ports[BLOCKER].value);
+    return look(job, LOOK_END, LOOK_SIGHT, job->ports[LOOK_VISIBLE].value,
+                job->ports[LOOK_BLOCKER].value);
 }
 
 const rg_op rg_op_visible = {.name = "visible",
@@ -69,17 +68,23 @@ const rg_op rg_op_visible = {.name = "visible",
                                         RG_SIGHT_ARRAYS("N,K"),
                                         {"visible", "N", RG_OUTPUT, RG_FLAG},
                                         {"blocker", "N", RG_OUTPUT, RG_INDEX}},
-                             .stages = {{.procedure = find_visible,
+                             .stages = {{.procedure = rg_find_visible,
                                          .rows = 'N',
-                                         .ports = {{RG_READS, START},
-                                                   {RG_READS, END},
-                                                   RG_SIGHT_PORTS(SIGHT),
-                                                   {RG_WRITES, VISIBLE},
-                                                   {RG_WRITES, BLOCKER}}}}};
+                                         .ports = {{RG_READS, LOOK_START},
+                                                   {RG_READS, LOOK_END},
+                                                   RG_SIGHT_PORTS(LOOK_SIGHT),
+                                                   {RG_WRITES, LOOK_VISIBLE},
+                                                   {RG_WRITES, LOOK_BLOCKER}}}}};
 
 RG_TYPED_QUERY(rg_scene_visible, visible, rg_scene, rg_visibility)
 
-enum { END_A = START + 1, END_B, PAIR_SIGHT, VISIBLE_A = PAIR_SIGHT + SIGHT_ARRAYS, VISIBLE_B };
+enum {
+    END_A = LOOK_START + 1,
+    END_B,
+    PAIR_SIGHT,
+    VISIBLE_A = PAIR_SIGHT + SIGHT_ARRAYS,
+    VISIBLE_B
+};
 
 static rg_status find_visible_pair(const rg_job *job, rg_arena *arena) {
     rg_job half = *job;
@@ -101,7 +106,7 @@ const rg_op rg_op_visible_pair = {.name = "visible_pair",
                                              {"visible_b", "N", RG_OUTPUT, RG_FLAG}},
                                   .stages = {{.procedure = find_visible_pair,
                                               .rows = 'N',
-                                              .ports = {{RG_READS, START},
+                                              .ports = {{RG_READS, LOOK_START},
                                                         {RG_READS, END_A},
                                                         {RG_READS, END_B},
                                                         RG_SIGHT_PORTS(PAIR_SIGHT),

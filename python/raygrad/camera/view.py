@@ -124,10 +124,8 @@ class View(Record):
 
     def _precision_for(self, points: Array) -> Dtype:
         arrays = (points, self.pose, self.intrinsics, self.distortion)
-        if (
-            framework_of(points)
-            or (not any(map(framework_of, arrays))
-            and type(points) is np.ndarray)
+        if framework_of(points) or (
+            not any(map(framework_of, arrays)) and type(points) is np.ndarray
         ):
             return precision_of(points, "points")  # the usual cases, sooner
         return leading_precision(("points", array) for array in arrays if array is not None)

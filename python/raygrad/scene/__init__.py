@@ -1,5 +1,6 @@
 """Scenes of meshes, and ray queries on them."""
 
+from .edge_sampling import EdgeSamples
 from .edges import EdgeInfo, NearestEdge, SceneEdges
 from .penetration import Penetration
 from .proximity import ClosestPoint
@@ -11,6 +12,7 @@ __all__ = [
     "ChainVisibility",
     "ClosestPoint",
     "EdgeInfo",
+    "EdgeSamples",
     "Geometry",
     "Hit",
     "NearestEdge",

@@ -14,6 +14,7 @@ from .._arrays import FLOAT64, Array, Dtype, NumpyArray, as_numpy, convert, prec
 from .._operation import OPERATIONS
 from ..frameworks import framework_of, tape
 from ..mesh import Mesh
+from .edge_sampling import EdgeSamplingQueries
 from .edges import EdgeQueries
 from .held import Held, Transform, merged
 from .proximity import ProximityQueries
@@ -36,7 +37,7 @@ _FIELDS = {
 }
 
 
-class Scene(EdgeQueries, ProximityQueries, VisibilityQueries):
+class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQueries):
     """Meshes and their instances, ready for queries.
 
     A scene builds and syncs by itself, and never answers from stale geometry: it sees in-place
