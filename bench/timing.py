@@ -20,15 +20,15 @@ class Result(NamedTuple):
         return self.theirs / self.ours
 
 
-def best_time(call: Callable[[], object], seconds: float = 0.5) -> float:
-    """The best of at least five timings, each of enough calls to last a millisecond."""
+def best_time(call: Callable[[], object], seconds: float = 0.5, least: int = 5) -> float:
+    """The best of at least `least` timings, each of enough calls to last a millisecond."""
     time.sleep(0.05)  # so that the previous library's threads stop spinning
     call()
     start = time.perf_counter()
     call()
     batch = int(1e-3 / (time.perf_counter() - start)) + 1
     times: list[float] = []
-    while len(times) < 5 or time.perf_counter() - start < seconds:
+    while len(times) < least or time.perf_counter() - start < seconds:
         before = time.perf_counter()
         for _ in range(batch):
             call()

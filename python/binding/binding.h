@@ -35,7 +35,10 @@ void *take_block(size_t *bytes);
 void return_block(void *block, size_t bytes);
 
 /* Objects go to Python as capsules, named as in rg_op_info.object. */
-extern PyMethodDef operation_methods[], scene_methods[], surfel_methods[];
+extern PyMethodDef operation_methods[], point_methods[], scene_methods[], surfel_methods[];
+
+/* For Py_BuildValue's "sL": a member of the variable `info`, by its name. */
+#define INFO_ITEM(name) #name, (long long)info.name
 
 /* Lets other Python threads run meanwhile, which also keeps the scene's lock from deadlocking. */
 #define WITHOUT_GIL(statement)                                                                     \

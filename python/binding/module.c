@@ -56,6 +56,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (!module || !state_error || PyModule_AddObjectRef(module, "StateError", state_error) < 0 ||
         PyModule_AddStringConstant(module, "VERSION", rg_version()) < 0 ||
         PyModule_AddFunctions(module, operation_methods) < 0 ||
+        PyModule_AddFunctions(module, point_methods) < 0 ||
         PyModule_AddFunctions(module, scene_methods) < 0 ||
         PyModule_AddFunctions(module, surfel_methods) < 0 || import_numpy() < 0)
         Py_CLEAR(module);

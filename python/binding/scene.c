@@ -83,12 +83,12 @@ static PyObject *scene_info(PyObject *module, PyObject *handle) {
         return NULL;
     rg_scene_info info;
     WITHOUT_GIL((void)rg_scene_get_info(scene, &info));
-#define COUNT(name) #name, (long long)info.name
-    return Py_BuildValue(
-        "{sLsLsLsLsLsLsLsLsLsLsds(ddd)}", COUNT(version), COUNT(shape_count), COUNT(face_count),
-        COUNT(vertex_count), COUNT(tree_count), COUNT(node_count), COUNT(leaf_count),
-        COUNT(tree_bytes), COUNT(trees_built), COUNT(trees_refitted), "sync_seconds",
-        info.sync_seconds, "origin", info.origin[0], info.origin[1], info.origin[2]);
+    return Py_BuildValue("{sLsLsLsLsLsLsLsLsLsLsds(ddd)}", INFO_ITEM(version),
+                         INFO_ITEM(shape_count), INFO_ITEM(face_count), INFO_ITEM(vertex_count),
+                         INFO_ITEM(tree_count), INFO_ITEM(node_count), INFO_ITEM(leaf_count),
+                         INFO_ITEM(tree_bytes), INFO_ITEM(trees_built), INFO_ITEM(trees_refitted),
+                         "sync_seconds", info.sync_seconds, "origin", info.origin[0],
+                         info.origin[1], info.origin[2]);
 }
 
 PyMethodDef scene_methods[] = {{"check_mesh", check_mesh, METH_VARARGS},

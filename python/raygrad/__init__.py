@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and PyTorch."""
 
-from . import animate, mesh, shapes
+from . import animate, mesh, points, shapes
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -58,6 +58,7 @@ __all__ = [
     "load_mesh",
     "load_meshes",
     "mesh",
+    "points",
     "sdf_intersect",
     "set_num_threads",
     "set_simd_level",

@@ -95,7 +95,9 @@ class Call:
         chosen = [link if need else None for link, need in zip(self.links, needed, strict=True)]
         wanted = sum({1 << link.array for link in chosen if link})
         gradients = self._run(VJP, 0, tuple(derivatives), wanted)
-        return [link and gradients[link.array][link.rows] for link in chosen]
+        return [
+            link and gradients[link.array][link.rows].reshape(link.source.shape) for link in chosen
+        ]
 
     def jvp(self, tangents: Sequence[Array]) -> list[Any]:
         """Takes a tangent or None for each link, and returns a list of outputs."""
@@ -106,7 +108,7 @@ class Call:
             name = f"the tangent of {self.operation.arrays[link.array].name}"
             tangent = convert(value, self._precision, name)
             if link.rows is ...:
-                derivatives[link.array] = tangent
+                derivatives[link.array] = tangent.reshape(self._arrays[link.array].shape)
                 continue
             if derivatives[link.array] is None:
                 derivatives[link.array] = np.zeros_like(self._arrays[link.array])

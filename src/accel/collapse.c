@@ -96,6 +96,7 @@ typedef struct layout {
     const rg_binary_tree *binary;
     rg_tree *tree;
     size_t leaf_bytes;
+    int leaf_width;
     int64_t next_node, next_leaf;
     subtree *leaves;
 } layout;
@@ -159,9 +160,9 @@ static int emit_node(layout *l, subtree s) {
 static void write_leaf_ids(void *data, int64_t begin, int64_t end) {
     const layout *l = data;
     for (int64_t leaf = begin; leaf < end; leaf++) {
-        int32_t *ids = (int32_t *)(l->tree->memory + leaf_offset(l, leaf + 1)) - RG_WIDTH;
+        int32_t *ids = (int32_t *)(l->tree->memory + leaf_offset(l, leaf + 1)) - l->leaf_width;
         subtree s = l->leaves[leaf];
-        for (int k = 0; k < RG_WIDTH; k++) {
+        for (int k = 0; k < l->leaf_width; k++) {
             int32_t id = l->binary->ids[RG_MIN(s.first + k, s.end - 1)];
             ids[k] = id | -(int32_t)(s.first + k >= s.end);
         }
@@ -173,7 +174,7 @@ static rg_status lay_out(const rg_binary_tree *binary, const rg_primitives *prim
     tree->node_count = 1 + count_nodes(binary->nodes, binary->root, RG_WIDTH);
     if (primitives->leaf_bytes && primitives->count)
         tree->leaf_count = count_leaves(binary->nodes, binary->root);
-    layout l = {.binary = binary, .tree = tree, .leaf_bytes = primitives->leaf_bytes};
+    layout l = {binary, tree, primitives->leaf_bytes, rg_leaf_width(primitives)};
     tree->bytes = leaf_offset(&l, tree->leaf_count);
     if (tree->bytes / 8 > UINT32_MAX)
         return RG_FAIL(RG_OUT_OF_MEMORY, "a tree of %zu bytes is over the limit of 32 GiB",
@@ -198,8 +199,9 @@ rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives) {
     rg_free(binary.nodes);
     rg_free(binary.ids);
     rg_tree_release(status == RG_OK ? tree : &built);
-    if (status == RG_OK) {
+    if (status == RG_OK)
         *tree = built;
+    if (status == RG_OK && primitives->refit) {
         rg_tree_refit(tree, primitives);
         tree->built_cost = tree->cost;
     }

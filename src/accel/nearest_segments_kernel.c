@@ -51,7 +51,7 @@ RG_KERNEL bool start_query(search *s, walker *w) {
             start_ranking(&w->ranking, k, (float)RG_MIN(batch->limit, FLT_MAX), ids, distances);
             return true;
         }
-        clear_results(ids, distances, 0, k, INFINITY);
+        clear_results(ids, distances, k, INFINITY);
     }
     return false;
 }

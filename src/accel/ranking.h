@@ -3,6 +3,7 @@
 #define RG_ACCEL_RANKING_H
 
 #include "accel/cursor.h"
+#include "accel/heap.h"
 #include "accel/nearest_search.h"
 
 enum { MOST_WALKERS = 32, MOST_CANDIDATES = 16 };
@@ -17,15 +18,6 @@ typedef struct ranking {
     ints listed_ids[RG_MOST_LISTED / RG_LANES];
 } ranking;
 
-RG_KERNEL void clear_results(int32_t *ids, scalar *distances, int32_t first, int32_t end,
-                             scalar distance) {
-    for (int32_t i = first; i < end; i++) {
-        ids[i] = -1;
-        if (distances)
-            distances[i] = distance;
-    }
-}
-
 RG_KERNEL void start_ranking(ranking *r, int32_t k, scalar limit, int32_t *ids, scalar *distances) {
     r->worst = limit;
     r->worst_id = -1;
@@ -33,15 +25,11 @@ RG_KERNEL void start_ranking(ranking *r, int32_t k, scalar limit, int32_t *ids, 
     r->ids = ids;
     r->distances = distances;
     if (k > RG_MOST_LISTED)
-        clear_results(ids, distances, 0, k, limit);
+        clear_results(ids, distances, k, limit);
     for (int block = 0; block * RG_LANES < k && k <= RG_MOST_LISTED; block++) {
         r->listed[block] = splat(limit);
         r->listed_ids[block] = splat_int(-1);
     }
-}
-
-RG_KERNEL mask precedes(real distances, ints ids, real other, ints other_ids) {
-    return (distances < other) | ((distances == other) & (ids < other_ids));
 }
 
 RG_KERNEL mask would_rank(const ranking *r, real distances, ints ids) {
@@ -87,26 +75,6 @@ RG_KERNEL void insert_in_list(ranking *r, int blocks, scalar distance, int32_t i
     }
 }
 
-static inline bool is_worse(scalar distance, int32_t id, scalar other, int32_t other_id) {
-    return (distance > other) | ((distance == other) & (id > other_id));
-}
-
-/* Replaces the top of a heap that has its worst on top. */
-static inline void sift_down(const ranking *r, int64_t size, scalar distance, int32_t id) {
-    scalar *d = r->distances;
-    int32_t *ids = r->ids;
-    int64_t place = 0;
-    for (int64_t child = 1; child < size; place = child, child = 2 * child + 1) {
-        child += child + 1 < size && is_worse(d[child + 1], ids[child + 1], d[child], ids[child]);
-        if (!is_worse(d[child], ids[child], distance, id))
-            break;
-        d[place] = d[child];
-        ids[place] = ids[child];
-    }
-    d[place] = distance;
-    ids[place] = id;
-}
-
 /* A leaf's slots that may enter a ranking. */
 typedef struct candidates {
     _Alignas(64) scalar distances[MOST_CANDIDATES];
@@ -130,13 +98,12 @@ RG_KERNEL void offer(candidates *c, int first, real distances) {
                << first;
 }
 
+static inline heap heap_of(const ranking *r) { return (heap){r->distances, r->ids, r->k, false}; }
+
 static inline void add_to_heap(const candidates *c) {
-    ranking *r = c->ranking;
-    for (unsigned left = c->left; left; left &= left - 1) {
-        int slot = __builtin_ctz(left);
-        if (is_worse(r->distances[0], r->ids[0], c->distances[slot], c->ids[slot]))
-            sift_down(r, r->k, c->distances[slot], c->ids[slot]);
-    }
+    for (unsigned left = c->left; left; left &= left - 1)
+        offer_to_heap(heap_of(c->ranking), c->distances[__builtin_ctz(left)],
+                      c->ids[__builtin_ctz(left)]);
 }
 
 /* Lists take turns, one candidate each, since each insertion has to wait for the one before. */
@@ -178,20 +145,10 @@ RG_KERNEL void rank_candidates(candidates *all, int count, int width, int32_t mo
         add_to_lists(waiting, listed, (RG_MIN(most, RG_MOST_LISTED) - 1) / RG_LANES + 1);
     for (int i = 0; i < count; i++) {
         ranking *r = all[i].ranking;
-        bool heap = r->k > RG_MOST_LISTED;
-        r->worst = heap ? r->distances[0] : ((scalar *)r->listed)[r->k - 1];
-        r->worst_id = heap ? r->ids[0] : (int32_t)((scalar_int *)r->listed_ids)[r->k - 1];
+        bool in_heap = r->k > RG_MOST_LISTED;
+        r->worst = in_heap ? r->distances[0] : ((scalar *)r->listed)[r->k - 1];
+        r->worst_id = in_heap ? r->ids[0] : (int32_t)((scalar_int *)r->listed_ids)[r->k - 1];
         cull_stack(all[i].cursor, (float)r->worst);
-    }
-}
-
-static inline void sort_heap(const ranking *r) {
-    for (int32_t size = r->k - 1; size >= 0; size--) {
-        scalar top = r->distances[0];
-        int32_t top_id = r->ids[0];
-        sift_down(r, size, r->distances[size], r->ids[size]);
-        r->distances[size] = top_id < 0 ? (scalar)INFINITY : top;
-        r->ids[size] = top_id;
     }
 }
 
@@ -204,7 +161,7 @@ RG_KERNEL void finish_ranking(const ranking *r, bool single) {
         return;
     }
     if (r->k > RG_MOST_LISTED) {
-        sort_heap(r);
+        sort_heap(heap_of(r));
         return;
     }
     for (int first = 0; first < r->k; first += RG_LANES) {

@@ -5,7 +5,7 @@
 #include "accel/box.h"
 #include "base/status.h"
 
-enum { RG_WIDTH = 8 };
+enum { RG_WIDTH = 8, RG_POINTS_PER_LEAF = 16 };
 
 /* Coordinates beyond this would overflow the float32 products of the builder and the search. */
 #define RG_MAX_COORDINATE 1e18
@@ -48,19 +48,22 @@ typedef struct rg_item {
     rg_quad negated_high;
 } rg_item;
 
-static inline rg_item rg_make_item(rg_box box, int32_t id) {
-    rg_int_quad low = (rg_int_quad)box.low;
-    low[3] = id | 0x40000000;
-    return (rg_item){(rg_quad)low, -box.high};
+/* A point's item is just this half. */
+static inline rg_quad rg_with_id(rg_quad point, int32_t id) {
+    rg_int_quad bits = (rg_int_quad)point;
+    bits[3] = id | 0x40000000;
+    return (rg_quad)bits;
 }
 
-static inline int32_t rg_item_id(const rg_item *item) {
-    return ((rg_int_quad)item->low)[3] & 0x3fffffff;
+static inline int32_t rg_id_of(rg_quad point) { return ((rg_int_quad)point)[3] & 0x3fffffff; }
+
+static inline rg_item rg_make_item(rg_box box, int32_t id) {
+    return (rg_item){rg_with_id(box.low, id), -box.high};
 }
 
 typedef struct rg_primitives {
     int64_t count;
-    /* A leaf holds up to RG_WIDTH primitives, and ends with their ids, padded with -1.
+    /* A leaf holds up to rg_leaf_width primitives, and ends with their ids, padded with -1.
      * With a size of 0 there are no leaves: each primitive is a child, tagged RG_TAG_ITEM. */
     size_t leaf_bytes;
     const void *data;
@@ -71,7 +74,16 @@ typedef struct rg_primitives {
      * their nodes and slots, and there are `ahead` more after these. */
     float (*refit)(const void *data, char *tree, rg_node *node, int first, int count,
                    int64_t ahead);
+    /* Points have no area to split by. Their items are one quad each, `refit` is NULL, and the tree
+     * has children and ids but no boxes. */
+    bool are_points;
+    /* Optional: lists these points again in coordinates of their own, as float32 has run out. */
+    void (*magnify)(const void *data, rg_quad *items, int64_t count);
 } rg_primitives;
+
+static inline int rg_leaf_width(const rg_primitives *primitives) {
+    return primitives->are_points ? RG_POINTS_PER_LEAF : primitives->leaf_bytes ? RG_WIDTH : 1;
+}
 
 /* Replaces the tree, which must be zeroed or built. On failure it is unchanged. */
 rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives);

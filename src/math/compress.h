@@ -4,8 +4,6 @@
 
 #include "math/lane_memory.h"
 
-_Static_assert(RG_LANES <= 8, "define RG_EIGHT_LANES_AT_MOST");
-
 /* For each 8-bit mask, the positions of its set bits, lowest first. */
 extern const uint8_t rg_set_bit_positions[256][8];
 
@@ -38,6 +36,7 @@ RG_KERNEL eight_ints compress_eight(eight_ints values, unsigned selected) {
 }
 #endif
 
+#if RG_LANES <= 8
 /* May write all RG_LANES entries, whatever is selected. */
 RG_KERNEL void store_selected(int32_t *list, ints values, unsigned selected) {
 #if RG_AVX_FLOATS
@@ -49,5 +48,6 @@ RG_KERNEL void store_selected(int32_t *list, ints values, unsigned selected) {
     }
 #endif
 }
+#endif
 
 #endif

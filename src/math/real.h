@@ -73,6 +73,11 @@ RG_KERNEL real with_sign_of(real magnitude, real sign) {
     return from_bits(to_bits(magnitude) | (to_bits(sign) & to_bits(R(-0.0))));
 }
 
+/* The order of pairs, by their reals and then their integers. */
+RG_KERNEL mask precedes(real a, ints a_id, real b, ints b_id) {
+    return (a < b) | ((a == b) & (a_id < b_id));
+}
+
 /* 1 / a, or 0 where that is not finite. */
 RG_KERNEL real reciprocal_or_zero(real a) {
     real inverse = R(1) / a;

@@ -1,8 +1,5 @@
 #include "base/operation.h"
 
-/* clang-format off */
-#define OPERATIONS(X)
-
-/* clang-format on */
+#define OPERATIONS(X) X(knn) X(ball_query) X(ball_pairs) X(farthest_points)
 
 RG_AREA(points, OPERATIONS);

@@ -1,5 +1,64 @@
 #include "../example.h"
 
+/* A batch of two, or in float64 one cloud of four columns. */
+static void make_cloud(example *e, rg_dims *dims) {
+    bool batch = e->call.precision == RG_FLOAT32;
+    rg_set_dim(dims, 'D', batch ? 3 : 4);
+    rg_set_dim(dims, 'R', 400);
+    rg_set_dim(dims, 'B', 1 + batch);
+    e->held[0] = filled(rg_shaped_array(e->call.precision, "R,D", dims), -1, 1);
+    int32_t *offsets = memcpy(NEW(int32_t, 3), (int32_t[]){0, 150, 400}, sizeof(int32_t[3]));
+    e->held[1] = batch ? RG_ARRAY(offsets, 3) : RG_NO_ARRAY;
+}
+
+static void *build_index(const example *e) {
+    bool has_reference = e->info.differentiable && e->call.arrays[1].dtype;
+    rg_point_index *index;
+    OK(rg_point_index_create(has_reference ? e->call.arrays[1] : e->held[0], e->held[1], &index));
+    return index;
+}
+
+static void destroy_index(void *index) { rg_point_index_destroy(index); }
+
+static const fixture cloud_fixture = {
+    {"points", "offsets"}, make_cloud, build_index, destroy_index};
+
+static void split_queries(example *e) {
+    int32_t rows = (int32_t)named(e, "query")->shape[0], *offsets = NEW(int32_t, 3);
+    offsets[1] = rows / 3;
+    offsets[2] = rows;
+    *named(e, "query_offsets") = e->held[1].dtype ? RG_ARRAY(offsets, 3) : RG_NO_ARRAY;
+    *named(e, "reference") = e->held[0];
+}
+
+static void find_several(example *e) {
+    split_queries(e);
+    e->call.options[0] += 2;
+    e->call.options[1] = 0;
+}
+
+static void give_each_its_slots(example *e) {
+    split_queries(e);
+    int64_t rows = named(e, "query")->shape[0];
+    int32_t *starts = NEW(int32_t, rows + 1);
+    for (int64_t i = 0; i < rows; i++)
+        starts[i + 1] = starts[i] + (i % 50 == 20 ? 270 : (int32_t)(i + 2) % 4);
+    *named(e, "starts") = RG_ARRAY(starts, rows + 1);
+    e->call.options[0] = 0;
+}
+
+static void start_in_items(example *e) {
+    int32_t *start = NEW(int32_t, 2);
+    start[0] = 17;
+    start[1] = -1;
+    *named(e, "start") = RG_ARRAY(start, e->held[1].dtype ? 2 : 1);
+    e->call.options[0] = 160;
+}
+
 const recipe points_recipes[] = {
+    {"knn", 0xfdec52e2, &cloud_fixture, NULL, find_several, 30001},
+    {"ball_query", 0xa39c3c47, &cloud_fixture, NULL, find_several, 30001},
+    {"ball_pairs", 0x9781fac6, &cloud_fixture, NULL, give_each_its_slots, 3001},
+    {"farthest_points", 0x53d92f02, &cloud_fixture, NULL, start_in_items},
     {NULL},
 };

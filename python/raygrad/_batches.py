@@ -1,0 +1,120 @@
+"""Packs a batch of point sets, given in any of its forms, into rows and offsets."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import INT32, Array, Dtype, NumpyArray, as_numpy, convert, frozen_copy
+from ._call import Linked, Rows
+from .frameworks import common_framework, framework_of
+
+
+def items_of(value: Array) -> list[Array] | None:
+    """The items of a list of point arrays; None for one array, or for nested lists of numbers."""
+    is_list = isinstance(value, list | tuple) and any(
+        len(getattr(v, "shape", ())) == 2 for v in value
+    )
+    return list(value) if is_list else None
+
+
+class Batch(NamedTuple):
+    name: str
+    parts: list[tuple[Rows, Array]]  # the caller's arrays, and their rows once packed
+    offsets: NumpyArray | None  # None if it is no batch
+    padding: NumpyArray | None = None  # [B, P], true past each item's length
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        value: Array,
+        offsets: Array | None,
+        lengths: Array | None,
+        *,
+        stacked: bool,
+        prefix: str = "",
+    ) -> Batch:
+        """`stacked` says that three dimensions mean [B, P, D]; `prefix` starts option names."""
+        items = items_of(value)
+        if items is not None:
+            if offsets is not None or lengths is not None:
+                raise ValueError(
+                    f"{name} is a list, so it takes no {prefix}offsets or {prefix}lengths"
+                )
+            shapes = [as_numpy(item, name).shape for item in items]
+            if any(len(shape) != 2 or shape[1] != shapes[0][-1] for shape in shapes):
+                raise ValueError(f"the items of {name} must be [P, D] with one D, not {shapes}")
+            ends = np.cumsum([0] + [shape[0] for shape in shapes])
+            parts: list[tuple[Rows, Array]] = [
+                (slice(*ends[i : i + 2]), v) for i, v in enumerate(items)
+            ]
+            return cls(name, parts, convert(ends, INT32, name))
+        shape = as_numpy(value, name).shape
+        if offsets is not None or len(shape) != 3 or not (stacked or lengths is not None):
+            if lengths is not None:
+                raise ValueError(
+                    f"{prefix}lengths needs {name} as [B, P, D], without {prefix}offsets"
+                )
+            return cls(
+                name,
+                [(..., value)],
+                offsets if offsets is None else frozen_copy(offsets, INT32, f"{prefix}offsets"),
+            )
+        padding = None
+        if lengths is not None:
+            lengths = convert(lengths, INT32, f"{prefix}lengths")
+            if lengths.shape != shape[:1] or ((lengths < 0) | (lengths > shape[1])).any():
+                raise ValueError(f"{prefix}lengths must be {shape[0]} numbers from 0 to {shape[1]}")
+            padding = np.arange(shape[1]) >= lengths[:, None]
+        return cls(
+            name, [(..., value)], convert(np.arange(shape[0] + 1) * shape[1], INT32, name), padding
+        )
+
+    def sources(self) -> list[Array]:
+        return [source for _, source in self.parts]
+
+    def with_points(self, value: Array) -> Batch:
+        """The same batch with other values."""
+        sources = items_of(value) or [value]
+        old, new = (
+            [as_numpy(v, self.name).shape for v in side] for side in (self.sources(), sources)
+        )
+        if new != old:
+            before, after = (", ".join(map(str, side)) for side in (old, new))
+            raise ValueError(f"{self.name} must keep the shape {before}, not {after}")
+        return self._replace(
+            parts=[(rows, v) for (rows, _), v in zip(self.parts, sources, strict=True)]
+        )
+
+    def frozen(self, precision: Dtype) -> Batch:
+        """With read-only copies of the arrays that are not tensors."""
+        parts = [
+            (rows, v if framework_of(v) else frozen_copy(v, precision, self.name))
+            for rows, v in self.parts
+        ]
+        return self._replace(parts=parts)
+
+    def snapshot(self, precision: Dtype, *, flat: bool) -> Linked:
+        """All rows, as they are now. Padding is NaN, which matches nothing and gets no gradient."""
+        arrays = [convert(source, precision, self.name) for source in self.sources()]
+        packed: Any = arrays[0]
+        is_frozen = packed.flags.owndata and not packed.flags.writeable
+        if len(arrays) > 1 or self.padding is not None or not is_frozen:
+            packed = packed.copy() if len(arrays) == 1 else np.concatenate(arrays)
+        if self.padding is not None:
+            packed[self.padding] = np.nan
+        if flat and packed.ndim == 3:
+            packed = packed.reshape(packed.shape[0] * packed.shape[1], packed.shape[2])
+        return Linked(
+            lambda: packed, self.parts, common_framework(map(framework_of, self.sources()))
+        )
+
+    def as_input(self, precision: Dtype, *, flat: bool) -> Array:
+        """The caller's own array where that will do."""
+        rows, source = self.parts[0]
+        whole = rows is ... and self.padding is None
+        if whole and not (flat and as_numpy(source, self.name).ndim == 3):
+            return source
+        return self.snapshot(precision, flat=flat)

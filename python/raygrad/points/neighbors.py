@@ -1,0 +1,206 @@
+"""Nearest neighbors, ball queries and farthest-point sampling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._arrays import INT32, Array, as_numpy, convert, leading_precision
+from .._batches import Batch, items_of
+from .._call import Linked
+from .._operation import OPERATIONS
+from .._record import Record
+from ..frameworks import framework_of
+from .index import Index, Result, Version
+
+_KNN, _BALL, _PAIRS = (OPERATIONS[name] for name in ("knn", "ball_query", "ball_pairs"))
+
+
+@dataclass(eq=False, slots=True)
+class Neighbors(Record):
+    """[..., k] each. Spare slots have an infinite `dist2` and an `index` of -1."""
+
+    dist2: Array
+    index: Array  #: rows of the reference; in a batch, of all its items one after another
+
+    _continuous = ("dist2",)
+
+    @property
+    def valid(self) -> Array:
+        return self.index >= 0
+
+
+@dataclass(eq=False, slots=True)
+class BallNeighbors(Neighbors):
+    count: Array  #: [...]: all the points in each ball, which may be more than k
+
+
+@dataclass(eq=False, slots=True)
+class Pairs(Record):
+    """Query `i` has the pairs `starts[i] : starts[i + 1]`, nearest first."""
+
+    dist2: Array
+    index: Array
+    query_index: Array
+    starts: Array
+
+    _continuous = ("dist2",)
+
+
+def _with_index(
+    reference: Array | Index,
+    offsets: Array | None,
+    lengths: Array | None,
+    query: Array,
+    search: Callable[[Version], Result],
+    name: str = "reference",
+) -> Result:
+    if isinstance(reference, Index):
+        if offsets is not None or lengths is not None:
+            raise ValueError("an Index has its own offsets and lengths")
+        return reference._run(search)
+    batch = Batch.of(name, reference, offsets, lengths, stacked=True)
+    arrays = [(name, source) for source in batch.sources()]
+    arrays += [("query", item) for item in items_of(query) or [query] if item is not None]
+    precision = leading_precision(arrays)
+    return search(Version.built(batch, batch.as_input(precision, flat=True), precision))
+
+
+def _inputs(
+    version: Version, query: Array, offsets: Array | None, lengths: Array | None
+) -> tuple[Any, ...]:
+    batch = Batch.of("query", query, offsets, lengths, stacked=version.is_batch, prefix="query_")
+    starts = batch.offsets if version.is_batch or offsets is not None else None
+    return batch.as_input(version.precision, flat=False), version.reference, starts
+
+
+def knn(
+    query: Array,
+    reference: Array | Index,
+    k: int,
+    *,
+    skip_self: bool = False,
+    query_offsets: Array | None = None,
+    offsets: Array | None = None,
+    query_lengths: Array | None = None,
+    lengths: Array | None = None,
+    progress: bool = False,
+) -> Neighbors:
+    """The `k` points of `reference` nearest to each query, by squared distance and then index.
+
+    The result is exact, and `dist2` is differentiable in both sets of points. Points that are not
+    finite match nothing.
+
+    Args:
+        query: [..., D]; for a batch, [B, P, D] or a list of [P, D].
+        reference: [R, D]; a batch, as [B, R, D] or a list of [R, D]; or an `Index`.
+        skip_self: keeps query `i` from matching point `i`.
+        query_offsets, offsets: [B + 1], for packed batches of queries and of points.
+        query_lengths, lengths: [B], for padded ones.
+    """
+
+    def search(version: Version) -> Neighbors:
+        inputs = _inputs(version, query, query_offsets, query_lengths)
+        wanted = _KNN.mask("dist2", "index")
+        return Neighbors(*_KNN(inputs, wanted, (k, skip_self), version, None, progress)[:2])
+
+    return _with_index(reference, offsets, lengths, query, search)
+
+
+def ball_query(
+    query: Array,
+    reference: Array | Index,
+    radius: float,
+    k: int,
+    *,
+    first: bool = False,
+    skip_self: bool = False,
+    query_offsets: Array | None = None,
+    offsets: Array | None = None,
+    query_lengths: Array | None = None,
+    lengths: Array | None = None,
+    progress: bool = False,
+) -> BallNeighbors:
+    """As `knn`, among the points nearer than `radius`; `count` shows whether there were more.
+
+    With `first`, these are the `k` lowest indices in the ball, as in PointNet++.
+    """
+
+    def search(version: Version) -> BallNeighbors:
+        inputs = _inputs(version, query, query_offsets, query_lengths)
+        wanted, options = _BALL.mask("dist2", "index", "count"), (k, skip_self, radius, first)
+        dist2, index, _, count = _BALL(inputs, wanted, options, version, None, progress)
+        return BallNeighbors(dist2, index, count)
+
+    return _with_index(reference, offsets, lengths, query, search)
+
+
+def ball_pairs(
+    query: Array,
+    reference: Array | Index,
+    radius: float,
+    *,
+    skip_self: bool = False,
+    query_offsets: Array | None = None,
+    offsets: Array | None = None,
+    query_lengths: Array | None = None,
+    lengths: Array | None = None,
+    progress: bool = False,
+) -> Pairs:
+    """Every pair of a query and a point nearer than `radius`, up to 2^31 - 1 of them.
+
+    Queries are numbered in row-major order. The other arguments are as in `knn`.
+    """
+
+    def search(version: Version) -> Pairs:
+        inputs = _inputs(version, query, query_offsets, query_lengths)
+        counts = _BALL(inputs, _BALL.mask("count"), (1, skip_self, radius, False), version)[-1]
+        ends = np.cumsum(as_numpy(counts, "count"), dtype=np.int64)
+        if ends.size and ends[-1] >= 2**31:
+            raise ValueError(f"radius {radius} gives {ends[-1]} pairs, over the limit of 2^31 - 1")
+        starts = convert(np.concatenate([[0], ends]), INT32, "starts")
+        dist2, index, owners = _PAIRS(
+            (*inputs, starts), 0, (skip_self, radius), version, None, progress
+        )
+        framework = framework_of(index)
+        return Pairs(
+            dist2, index, owners, framework.from_numpy(starts.copy()) if framework else starts
+        )
+
+    return _with_index(reference, offsets, lengths, query, search)
+
+
+def farthest_points(
+    points: Array | Index,
+    k: int,
+    *,
+    start: Array | None = None,
+    offsets: Array | None = None,
+    lengths: Array | None = None,
+    progress: bool = False,
+) -> Array:
+    """Indices of `k` points, each the farthest from those before it: [k], or [B, k] for a batch.
+
+    None is chosen twice, ties go to the lower index, and -1 follows once the points run out.
+
+    Args:
+        points: as the `reference` of `knn`.
+        start: the first index, or [B] of them; by default each item's first finite point.
+    """
+
+    def sample(version: Version) -> Array:
+        firsts = (
+            start if start is None or version.is_batch else as_numpy(start, "start").reshape(-1)
+        )
+        index = as_numpy(
+            OPERATIONS["farthest_points"]((firsts,), 0, (k,), version, None, progress)[0], ""
+        )
+        reference = version.reference
+        framework = (
+            reference.framework if isinstance(reference, Linked) else framework_of(reference)
+        )
+        index = index if version.is_batch else index[0]
+        return framework.from_numpy(index) if framework else index
+
+    return _with_index(points, offsets, lengths, None, sample, "points")
