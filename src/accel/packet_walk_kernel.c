@@ -14,17 +14,21 @@ typedef struct walker {
     rg_packet packet;
     cursor cursor;
     int32_t budget;
+    bool fell_apart; /* on entering an instance */
     rg_beam outside; /* the world's, while in an instance */
 } walker;
 
 RG_KERNEL bool start_query(search *s, walker *w) {
     /* It counts nodes, leaves and triangles, and is about what the rays would cost singly. */
     w->budget = RG_PACKET * (int32_t)RG_MIN(4 + 2 * s->batch->world->visits, 1000);
+    w->fell_apart = false;
     return RG_ENTRY(rg_packet_start)(s, &w->packet);
 }
 
 RG_KERNEL void finish_query(search *s, walker *w) {
-    if (w->budget < 0)
+    if (w->fell_apart) /* which says little about its neighbors */
+        s->failures++;
+    else if (w->budget < 0)
         rg_note_failed_packet(s);
     else
         RG_ENTRY(rg_packet_finish)(s, &w->packet);
@@ -109,7 +113,8 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
 RG_KERNEL bool enter(search *s, walker *w, const rg_instance *instance) {
     w->outside = w->packet.beam;
     rg_packet_entry entry = RG_ENTRY(rg_packet_enter)(s, &w->packet, instance);
-    spend(w, entry == RG_FALLS_APART ? w->budget + 1 : 2);
+    w->fell_apart = entry == RG_FALLS_APART;
+    spend(w, w->fell_apart ? w->budget + 1 : 2);
     return entry == RG_ENTERS && w->budget >= 0;
 }
 
