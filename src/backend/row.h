@@ -89,6 +89,14 @@ RG_KERNEL void load(const row *r, int port, real *out, int width) {
     read_own_rows(r, port, port_of(r, port)->value, out, width);
 }
 
+/* One number, which may be left out. */
+RG_KERNEL real load_or(const row *r, int port, real absent) {
+    real value = absent;
+    if (has(r, port))
+        load(r, port, &value, 1);
+    return value;
+}
+
 RG_KERNEL vec3 load3(const row *r, int port) {
     real v[3];
     load(r, port, v, 3);

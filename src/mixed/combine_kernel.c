@@ -2,13 +2,6 @@
 #include "backend/row.h"
 #include "mixed/combine.h"
 
-RG_KERNEL real load_or(const row *r, int port, real absent) {
-    real value = absent;
-    if (has(r, port))
-        load(r, port, &value, 1);
-    return value;
-}
-
 /* What turns t into the part's own measure: 1 if it has no directions. */
 RG_KERNEL polar load_speed(const row *r, int port) {
     polar same = {zero3(), R(1), R(1)};

@@ -27,13 +27,6 @@ typedef struct span {
     mask live;
 } span;
 
-RG_KERNEL real load_or(const row *r, int port, real absent) {
-    real value = absent;
-    if (has(r, port))
-        load(r, port, &value, 1);
-    return value;
-}
-
 /* Segments run from the lesser end, so that the order of their ends does not matter. */
 RG_KERNEL span load_span(const row *r, bool segments) {
     vec3 a = load3(r, GRID_ORIGINS), b = load3(r, GRID_DIRECTIONS);
