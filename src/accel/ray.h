@@ -97,14 +97,19 @@ RG_KERNEL real enter_box(const rg_box *box, const ray *r, vec3 inverse) {
                        inverse);
 }
 
-/* Loads rays, and returns those that need a search. *id is what the others have found. */
-RG_KERNEL mask admit_rays(const rg_ray_batch *batch, ray_rows rows, ray *r, vec3 *inverse,
-                          ints *id) {
+/* Returns the rays that could hit something. *id is what each has found so far. */
+RG_KERNEL mask load_usable_rays(const rg_ray_batch *batch, ray_rows rows, ray *r, ints *id) {
     mask live = load_ray(batch, rows, r);
     *id = pick_int(live, splat_int(-1), splat_int(batch->segments ? RG_INERT_SEGMENT : -1));
+    return live & is_usable(r) & (r->tmin < r->tmax);
+}
+
+/* The same, without those that miss the world's box. */
+RG_KERNEL mask admit_rays(const rg_ray_batch *batch, ray_rows rows, ray *r, vec3 *inverse,
+                          ints *id) {
+    mask live = load_usable_rays(batch, rows, r, id);
     *inverse = invert_direction(r->direction);
-    return live & is_usable(r) & (r->tmin < r->tmax) &
-           (enter_box(&batch->world->bounds, r, *inverse) < R(INFINITY));
+    return live & (enter_box(&batch->world->bounds, r, *inverse) < R(INFINITY));
 }
 
 /* The t of a hit beyond tmin, or infinity. All vectors have the dominant axis last. */

@@ -28,7 +28,8 @@ RG_KERNEL probe make_probe(const rg_ray_batch *batch, const ray *r, const real *
     real reach = dot(larger3(sub(r->origin, low), sub(high, r->origin)), ones);
     if (batch->segments)
         reach += larger(end_sizes[0], end_sizes[1]) + dot(larger3(negate(low), high), ones);
-    real to_unit = unit_scale(largest_component(absolute3(r->direction))), back = R(1) / to_unit;
+    real to_unit = unit_scale(largest_component(absolute3(r->direction))),
+         back = unit_scale(to_unit);
     vec3 direction = scale(r->direction, to_unit);
     return (probe){r->origin,
                    direction,
@@ -167,44 +168,51 @@ RG_KERNEL int find_hits(const rg_ray_batch *batch, ray_rows rows, ray *r, mask o
     }
 }
 
+/* Finds the hits of the rays that can meet only walls, if that pays. Returns the other lanes. */
+RG_KERNEL mask finish_among_walls(const rg_ray_batch *batch, ray_rows rows, ray *r, const probe *p,
+                                  uint64_t chosen, mask open, ints *id, int *credit) {
+    const rg_walls *walls = &batch->world->walls;
+    vec3 inverse = invert_direction(r->direction);
+    open &= enter_box(&batch->world->bounds, r, inverse) < R(INFINITY);
+    mask busy = splat_int(0);
+    if (walls->rest.low[0] <= walls->rest.high[0])
+        busy = open & (enter_box(&walls->rest, r, inverse) < R(INFINITY));
+    mask alone = open & invert(busy);
+    int count = __builtin_popcount(mask_bits(alone));
+    *credit -= any_of(busy) ? RG_LANES * LOAD_COST : 0;
+    if (chosen && (!count || (4 * count <= RG_LANES && any_of(busy))))
+        return open;
+    *credit += SEARCH_COST * count;
+    if (chosen) {
+        suspects s;
+        list_suspects(walls, chosen, p, &s);
+        int rounds = find_hits(batch, rows, r, alone, &s, id);
+        *credit -= RG_LANES * (__builtin_popcountll(chosen) + EXACT_COST * rounds);
+    }
+    return busy;
+}
+
 /* Stores results for all these rows, and returns those that still need a search. */
 RG_KERNEL unsigned settle(const rg_ray_batch *batch, ray_rows rows, int *credit) {
     ray r;
-    vec3 inverse;
     ints id;
-    mask live = admit_rays(batch, rows, &r, &inverse, &id), pending = live;
-    const rg_walls *walls = &batch->world->walls;
-    mask alone = live; /* with the walls */
-    if (walls->rest.low[0] <= walls->rest.high[0])
-        alone &= enter_box(&walls->rest, &r, inverse) == R(INFINITY);
-    bool any_wall_blocks = batch->blocked && !(batch->segments && batch->segments->ignored.ids);
-    mask tried = any_wall_blocks ? live : alone;
-    int cost = any_of(live) ? LOAD_COST : 0;
-    if (any_of(tried)) {
-        real sizes[2] = {R(0), R(0)};
-        for (int end = 0; end < 2 && batch->segments; end++)
-            sizes[end] = size_in_world(batch->segments, end ? r.aim : r.origin);
-        uint64_t chosen = walls_in_question(batch, &r, tried, sizes);
-        probe p = make_probe(batch, &r, sizes);
-        mask blocked = any_wall_blocks ? surely_hits(walls, chosen, &p, live) : splat_int(0);
+    mask open = load_usable_rays(batch, rows, &r, &id);
+    real sizes[2] = {R(0), R(0)};
+    for (int end = 0; end < 2 && batch->segments; end++)
+        sizes[end] = size_in_world(batch->segments, end ? r.aim : r.origin);
+    uint64_t chosen = any_of(open) ? walls_in_question(batch, &r, open, sizes) : 0;
+    probe p = make_probe(batch, &r, sizes);
+    if (batch->blocked && !(batch->segments && batch->segments->ignored.ids)) {
+        mask blocked = surely_hits(&batch->world->walls, chosen, &p, open);
         id = pick_int(blocked, splat_int(0), id);
-        pending &= invert(blocked);
-        alone &= pending;
-        cost += __builtin_popcountll(chosen) + walls->count / 4;
-        if (!chosen) {
-            pending &= invert(alone);
-        } else if (4 * __builtin_popcount(mask_bits(alone)) > RG_LANES ||
-                   (any_of(alone) && !any_of(pending & invert(alone)))) {
-            suspects s;
-            list_suspects(walls, chosen, &p, &s);
-            cost += EXACT_COST * find_hits(batch, rows, &r, alone, &s, &id);
-            pending &= invert(alone);
-        }
+        open &= invert(blocked);
+        *credit += SEARCH_COST * __builtin_popcount(mask_bits(blocked)) -
+                   RG_LANES * __builtin_popcountll(chosen);
     }
+    if (any_of(open))
+        open = finish_among_walls(batch, rows, &r, &p, chosen, open, &id, credit);
     store_ray_results(batch, rows, id, r.tmax);
-    *credit +=
-        SEARCH_COST * __builtin_popcount(mask_bits(live & invert(pending))) - RG_LANES * cost;
-    return mask_bits(pending);
+    return mask_bits(open);
 }
 
 void RG_ENTRY(rg_trace_walls)(const rg_ray_batch *batch, rg_ray_groups *groups) {
