@@ -53,6 +53,7 @@ RG_KERNEL void project_vjp(row *r, const project_state *s) {
     cotangent(r, PROJECT_PIXELS, grad_pixel, 2);
     cotangent(r, PROJECT_DEPTH, &grad_depth, 1);
     cotangent(r, PROJECT_NDC, &grad_ndc, 1);
+    note_cotangents(v, (grad_pixel[0] + grad_pixel[1]) + (grad_depth + grad_ndc));
     sink_intrinsics(r, v, s->bent, R(1), make2(grad_pixel[0], grad_pixel[1]));
     vec2 grad = make2(grad_pixel[0] * v->focal.x, grad_pixel[1] * v->focal.y);
     if (v->distorted) {
@@ -96,6 +97,7 @@ RG_KERNEL void clip_vjp(row *r, const clip_state *s) {
     view *v = s->view;
     real grad_clip[4];
     cotangent(r, CLIP_RESULT, grad_clip, 4);
+    note_cotangents(v, (grad_clip[0] + grad_clip[1]) + (grad_clip[2] + grad_clip[3]));
     vec2 grad = make2(grad_clip[0] / s->half_size.x, grad_clip[1] / s->half_size.y);
     sink_intrinsics(r, v, make2(s->local.x, s->local.y), s->clip[3], grad);
     real grad_depth = grad_clip[2] * v->depth_gain;

@@ -71,8 +71,10 @@ RG_KERNEL void pixel_rays_forward(row *r, const pixel_rays_state *s) {
 }
 
 RG_KERNEL void pixel_rays_vjp(row *r, const pixel_rays_state *s) {
-    sink_sight(r, s->view, &s->sight, cotangent3(r, RAYS_ORIGINS),
-               normalize_vjp(s->direction, cotangent3(r, RAYS_DIRECTIONS)));
+    vec3 grad_origin = cotangent3(r, RAYS_ORIGINS), grad_unit = cotangent3(r, RAYS_DIRECTIONS);
+    vec3 both = add(grad_origin, grad_unit);
+    note_cotangents(s->view, both.x + both.y + both.z);
+    sink_sight(r, s->view, &s->sight, grad_origin, normalize_vjp(s->direction, grad_unit));
 }
 
 CAMERA_KERNEL(pixel_rays)
@@ -116,6 +118,7 @@ RG_KERNEL void lift_forward(row *r, const lift_state *s) {
 
 RG_KERNEL void lift_vjp(row *r, const lift_state *s) {
     vec3 grad = cotangent3(r, LIFT_XYZ), grad_along = scale(grad, s->distance);
+    note_cotangents(s->view, grad.x + grad.y + grad.z);
     real grad_depth = dot(grad, s->direction.unit) * s->rate;
     sink_shared(r, s->view, LIFT_DEPTH, &grad_depth, 1);
     if (r->job->options[LIFT_KIND] == RG_DEPTH_RANGE)

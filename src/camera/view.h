@@ -13,6 +13,7 @@ typedef struct view {
     vec3 inverse[3]; /* the rows of the linear part's inverse */
     vec2 focal, center;
     real lens[5], depth_gain, depth_offset;
+    real overflowed;              /* what replaces a gradient that is too large */
     run_sum sums[CAMERA_OFFSETS]; /* by port */
     int64_t first, end;           /* the camera's rows */
     bool orthographic, distorted;
@@ -88,6 +89,25 @@ static inline void select_camera(view *v, const rg_job *job, int64_t row_number)
 
 #define CAMERA_KERNEL(name) RG_KERNEL_OF_PASSES(name, CAMERA_PASS)
 
+/* ---- Gradients that overflow, as they do near the camera's plane ---- */
+
+/* Comes before any sink, with the sum of the row's cotangents, so that a caller's NaN shows. */
+RG_KERNEL void note_cotangents(view *v, real sum) { v->overflowed = absolute(sum) * R(0); }
+
+/* The limit leaves room to add up every row. */
+RG_KERNEL void drop_overflow(const row *r, const view *v, real *grad, int width) {
+    real size = absolute(grad[0]);
+#pragma GCC unroll 16
+    for (int k = 1; k < width; k++)
+        size += absolute(grad[k]);
+    mask fits = size <= R(RG_SCALAR_MAX * 0x1p-32);
+    if (all_of(fits | invert(r->live)))
+        return;
+#pragma GCC unroll 16
+    for (int k = 0; k < width; k++)
+        grad[k] = pick(fits, grad[k], v->overflowed);
+}
+
 /* ---- Inputs that all cameras may share ---- */
 
 RG_KERNEL bool is_shared(const row *r, int port) {
@@ -106,7 +126,10 @@ RG_KERNEL void load_shared(const row *r, const view *v, int port, real *out, int
     load(&shifted, port, out, width);
 }
 
-RG_KERNEL void sink_shared(row *r, const view *v, int port, const real *grad, int width) {
+RG_KERNEL void sink_shared(row *r, const view *v, int port, real *grad, int width) {
+    if (!wants(r, port))
+        return;
+    drop_overflow(r, v, grad, width);
     if (!is_shared(r, port) || port_of(r, port)->broadcast) {
         sink(r, port, grad, width);
         return;
@@ -117,16 +140,23 @@ RG_KERNEL void sink_shared(row *r, const view *v, int port, const real *grad, in
 
 /* ---- The camera's gradients ---- */
 
+RG_KERNEL void sink_camera(row *r, view *v, int port, real *grad, int width, int used) {
+    if (!wants(r, port))
+        return;
+    drop_overflow(r, v, grad, used);
+    sink_run(r, port, &v->sums[port], grad, width, used);
+}
+
 RG_KERNEL void sink_pose(row *r, view *v, const affine *grad) {
     real values[16];
     affine_to_matrix(grad, R(0), values);
-    sink_run(r, CAMERA_POSE, &v->sums[CAMERA_POSE], values, 16, 12);
+    sink_camera(r, v, CAMERA_POSE, values, 16, 12);
 }
 
 /* Given the gradient of focal * plane + center * weight. */
 RG_KERNEL void sink_intrinsics(row *r, view *v, vec2 plane, real weight, vec2 grad) {
     real values[4] = {grad.x * plane.x, grad.y * plane.y, grad.x * weight, grad.y * weight};
-    sink_run(r, CAMERA_INTRINSICS, &v->sums[CAMERA_INTRINSICS], values, 4, 4);
+    sink_camera(r, v, CAMERA_INTRINSICS, values, 4, 4);
 }
 
 /* Given the gradient of a point's distorted place. */
@@ -135,7 +165,7 @@ RG_KERNEL void sink_distortion(row *r, view *v, vec2 point, vec2 grad) {
         return;
     real values[5];
     distort_vjp(point, grad, values);
-    sink_run(r, CAMERA_DISTORTION, &v->sums[CAMERA_DISTORTION], values, 5, 5);
+    sink_camera(r, v, CAMERA_DISTORTION, values, 5, 5);
 }
 
 #endif

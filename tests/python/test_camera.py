@@ -390,3 +390,24 @@ THREE = rg.Camera.stack([PINHOLE] * 3)
 def test_bad_input_names_the_argument(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+@pytest.mark.parametrize("distortion", [None, LENS, np.zeros(5)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_points_in_the_plane_of_the_camera_give_finite_derivatives(distortion, dtype):
+    camera = replace(PINHOLE, pose=np.eye(4, dtype=dtype), distortion=distortion)
+    depths = np.geomspace(1, np.finfo(dtype).tiny, 3000)
+    points = np.column_stack([np.ones(3000), -np.ones(3000), depths]).astype(dtype)
+    seen, pullback = rg.vjp(camera.project, points)
+    gradients = pullback(pixels=[1.0, 2.0], ndc_depth=1.0)
+    assert all(np.isfinite(gradient).all() for gradient in gradients.values())
+    alone = rg.vjp(camera.project, points[:1])[1](pixels=[1.0, 2.0], ndc_depth=1.0)
+    assert_array_equal(gradients.points[0], alone.points[0])
+    assert_array_equal(pullback(depth=1.0).points[:, 2], seen.valid)
+    rate = rg.jvp(camera.project, points, tangents=dict.fromkeys(gradients, 1.0))[1]
+    assert np.isfinite(rate.pixels).all()
+    assert np.isnan(pullback(pixels=np.nan).points[seen.valid]).all()
+
+    pixels = (1 / depths[:, None] * [1, -1]).astype(dtype)
+    gradients = rg.vjp(camera.unproject_points, pixels, 2.0)[1](xyz=1.0)
+    assert all(np.isfinite(gradient).all() for gradient in gradients.values())
