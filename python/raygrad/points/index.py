@@ -25,7 +25,7 @@ class Version:
     version: int
     precision: Dtype
     reference: Array
-    is_batch: bool
+    item_count: int | None  # None if it is no batch
     framework: Framework | None = None
 
     @classmethod
@@ -41,8 +41,12 @@ class Version:
             0,
             precision,
             reference,
-            batch.offsets is not None,
+            None if batch.offsets is None else batch.offsets.size - 1,
         )
+
+    @property
+    def is_batch(self) -> bool:
+        return self.item_count is not None
 
     def held(self, name: str) -> Linked:
         raise KeyError(name)  # the points are an ordinary input

@@ -72,6 +72,12 @@ def _inputs(
 ) -> tuple[Any, ...]:
     batch = Batch.of("query", query, offsets, lengths, stacked=version.is_batch, prefix="query_")
     starts = batch.offsets if version.is_batch or offsets is not None else None
+    expected = 1 if version.item_count is None else version.item_count
+    if (given := 1 if starts is None else starts.size - 1) != expected:
+        raise ValueError(
+            f"reference has {expected} batch items, but query has {given}; a batch of queries is "
+            "[B, P, D], a list of [P, D], or packed with query_offsets"
+        )
     return batch.as_input(version.precision, flat=False), version.reference, starts
 
 
