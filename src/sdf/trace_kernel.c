@@ -5,6 +5,7 @@
 #define PARALLEL 1e-7          /* along an axis with a smaller cosine, only the origin is tested */
 #define DEFAULT_TOLERANCE 1e-3 /* of a cell's shortest side */
 #define ROUNDING (RG_DOUBLE ? 4 * DBL_EPSILON : 4 * FLT_EPSILON)
+#define NEARBY 16 /* in boxes; a longer segment does not blur its ends any further */
 
 /* The pool runs dry at the end of each block, so blocks are long. */
 enum { BLOCK = RG_DOUBLE ? 2048 : 4096 };
@@ -27,15 +28,19 @@ typedef struct span {
     mask live;
 } span;
 
-/* Segments run from the lesser end, so that the order of their ends does not matter. */
-RG_KERNEL span load_span(const row *r, bool segments) {
+/* Segments run from the end nearer the grid's center, since a distant light knows the grid only
+ * roughly, or else from the lesser end. So the order of their ends does not matter. */
+RG_KERNEL span load_span(const row *r, bool segments, vec3 center) {
     vec3 a = load3(r, GRID_ORIGINS), b = load3(r, GRID_DIRECTIONS);
     if (segments) {
         vec3 d = sub(b, a);
-        mask backward = pick(d.x != R(0), d.x, pick(d.y != R(0), d.y, d.z)) < R(0);
-        vec3 lesser = pick3(backward, b, a);
-        b = sub(pick3(backward, a, b), lesser);
-        a = lesser;
+        real to_a = largest_component(absolute3(sub(a, center)));
+        real to_b = largest_component(absolute3(sub(b, center)));
+        real order = pick(d.x != R(0), d.x, pick(d.y != R(0), d.y, d.z));
+        mask backward = (to_b < to_a) | ((to_b == to_a) & (order < R(0)));
+        vec3 start = pick3(backward, b, a);
+        b = sub(pick3(backward, a, b), start);
+        a = start;
     }
     polar along = normalize(b);
     span s = {a, along.unit, segments ? R(0) : load_or(r, TRACE_TMIN, R(0)),
@@ -72,12 +77,13 @@ static real clearance(const lattice *l, ints first, vec3 end, vec3 inward, real 
 static void admit(search *s, int64_t first, int32_t grid) {
     const lattice *l = &s->lattice;
     row rays = start_row(s->job, RG_FORWARD, first, s->end), *r = &rays;
-    span ray = load_span(r, s->segments);
     ints grids = has(r, TRACE_ONLY_GRID) ? load_int(r, TRACE_ONLY_GRID) : splat_int(grid);
-    ray.live &= lanes_in_use(r) & (ray.low < ray.high) & (grids >= 0) &
-                (grids < (scalar_int)port_of(r, GRID_FRAMES)->length);
-    grids = pick_int(ray.live, grids, splat_int(0));
+    mask known =
+        lanes_in_use(r) & (grids >= 0) & (grids < (scalar_int)port_of(r, GRID_FRAMES)->length);
+    grids = pick_int(known, grids, splat_int(0));
     frame f = gather_frame(r, grids);
+    span ray = load_span(r, s->segments, f.center);
+    ray.live &= known & (ray.low < ray.high);
     vec3 spacing = gather3(r, TRACE_SPACING, grids), from_center = sub(ray.origin, f.center);
     vec3 o = grid_coordinates(l, &f, from_center), d = dot_each(f.axes, ray.direction);
     real length = ray.high, best = load_lanes(s->t + (first - s->first));
@@ -96,8 +102,9 @@ static void admit(search *s, int64_t first, int32_t grid) {
     if (s->segments) {
         vec3 start = add_scaled(o, d, ray.low), end = add_scaled(o, d, ray.high);
         real inside = ray.high - ray.low;
-        real band =
-            tolerance * R(2) + (largest_component(absolute3(ray.origin)) + length) * R(ROUNDING);
+        real size = largest_component(spacing) * largest_component(l->cells);
+        real reach = largest_component(absolute3(ray.origin)) + smaller(length, size * R(NEARBY));
+        real band = tolerance * R(2) + reach * R(ROUNDING);
         ray.low += clearance(l, first_sample, start, d, band, inside, ray.live & (ray.low <= band));
         ray.high -= clearance(l, first_sample, end, negate(d), band, inside,
                               ray.live & (length - ray.high <= band));
@@ -192,7 +199,7 @@ static void emit_block(const search *s) {
         r->live = all_lanes();
         emit_ints(r, TRACE_STEPS, &steps, 1);
         if (s->segments)
-            emit_flag(r, TRACE_VISIBLE, load_span(r, true).live & (cell < 0));
+            emit_flag(r, TRACE_VISIBLE, load_span(r, true, zero3()).live & (cell < 0));
         r->live = cell >= 0;
         ints grid = divide(&rest, s->lattice.samples);
         emit(r, TRACE_FOUND_T, &t, 1);

@@ -334,3 +334,17 @@ def test_visibility_around_a_ball(exact, dtype):
 def test_bad_input_names_the_argument(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("distance", [1e3, 1e6, 1.5e11])
+def test_a_distant_light_casts_the_shadows_of_a_near_one(side, distance):
+    x, y, z = np.meshgrid(*[np.linspace(-1, 1, 33, dtype=np.float32)] * 3, indexing="ij")
+    grid = rg.SdfGrid(np.minimum(np.sqrt(x * x + y * y + z * z) - 0.3, z + 0.5), scale=(2, 2, 2))
+    floor = np.random.default_rng(0).uniform(-0.9, 0.9, (2000, 3)) * [1, 1, 0] - [0, 0, 0.5]
+    toward = np.array([0.6 * side, 0, 0.8])
+    passing = np.linalg.norm(np.cross(floor, toward), axis=1)
+    clear = abs(passing - 0.3) > 0.01
+    lit = grid.visible(floor, toward * distance)
+    assert (lit == (passing > 0.3))[clear].all()
+    assert (lit == grid.visible(toward * distance, floor)).all()
