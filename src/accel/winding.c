@@ -53,7 +53,10 @@ static void keep_uncanceled(rg_rim *rim, const rg_segment *segments, const int32
             net += compare(other.end, other.start);
         }
         for (int copy = 0; copy < net || copy < -net; copy++) {
-            rim->segments[rim->count++] = directed(s, net);
+            rg_segment given = segments[order[first]], kept = directed(s, net);
+            rim->sources[rim->count] =
+                compare(given.start, kept.start) ? ~order[first] : order[first];
+            rim->segments[rim->count++] = kept;
             rim->part_offsets[(keys[first] >> 32) + 1]++;
         }
     }
@@ -124,8 +127,9 @@ rg_status rg_build_rim(rg_rim *rim, const rg_segment *segments, const int32_t *p
     keep_uncanceled(rim, segments, part_numbers, count, &arena);
     void *scratch = rg_allocate(rg_arena_bytes_needed(&arena));
     rim->segments = rg_allocate((size_t)count * sizeof *segments);
+    rim->sources = rg_allocate((size_t)count * sizeof *rim->sources);
     rim->part_offsets = rg_allocate((size_t)(part_count + 1) * sizeof(int32_t));
-    bool allocated = scratch && rim->segments && rim->part_offsets;
+    bool allocated = scratch && rim->segments && rim->sources && rim->part_offsets;
     if (allocated) {
         memset(rim->part_offsets, 0, (size_t)(part_count + 1) * sizeof(int32_t));
         arena = rg_arena_over(scratch);
@@ -140,6 +144,7 @@ rg_status rg_build_rim(rg_rim *rim, const rg_segment *segments, const int32_t *p
 
 void rg_release_rim(rg_rim *rim) {
     rg_free(rim->segments);
+    rg_free(rim->sources);
     rg_free(rim->part_offsets);
     rg_free(rim->moments);
     rg_tree_release(&rim->tree);

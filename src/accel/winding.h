@@ -21,6 +21,7 @@ typedef struct rg_rim_moments {
 /* The directed edges along which surfaces are open, part after part. */
 typedef struct rg_rim {
     rg_segment *segments;
+    int32_t *sources; /* the given segment that each one is, or its complement if reversed */
     int64_t count;
     int32_t *part_offsets;
     rg_tree tree; /* none if there are few */

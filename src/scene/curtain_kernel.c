@@ -11,15 +11,20 @@ typedef struct curtain_state {
 } curtain_state;
 
 RG_KERNEL mask curtain_load(row *r, curtain_state *s) {
-    mask live = load_placed_edge(r, slot_numbers(r), 2, &s->edge);
+    mask live = load_owned_flag(r, CURTAIN_ACTIVE);
+    ints id = slot_numbers(r);
     s->point = load_owned3(r, CURTAIN_POINTS);
     s->owner = owner_of(r, CURTAIN_SUM);
     if (has(r, CURTAIN_SHAPES)) {
-        ints shape;
+        ints shape, first, end;
         gather_ints(r, CURTAIN_SHAPES, owner_of(r, CURTAIN_SHAPES), &shape, 1);
-        live &= shape == s->edge.shape;
+        shape = pick_int(live, shape, splat_int(0));
+        gather_ints(r, CURTAIN_OFFSETS, shape, &first, 1);
+        gather_ints(r, CURTAIN_OFFSETS, shape + 1, &end, 1);
+        id += first;
+        live &= id < end;
     }
-    return live & load_owned_flag(r, CURTAIN_ACTIVE) & is_finite3(s->point) &
+    return live & load_placed_edge(r, id, 2, &s->edge) & is_finite3(s->point) &
            (largest_component(absolute3(s->point)) <= R(4 * RG_MAX_COORDINATE));
 }
 

@@ -136,29 +136,44 @@ static rg_status find_windings(const rg_job *job, rg_arena *arena) {
                : run_windings(job, job->options[0] != 0 ? RG_WINDING_EXACT : RG_WINDING_ESTIMATE);
 }
 
+/* The most open edges that one point has to sum. Values need only those that do not cancel. */
+static int64_t edges_for_a_point(const rg_call *call) {
+    bool shortened = call->pass == RG_FORWARD;
+    if (!call->arrays[SHAPES].dtype)
+        return rg_rim_ends(call->object, shortened).shape[0];
+    rg_array offsets = rg_rim_offsets(call->object, shortened);
+    const int32_t *starts = offsets.data;
+    int64_t most = 0;
+    for (int64_t shape = 1; shape < offsets.shape[0]; shape++)
+        most = RG_MAX(most, starts[shape] - starts[shape - 1]);
+    return most;
+}
+
 /* Only derivatives and exact float64 values need the sum with a slot for each open edge. */
 static rg_status count_curtains(const rg_call *call, rg_plan *plan) {
     bool refined =
         call->pass == RG_FORWARD && plan->precision == RG_FLOAT64 && call->options[0] != 0;
-    int64_t open_edges = ((const rg_scene *)call->object)->rims.count;
-    rg_set_dim(&plan->dims, 'B', refined || call->pass != RG_FORWARD ? open_edges : 0);
+    RG_TRY(rg_require_prepared(call, plan, RG_WINDING));
+    int64_t open_edges = refined || call->pass != RG_FORWARD ? edges_for_a_point(call) : 0;
+    rg_set_dim(&plan->dims, 'B', open_edges);
     rg_set_dim(&plan->dims, 'T', refined && open_edges ? rg_dim(&plan->dims, 'N') : 0);
     if (rg_dim(&plan->dims, 'N') > INT32_MAX)
         return RG_FAIL(RG_INVALID_ARGUMENT, "points is limited to 2^31 - 1 rows");
-    return rg_require_prepared(call, plan, RG_WINDING);
+    return RG_OK;
 }
 
-enum { WINDING = TRANSFORMS + 1, EDGE_ENDS, FRACTION };
+enum { WINDING = TRANSFORMS + 1, EDGE_ENDS, EDGE_OFFSETS, SHORT_ENDS, SHORT_OFFSETS, FRACTION };
 
-#define CURTAIN_STAGE(sum)                                                                         \
+#define CURTAIN_STAGE(ends, offsets, sum)                                                          \
     {                                                                                              \
         .kernel = &rg_curtain_kernel, .rows = 'N', .slots = 'B', .ports = {                        \
-            {RG_READS, EDGE_ENDS},                                                                 \
+            {RG_READS, ends},                                                                      \
             [EDGE_VERTICES_PORT] = {RG_READS, VERTICES, 2},                                        \
             {RG_READS, TRANSFORMS, 1},                                                             \
             {RG_READS, POINTS, 1},                                                                 \
             {RG_READS, SHAPES},                                                                    \
             {RG_READS, ACTIVE},                                                                    \
+            {RG_READS, offsets},                                                                   \
             {RG_WRITES, sum, 1}                                                                    \
         }                                                                                          \
     }
@@ -170,13 +185,16 @@ const rg_op rg_op_winding_number = {
     .arrays = {QUERY_ARRAYS,
                {"winding", "N", SMOOTH},
                RG_FROM_SCENE("open_edges", "B,4", RG_INDEX, RG_SCENE_RIM_ENDS),
+               RG_FROM_SCENE("open_offsets", "O", RG_INDEX, RG_SCENE_RIM_OFFSETS),
+               RG_FROM_SCENE("short_edges", "B,4", RG_INDEX, RG_SCENE_SHORT_RIM_ENDS),
+               RG_FROM_SCENE("short_offsets", "O", RG_INDEX, RG_SCENE_SHORT_RIM_OFFSETS),
                {"fraction", "T", RG_INTERNAL}},
     .options = {{"exact", 1, 0, 1, true}},
     .resolve = count_curtains,
-    .stages = {CURTAIN_STAGE(FRACTION),
+    .stages = {CURTAIN_STAGE(SHORT_ENDS, SHORT_OFFSETS, FRACTION),
                {.procedure = find_windings,
                 .rows = 'N',
                 .ports = {QUERY_PORTS, {RG_WRITES, WINDING}, {RG_READS, FRACTION}}},
-               CURTAIN_STAGE(WINDING)}};
+               CURTAIN_STAGE(EDGE_ENDS, EDGE_OFFSETS, WINDING)}};
 
 RG_TYPED_METHODS(rg_scene_winding_number, winding_number, rg_scene, rg_winding_numbers)

@@ -94,6 +94,48 @@ static rg_status append_cracks(const rg_scene *scene, int64_t shape, rg_buffer *
     return RG_OK;
 }
 
+/* Changes sign with the edge's direction, so edges that cancel exactly add nothing to a sum. */
+static uint64_t signed_hash(const rg_scene *scene, const int32_t *row) {
+    uint64_t hashes[2];
+    for (int reversed = 0; reversed < 2; reversed++) {
+        uint64_t hash = (uint64_t)row[RG_EDGE_SHAPE] + 1, bits;
+        for (int i = 0; i < 6; i++) {
+            int64_t vertex = row[i / 3 == reversed ? RG_EDGE_START : RG_EDGE_END];
+            double coordinate = ((const double *)scene->vertices.data)[3 * vertex + i % 3] + 0.0;
+            memcpy(&bits, &coordinate, sizeof bits);
+            hash = (hash ^ bits ^ bits >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+            hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+            hash ^= hash >> 32;
+        }
+        hashes[reversed] = hash;
+    }
+    return hashes[0] - hashes[1];
+}
+
+/* The placed rim has lost the edges that cancel in float32, which some may not do in float64. */
+static rg_status shorten_rims(rg_scene *scene) {
+    rg_scene_rims *rims = &scene->rims;
+    const int32_t *rows = rims->ends.data;
+    uint64_t difference = 0;
+    if (scene->precision != RG_FLOAT64 || rims->placed.count >= rims->count)
+        return RG_OK;
+    for (int64_t count = 0; count < rims->placed.count;) {
+        int32_t source = rims->placed.sources[count];
+        int64_t number = source < 0 ? ~source : source;
+        if (number >= rims->count)
+            return RG_OK; /* a crack */
+        const int32_t *row = rows + 4 * number;
+        int32_t ends[2] = {row[RG_EDGE_START], row[RG_EDGE_END]};
+        difference += source < 0 ? -signed_hash(scene, row) : signed_hash(scene, row);
+        RG_TRY(append_row(&rims->short_ends, &count, ends[source < 0], ends[source >= 0],
+                          row[RG_EDGE_SHAPE]));
+    }
+    for (int64_t i = 0; i < rims->count; i++)
+        difference -= signed_hash(scene, rows + 4 * i);
+    rims->is_shortened = !difference;
+    return RG_OK;
+}
+
 static rg_status place_rims(rg_scene *scene, rg_buffer *rows) {
     int64_t count = scene->rims.count;
     RG_TRY(rg_buffer_reserve(rows, (size_t)count * sizeof(int32_t[4])));
@@ -114,16 +156,30 @@ static rg_status place_rims(rg_scene *scene, rg_buffer *rows) {
     rg_status status =
         rg_build_rim(&scene->rims.placed, segments, shapes, count, scene->shape_count);
     rg_free(segments);
-    return status;
+    return status == RG_OK ? shorten_rims(scene) : status;
 }
 
 rg_status rg_update_rims(rg_scene *scene) {
     if (scene->rims.placed_version == scene->version)
         return RG_OK;
+    scene->rims.is_shortened = false;
     RG_TRY(list_rims(scene));
     rg_buffer rows = {0};
     rg_status status = place_rims(scene, &rows);
     rg_free(rows.data);
     scene->rims.placed_version = status == RG_OK ? scene->version : 0;
     return status;
+}
+
+rg_array rg_rim_ends(const rg_scene *scene, bool shortened) {
+    const rg_scene_rims *rims = &scene->rims;
+    if (shortened && rims->is_shortened)
+        return (rg_array){rims->short_ends.data, RG_INT32, 2, {rims->placed.count, 4}};
+    return (rg_array){rims->ends.data, RG_INT32, 2, {rims->count, 4}};
+}
+
+rg_array rg_rim_offsets(const rg_scene *scene, bool shortened) {
+    const rg_scene_rims *rims = &scene->rims;
+    void *data = shortened && rims->is_shortened ? rims->placed.part_offsets : rims->offsets.data;
+    return (rg_array){data, RG_INT32, 1, {data ? rims->shape_count + 1 : 0}};
 }

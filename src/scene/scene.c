@@ -66,7 +66,7 @@ void rg_scene_destroy(rg_scene *scene) {
         &scene->shape_rows,  &scene->face_offsets, &scene->vertex_offsets, &scene->normal_sums,
         &scene->shape_hints, &scene->instances,    &scene->parts,          &scene->edges.offsets,
         &scene->edges.ends,  &scene->edges.sides,  &scene->edges.of_faces, &scene->edges.mask,
-        &scene->rims.ends,   &scene->rims.offsets};
+        &scene->rims.ends,   &scene->rims.offsets, &scene->rims.short_ends};
     for (size_t i = 0; i < sizeof buffers / sizeof(rg_buffer *); i++)
         rg_free(buffers[i]->data);
     pthread_rwlock_destroy(&scene->lock);
@@ -179,7 +179,11 @@ static rg_array held_array(const void *object, int source) {
     case RG_SCENE_EDGE_MASK:
         return (rg_array){scene->edges.mask.data, RG_BOOL, 1, {scene->edges.count}};
     case RG_SCENE_RIM_ENDS:
-        return (rg_array){scene->rims.ends.data, RG_INT32, 2, {scene->rims.count, 4}};
+    case RG_SCENE_SHORT_RIM_ENDS:
+        return rg_rim_ends(scene, source == RG_SCENE_SHORT_RIM_ENDS);
+    case RG_SCENE_RIM_OFFSETS:
+    case RG_SCENE_SHORT_RIM_OFFSETS:
+        return rg_rim_offsets(scene, source == RG_SCENE_SHORT_RIM_OFFSETS);
     default:
         if (atomic_load(&((rg_scene *)scene)->normal_state) != RG_FRESH)
             return RG_NO_ARRAY;

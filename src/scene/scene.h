@@ -54,6 +54,9 @@ typedef struct rg_scene_rims {
     rg_buffer ends;    /* [B, 4], as those of edges, each in the direction of its face's winding */
     rg_buffer offsets; /* [S + 1] */
     rg_rim placed;
+    /* The rows of `placed`, if they stand for `ends` in float64 too. A soup has far fewer. */
+    rg_buffer short_ends;
+    bool is_shortened;
     uint64_t placed_version;
 } rg_scene_rims;
 
@@ -124,6 +127,10 @@ rg_status rg_list_edges(rg_scene *scene);
 rg_status rg_update_edge_tree(rg_scene *scene);
 rg_status rg_update_rims(rg_scene *scene);
 
+/* The open edges, and where each shape's start. `shortened` may leave out those that cancel. */
+rg_array rg_rim_ends(const rg_scene *scene, bool shortened);
+rg_array rg_rim_offsets(const rg_scene *scene, bool shortened);
+
 /* For an operation's `resolve`: fails unless these rg_scene_prepare parts are up to date.
  * Derivative passes need only topology. Sets the dimension E to the number of edges. */
 rg_status rg_require_prepared(const rg_call *call, rg_plan *plan, unsigned parts);
@@ -151,6 +158,9 @@ enum {
     RG_SCENE_FACE_EDGES,
     RG_SCENE_EDGE_MASK,
     RG_SCENE_RIM_ENDS,
+    RG_SCENE_RIM_OFFSETS,
+    RG_SCENE_SHORT_RIM_ENDS,
+    RG_SCENE_SHORT_RIM_OFFSETS,
     RG_SCENE_NORMAL_SUMS
 };
 

@@ -136,9 +136,40 @@ def test_points_straight_below_corners_and_edges(dtype, open_faces):
         np.testing.assert_allclose(scene.winding_number(points), expected, atol=1e-6)
 
 
-def test_closed_meshes_give_whole_numbers_even_as_soups():
+def soup_of(corners):
+    return rg.Mesh(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3))
+
+
+@pytest.mark.parametrize("crack", [0, 1e-10])
+def test_an_open_soup_keeps_its_float64_digits(crack):
+    sphere = with_holes(rg.shapes.icosphere(2), 0.1)
+    corners = sphere.vertices[sphere.faces].astype(np.float64) + 3
+    corners += crack * np.random.default_rng(0).normal(size=corners.shape)
+    scene, points = rg.Scene([triangle(), soup_of(corners)]), points_around(200) + 3
+    expected = solid_angles(points, world_corners(scene))
+    np.testing.assert_allclose(scene.winding_number(points), expected, rtol=0, atol=1e-13)
+    confined = scene.winding_number(points, shapes=1)
+    np.testing.assert_allclose(confined, solid_angles(points, corners), rtol=0, atol=1e-13)
+
+
+def test_a_confined_winding_number_has_its_own_shapes_gradient():
+    meshes = [with_holes(rg.shapes.icosphere(1), 0.1 * seed, seed) for seed in range(3)]
+    points, shapes = points_around(30, np.float32), np.arange(30) % 4
+    shapes[shapes == 3] = 10**6
+    together = rg.vjp(rg.Scene(meshes).winding_number, points, shapes < 3, shapes=shapes)[1](1.0)
+    assert not together.points[3::4].any()
+    for shape, mesh in enumerate(meshes):
+        alone = rg.vjp(rg.Scene(mesh).winding_number, points[shape::4])[1](1.0)
+        np.testing.assert_allclose(together.points[shape::4], alone.points, atol=1e-6)
+        np.testing.assert_allclose(
+            together.vertices.reshape(3, -1, 3)[shape], alone.vertices, atol=1e-6
+        )
+
+
+@PRECISIONS
+def test_closed_meshes_give_whole_numbers_even_as_soups(dtype):
     sphere = rg.shapes.icosphere(3)
-    soup = rg.Mesh(sphere.vertices[sphere.faces].reshape(-1, 3), np.arange(3840).reshape(-1, 3))
+    soup = soup_of(sphere.vertices[sphere.faces].astype(dtype))
     points = points_around(2000, np.float32)
     points = points[abs(np.linalg.norm(points, axis=1) - 1) > 0.01]
     for mesh in (sphere, soup):

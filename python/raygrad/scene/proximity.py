@@ -51,6 +51,8 @@ class ProximityQueries(Queries):
             shapes: [...] shape ids that confine each point to one shape, for a batch of meshes.
             max_distance: only nearer points are found, which is faster.
         """
+        if getattr(max_distance, "ndim", 0):
+            raise TypeError("max_distance must be one number for all points")
         if max_distance is not None and not max_distance > 0:
             raise ValueError(f"max_distance must be positive, not {max_distance}")
         options = (False, max_distance or 0)
