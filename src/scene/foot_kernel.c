@@ -36,8 +36,11 @@ RG_KERNEL mask foot_load(row *r, foot_state *s) {
     mask inside = load_flag(r, FOOT_INSIDE);
     s->distance = pick(inside, R(0) - gap.length, gap.length);
     s->slope = pick3(inside, gap.unit, negate(gap.unit));
-    if (r->job->options[FOOT_IS_SIGNED] != 0)
+    if (r->job->options[FOOT_IS_SIGNED] != 0) {
+        /* A point is on the surface as nearly as its own coordinates can say. */
+        rounding += largest_component(absolute3(point)) * R(2 * RG_EPSILON);
         s->slope = pick3(gap.length <= rounding, f->normal.unit, s->slope);
+    }
     return live;
 }
 

@@ -214,6 +214,19 @@ def test_on_the_surface_the_gradient_is_the_normal():
     np.testing.assert_allclose(pullback(distance=1.0).points, hit.geo_n, atol=1e-5)
 
 
+@pytest.mark.parametrize(("dtype", "shift"), [(np.float32, 100), (np.float64, UTM)])
+@pytest.mark.parametrize("placed", [False, True])
+def test_samples_of_a_distant_surface_have_its_normals(dtype, shift, placed):
+    sphere, shift = rg.shapes.icosphere(2), np.broadcast_to(shift, 3)
+    vertices, to_world = sphere.vertices + shift, None
+    if placed:
+        vertices, to_world = sphere.vertices, translation(shift)
+    scene = rg.Scene(rg.Mesh(vertices.astype(dtype), sphere.faces, to_world=to_world))
+    pullback = rg.vjp(scene.signed_distance, world_corners(scene).mean(axis=1))[1]
+    normals = scene.global_geometry().face_normal
+    np.testing.assert_allclose(pullback(distance=1.0).points, normals, atol=1e-3)
+
+
 def test_shapes_make_a_scene_a_batch():
     meshes = [with_holes(bumpy(rg.shapes.icosphere(2), seed), 0.1 * seed) for seed in range(3)]
     points, shapes = points_around(300, np.float32), np.arange(300) % 3
