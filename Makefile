@@ -46,9 +46,12 @@ SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fno-inline -fsaniti
 test-c: .venv/tools
 	$(call c_tests,c,)
 
+# Each SIMD level takes minutes to compile, so the further builds below leave some out.
+OMIT = -DRAYGRAD_OMIT_SIMD='$(1)'
+
 test-sanitizers: .venv/tools
-	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined))
-	$(call c_tests,tsan,$(call SANITIZE,thread),--exclude-regex search)
+	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512))
+	$(call c_tests,tsan,$(call SANITIZE,thread) $(call OMIT,sse2;avx2;avx512;neon),--exclude-regex search)
 
 test-install: test-c
 	sh tests/install/check.sh build/c
@@ -59,7 +62,7 @@ test-python: .venv/raygrad .venv/test
 # The result hashes in tests/c hold for every compiler and processor. Needs clang, and for arm64
 # Debian's gcc-aarch64-linux-gnu and qemu-user.
 test-compilers: .venv/tools
-	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang -DBUILD_SHARED_LIBS=ON)
+	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang -DBUILD_SHARED_LIBS=ON $(call OMIT,sse2;avx2))
 	$(call c_tests,arm64,--toolchain cmake/arm64-on-qemu.cmake)
 
 lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),$(EMBREE))

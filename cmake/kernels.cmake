@@ -33,6 +33,10 @@ set(sse2_bytes 16)
 set(neon_bytes 16)
 set(avx2_bytes 32)
 set(avx512_bytes 64)
+list(LENGTH levels level_count)
+if(level_count GREATER 1) # then only tests run the scalar level, and it should compile quickly
+  set(scalar_flags -O1)
+endif()
 set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
 

@@ -145,7 +145,7 @@ static void check_bits(example *e, bool every_level) {
     while (rg_simd_level_at(levels))
         levels++;
     for (int trial = 0; trial < (every_level ? levels : 3); trial++) {
-        OK(rg_set_simd_level(rg_simd_level_at(every_level ? trial : 0)));
+        OK(rg_set_simd_level(rg_simd_level_at(every_level ? trial : levels - 1)));
         OK(rg_set_num_threads(threads[trial % 3]));
         rebuild_object(e);
         rg_call got[3] = {forward(e, ~0U)};
