@@ -1,3 +1,0 @@
-"""Surfels: flat Gaussian discs."""
-
-__all__: list[str] = []
