@@ -32,7 +32,7 @@ test: test-c test-sanitizers test-install test-python
 	touch $@
 
 .venv/test .venv/lint: pyproject.toml | .venv/raygrad
-	$(BIN)/pip install --quiet --no-build-isolation '.[$(@F)]'
+	$(BIN)/pip install --quiet --no-compile --no-build-isolation '.[$(@F)]'
 	touch $@
 
 # $(call c_tests,FOLDER,CMAKE OPTIONS,CTEST OPTIONS)

@@ -5,6 +5,8 @@ set -eu
 python_headers=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 flags="-std=gnu11 -D_GNU_SOURCE -DWRAP_ALLOCATION -Iinclude -Isrc -isystem $python_headers"
 flags="$flags -isystem ${EMBREE:-build/embree}/include"
+# The analyzer would spend its whole default budget on each inlined kernel.
+flags="$flags -Xclang -analyzer-config -Xclang max-nodes=40000"
 kernel="-DRG_BUILD=scalar_f32"
 if [ "$(uname -m)" = x86_64 ]; then
     flags="$flags -DRG_WITH_avx2"

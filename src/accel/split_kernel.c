@@ -27,16 +27,16 @@ typedef struct task {
 
 typedef struct builder {
     slice slices[MAX_SLICES];
+    task tasks[MAX_TASKS];
     const rg_primitives *primitives;
     rg_binary_tree *tree;
     char *items[2];
     size_t item_bytes;
+    int64_t task_size;
     int leaf_shift;
     float root_side;
     atomic_int claimed_nodes;
-    int64_t task_size;
     int task_count;
-    task tasks[MAX_TASKS];
 } builder;
 
 static inline void *item_at(const builder *b, int side, int32_t index) {
