@@ -137,7 +137,7 @@ static void check_same(const rg_array *a, const rg_array *b, int count) {
 }
 
 static void check_bits(example *e, bool every_level) {
-    rg_array seeds[RG_MAX_ARRAYS];
+    rg_array seeds[RG_MAX_ARRAYS] = {0};
     make_seeds(e, seeds);
     rg_call expected[3];
     static const int threads[] = {1, 2, 7};
@@ -203,7 +203,7 @@ static uint64_t hash_arrays(uint64_t hash, const rg_array *arrays, int count) {
 static uint64_t hash_results(const rg_op *op) {
     uint64_t hash = 0xcbf29ce484222325U;
     EACH_VARIANT(e, op, 301) {
-        rg_array seeds[RG_MAX_ARRAYS];
+        rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
         rg_call call = forward(&e, ~0U);
         hash = hash_arrays(hash, call.arrays, e.info.array_count);
@@ -240,7 +240,7 @@ static void each_output_alone_is_as_among_all(void) {
 
 static void vjp_and_jvp_are_transposes_for_every_pair_of_arrays(void) {
     EACH_EXAMPLE(e, 101) {
-        rg_array seeds[RG_MAX_ARRAYS];
+        rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
         rg_call call = forward(&e, ~0U);
         for (int in = 0; in < e.info.array_count; in++)
@@ -290,7 +290,7 @@ static bool same_winners(const example *e, const rg_call *a, const rg_call *b, i
 static void jvp_matches_central_differences(void) {
     const double step = 1e-6;
     EACH_EXAMPLE(e, 61) {
-        rg_array seeds[RG_MAX_ARRAYS];
+        rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
         for (int in = 0; in < e.info.array_count && e.call.precision == RG_FLOAT64; in++) {
             if (!seeds[in].dtype || flagged(&e, in, RG_OUTPUT))
