@@ -33,17 +33,15 @@ target_compile_options(raygrad_settings INTERFACE
   $<$<BOOL:${RAYGRAD_WERROR}>:-Werror>)
 
 include(cmake/kernels.cmake)
+include(cmake/cuda.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "_kernel\\.c$")
-raygrad_add_objects(raygrad_common ${sources})
-
+set(raygrad_libraries Threads::Threads m ${CMAKE_DL_LIBS})
 add_library(raygrad ${raygrad_objects})
 add_library(raygrad::raygrad ALIAS raygrad)
 target_include_directories(raygrad PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(raygrad PRIVATE Threads::Threads m)
+target_link_libraries(raygrad PRIVATE ${raygrad_libraries})
 set_target_properties(raygrad PROPERTIES
   LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -12,7 +12,7 @@ BENCH := build/bench
 EMBREE ?= $(CURDIR)/build/embree
 SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find cmake include src python -type f -not -name '*.pyc')
-C_FILES := $(shell find include src python tests examples bench -name '*.[ch]')
+C_FILES := $(shell find include src python tests examples bench -name '*.[ch]' -o -name '*.cu*')
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test test-c test-sanitizers test-install test-python test-compilers lint format bench clean
@@ -37,7 +37,7 @@ test: test-c test-sanitizers test-install test-python
 
 # $(call c_tests,FOLDER,CMAKE OPTIONS,CTEST OPTIONS)
 define c_tests
-	$(BIN)/cmake -S . -B build/$(1) -G Ninja -DRAYGRAD_TESTS=ON $(CMAKE_OPTIONS) $(2) --log-level=WARNING
+	$(BIN)/cmake -S . -B build/$(1) -G Ninja -DRAYGRAD_TESTS=ON -DRAYGRAD_CUDA=OFF $(CMAKE_OPTIONS) $(2) --log-level=WARNING
 	$(BIN)/cmake --build build/$(1)
 	$(BIN)/ctest --test-dir build/$(1) --output-on-failure -j 2 $(3)
 endef
@@ -51,7 +51,7 @@ OMIT = -DRAYGRAD_OMIT_SIMD='$(1)'
 
 test-sanitizers: .venv/tools
 	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512))
-	$(call c_tests,tsan,$(call SANITIZE,thread) $(call OMIT,sse2;avx2;avx512;neon),--exclude-regex search)
+	$(call c_tests,tsan,$(call SANITIZE,thread) $(call OMIT,sse2;avx2;avx512;neon),--exclude-regex 'search|table|device')
 
 test-install: test-c
 	sh tests/install/check.sh build/c

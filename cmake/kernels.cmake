@@ -1,5 +1,9 @@
-# Compiles each src/**/*_kernel.c once per SIMD level and precision, and collects every object of
-# the library in raygrad_objects.
+# Collects every object of the library in raygrad_objects. A file's name says how it is compiled:
+#   *_kernel.c      for each SIMD level and precision, and for CUDA
+#   *_simd.c        for each SIMD level and precision
+#   *_real_tasks.c  for each precision, and for CUDA
+#   *_tasks.c       once, and for CUDA
+#   any other       once
 
 macro(raygrad_add_objects name)
   add_library(${name} OBJECT ${ARGN})
@@ -40,13 +44,27 @@ endif()
 set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
 
-file(GLOB_RECURSE f32_kernels CONFIGURE_DEPENDS src/*_kernel.c)
+file(GLOB_RECURSE row_kernels CONFIGURE_DEPENDS src/*_kernel.c)
+file(GLOB_RECURSE f32_kernels CONFIGURE_DEPENDS src/*_kernel.c src/*_simd.c)
 # Searches run in float32, and the scatter-add takes either precision in one build.
-# Elsewhere a name ending in _f32_kernel.c asks for the same.
-file(GLOB_RECURSE float_only CONFIGURE_DEPENDS src/accel/*_kernel.c src/backend/*_kernel.c
-  src/*_f32_kernel.c)
+# Elsewhere a name ending in _f32_simd.c asks for the same.
+file(GLOB_RECURSE float_only CONFIGURE_DEPENDS src/accel/*_simd.c src/backend/*_simd.c
+  src/*_f32_simd.c)
 set(f64_kernels ${f32_kernels})
 list(REMOVE_ITEM f64_kernels ${float_only})
+file(GLOB_RECURSE f32_tasks CONFIGURE_DEPENDS src/*_tasks.c)
+file(GLOB_RECURSE f64_tasks CONFIGURE_DEPENDS src/*_real_tasks.c)
+file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS src/*.c)
+list(REMOVE_ITEM plain_sources ${f32_kernels} ${f32_tasks})
+
+raygrad_add_objects(raygrad_common ${plain_sources})
+foreach(precision f32 f64)
+  raygrad_add_objects(raygrad_tasks_${precision} ${${precision}_tasks})
+  target_compile_options(raygrad_tasks_${precision} PRIVATE
+    $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  target_compile_definitions(raygrad_tasks_${precision} PRIVATE
+    RG_BUILD=${precision} RG_DOUBLE=$<STREQUAL:${precision},f64>)
+endforeach()
 
 foreach(level ${levels})
   foreach(precision f32 f64)

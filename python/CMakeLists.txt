@@ -10,3 +10,6 @@ target_link_libraries(_core PRIVATE raygrad raygrad_settings)
 target_compile_options(_core PRIVATE -Wno-unused-parameter) # CPython fixes the signatures
 set_target_properties(_core PROPERTIES C_VISIBILITY_PRESET hidden)
 install(TARGETS _core DESTINATION raygrad)
+if(TARGET raygrad_cuda)
+  install(TARGETS raygrad_cuda DESTINATION raygrad)
+endif()

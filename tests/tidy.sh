@@ -16,7 +16,8 @@ for file in "$@"; do
     case $file in
     bench/*) if [ -d "${EMBREE:-build/embree}/include/embree4" ]; then echo "$file -- $flags"
         else echo "skipped $file: no Embree headers" >&2; fi ;;
-    *_kernel.c) echo "$file -- $flags $kernel" ;;
+    *_kernel.c | *_simd.c) echo "$file -- $flags $kernel" ;;
+    *_tasks.c) echo "$file -- $flags -DRG_BUILD=f32" ;;
     *) echo "$file -- $flags" ;;
     esac
 done | xargs -P "$(nproc)" -L 1 clang-tidy --quiet

@@ -23,8 +23,8 @@
 #define RG_API RG_LINKAGE __attribute__((visibility("default")))
 #endif
 
-/* A call that fails has written no output and changed no object, except after RG_CANCELLED,
- * which leaves outputs partly written. The library never prints or aborts. */
+/* A call that fails has written no output and changed no object, except after RG_CANCELLED or
+ * RG_DEVICE_ERROR, which may leave outputs partly written. The library never prints or aborts. */
 typedef enum rg_status {
     RG_OK = 0,
     RG_INVALID_ARGUMENT,    /* a wrong shape, index or value */
@@ -33,7 +33,8 @@ typedef enum rg_status {
     RG_UNSUPPORTED,         /* a derivative or SIMD level that is not there */
     RG_OUT_OF_MEMORY,       /* only calls that make or change an object allocate */
     RG_WORKSPACE_TOO_SMALL, /* rg_context.workspace_needed has the size */
-    RG_CANCELLED            /* rg_context.progress returned false */
+    RG_CANCELLED,           /* rg_context.progress returned false */
+    RG_DEVICE_ERROR         /* no provider, driver or such device, or the device has failed */
 } rg_status;
 
 /* Why this thread's latest failed call failed, naming the argument. Valid until its next. */
@@ -46,6 +47,10 @@ typedef enum rg_dtype { RG_NONE = 0, RG_FLOAT32, RG_FLOAT64, RG_INT32, RG_BOOL }
 
 enum { RG_MAX_DIMS = 6 };
 
+/* Devices: the host, or CUDA's number n. All the arrays of a call are on one. See device.h. */
+#define RG_CPU 0
+#define RG_CUDA(n) ((n) + 1)
+
 /* A view of the caller's memory: contiguous, row-major, aligned for its elements.
  * A zeroed rg_array means "not given", or for an output "not wanted".
  *
@@ -57,7 +62,14 @@ typedef struct rg_array {
     rg_dtype dtype;
     int32_t ndim;
     int64_t shape[RG_MAX_DIMS];
+    int32_t device;
 } rg_array;
+
+/* The same view, marked as being in a device's memory. */
+static inline rg_array rg_on_device(int32_t device, rg_array array) {
+    array.device = device;
+    return array;
+}
 
 #ifndef __cplusplus
 /* clang-format off */
@@ -82,21 +94,28 @@ typedef struct rg_array {
 /* Bytes that the array's shape and type describe. */
 RG_API size_t rg_array_bytes(const rg_array *array);
 
+typedef struct rg_deferred_error rg_deferred_error;
+
 /* What an operation may use besides its arrays. Operations allocate nothing: their scratch memory
  * is this workspace and up to 128 KiB of the calling thread's stack. NULL is an empty context.
  * Calls that run at the same time need separate contexts. */
 typedef struct rg_context {
-    void *workspace; /* any alignment; its contents do not matter between calls */
+    void *workspace; /* on the arrays' device, with any alignment and contents */
     size_t workspace_size;
 
     /* When set, the call checks its arguments, sets workspace_needed and does nothing else. The
-     * size depends only on shapes, options, precision and which arrays are given. */
+     * size depends only on shapes, options, precision, device and which arrays are given. */
     bool measure;
     size_t workspace_needed;
 
     /* Optional. Called often, on the calling thread; return false to cancel. */
     bool (*progress)(void *user, double fraction);
     void *user;
+
+    /* On a CUDA device, a call only enqueues its work, and never calls `progress`. */
+    void *stream;                /* a cudaStream_t of that device; NULL is the default stream */
+    rg_deferred_error *deferred; /* optional; see device.h */
+    bool allow_nondeterministic; /* sums may use float atomics, and vary in their last bits */
 } rg_context;
 
 /* Sets how many threads a call may use, the caller's included, and starts them. 0 restores the

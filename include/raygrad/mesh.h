@@ -5,7 +5,8 @@
 #include "raygrad/base.h"
 
 /* Open, non-manifold and badly wound meshes are fine, and so are faces without area.
- * Coordinates must be finite and at most 1e18 in size. */
+ * Coordinates must be finite and at most 1e18 in size. Vertices and uv may be on a CUDA device;
+ * the other arrays are always the host's. */
 typedef struct rg_mesh {
     rg_array vertices;     /* [V, 3] */
     rg_array faces;        /* [F, 3] */

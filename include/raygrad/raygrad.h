@@ -5,6 +5,7 @@
 #include "raygrad/animate.h"
 #include "raygrad/base.h"
 #include "raygrad/camera.h"
+#include "raygrad/device.h"
 #include "raygrad/edge_sampling.h"
 #include "raygrad/edges.h"
 #include "raygrad/mesh.h"

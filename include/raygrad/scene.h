@@ -15,6 +15,9 @@ typedef struct rg_scene_options {
     /* Searches run in float32, so a float64 scene first subtracts an origin. NULL keeps one near
      * the geometry; otherwise three coordinates. A float32 scene has no use for it. */
     const double *origin;
+    /* Where it lives, and where the arrays of its queries are. Vertices and uv may be given there
+     * or on the host. On a CUDA device, a change waits for the device before and after. */
+    int32_t device;
 } rg_scene_options;
 
 /* `options` may be NULL. */

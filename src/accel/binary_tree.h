@@ -1,4 +1,4 @@
-/* The builder's intermediate form: split_kernel.c makes it, and collapse.c turns it into wide
+/* The builder's intermediate form: split_simd.c makes it, and collapse.c turns it into wide
  * nodes. */
 #ifndef RG_ACCEL_BINARY_TREE_H
 #define RG_ACCEL_BINARY_TREE_H
@@ -28,5 +28,9 @@ typedef rg_status rg_split_function(const rg_primitives *primitives, rg_binary_t
 
 /* Fills cost and left_slots, once the children's are known. */
 void rg_plan_collapse(rg_binary_node *nodes, int32_t index);
+
+/* These serve rg_tree_build and rg_tree_refit. */
+rg_status rg_build_wide_tree(rg_tree *tree, const rg_primitives *primitives);
+void rg_refit_wide_tree(rg_tree *tree, const rg_primitives *primitives);
 
 #endif

@@ -2,17 +2,31 @@
 #ifndef RG_ACCEL_BOX_H
 #define RG_ACCEL_BOX_H
 
+#include "base/portable.h"
+
 #include <math.h>
 #include <stdint.h>
 
+#if RG_HOST
 typedef float rg_quad __attribute__((vector_size(16)));
 typedef int32_t rg_int_quad __attribute__((vector_size(16)));
+#else /* a device has no vectors, and reads these through a pointer to float */
+typedef struct rg_quad {
+    _Alignas(16) float lanes[4];
+} rg_quad;
+#endif
 
 /* The fourth lanes are not part of the box. */
 typedef struct rg_box {
     rg_quad low, high;
 } rg_box;
 
+/* Boxes in a tree are strictly larger than their contents: by 2^-30 of the longest side, for the
+ * rounding in the triangle test, and by an ulp or two, so that the first part is not lost. */
+#define RG_PAD_BY_SIZE 0x1p-30F
+#define RG_PAD_BY_POSITION 0x1p-23F
+
+#if RG_HOST
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 static inline rg_quad rg_quad_min(rg_quad a, rg_quad b) { return _mm_min_ps(a, b); }
@@ -50,15 +64,11 @@ static inline float rg_half_area(rg_box box) {
     return side[0] * side[1] + side[1] * side[2] + side[2] * side[0];
 }
 
-/* Boxes in a tree are strictly larger than their contents: by 2^-30 of the longest side, for the
- * rounding in the triangle test, and by an ulp or two, so that the first part is not lost. */
-#define RG_PAD_BY_SIZE 0x1p-30F
-#define RG_PAD_BY_POSITION 0x1p-23F
-
 static inline rg_box rg_padded_box(rg_box box) {
     rg_quad magnitude = rg_quad_max(-box.low, box.high);
     rg_quad pad = magnitude * RG_PAD_BY_POSITION + rg_longest_side(box) * RG_PAD_BY_SIZE;
     return (rg_box){box.low - pad, box.high + pad};
 }
+#endif
 
 #endif

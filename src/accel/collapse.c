@@ -190,7 +190,7 @@ static rg_status lay_out(const rg_binary_tree *binary, const rg_primitives *prim
     return allocated ? RG_OK : RG_OUT_OF_MEMORY;
 }
 
-rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives) {
+rg_status rg_build_wide_tree(rg_tree *tree, const rg_primitives *primitives) {
     rg_binary_tree binary = {0};
     rg_tree built = {.primitive_count = primitives->count};
     rg_status status = rg_split_primitives[rg_simd_level()](primitives, &binary);
@@ -202,20 +202,8 @@ rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives) {
     if (status == RG_OK)
         *tree = built;
     if (status == RG_OK && primitives->refit) {
-        rg_tree_refit(tree, primitives);
+        rg_refit_wide_tree(tree, primitives);
         tree->built_cost = tree->cost;
     }
     return status;
-}
-
-rg_status rg_tree_update(rg_tree *tree, const rg_primitives *primitives) {
-    bool reusable = tree->memory && tree->primitive_count == primitives->count;
-    if (reusable)
-        rg_tree_refit(tree, primitives);
-    return reusable && !rg_tree_has_decayed(tree) ? RG_OK : rg_tree_build(tree, primitives);
-}
-
-void rg_tree_release(rg_tree *tree) {
-    rg_free(tree->memory);
-    *tree = (rg_tree){0};
 }

@@ -2,7 +2,7 @@
  * its rays (Boulos, Wald and Shirley, 2006), and triangles against each. A packet that turns out
  * wide for the geometry is given up and left to the single rays, which find the same hits.
  *
- * In packet_walk_kernel.c the lanes are a node's slots; in packet_rays_kernel.c they are rays. */
+ * In packet_walk_simd.c the lanes are a node's slots; in packet_rays_simd.c they are rays. */
 #ifndef RG_ACCEL_PACKET_H
 #define RG_ACCEL_PACKET_H
 
@@ -19,7 +19,7 @@ typedef struct rg_beam {
 enum { RG_PACKET_FIELDS = 28, RG_PACKETS_IN_FLIGHT = 16 };
 
 typedef struct rg_packet {
-    _Alignas(64) float rays[RG_PACKET_FIELDS * RG_PACKET]; /* laid out by packet_rays_kernel.c */
+    _Alignas(64) float rays[RG_PACKET_FIELDS * RG_PACKET]; /* laid out by packet_rays_simd.c */
     rg_beam beam;
     float best; /* no ray needs a hit beyond this */
     int32_t id_offset;

@@ -53,7 +53,7 @@ RG_KERNEL mask load_ray(const rg_ray_batch *batch, ray_rows rows, ray *r) {
     }
     if (batch->active.value) {
         char staged[RG_LANES];
-        live &= load_some_flags(joined_rows(&batch->active, rows, 1, staged),
+        live &= load_some_flags((const uint8_t *)joined_rows(&batch->active, rows, 1, staged),
                                 batch->active.broadcast ? 1 : rows.count);
     }
     return live;
@@ -128,7 +128,7 @@ RG_KERNEL mask improves(const rg_ray_batch *batch, ray_rows rows, real t, ints i
     if (!batch->segments || !batch->segments->ignored.ids)
         return better;
     for (unsigned left = mask_bits(better); left; left &= left - 1) {
-        int lane = __builtin_ctz(left);
+        int lane = rg_lowest_bit(left);
         if (is_ignored(&batch->segments->ignored, rows.first + row_offset(rows.line, lane),
                        LANE(id, lane)))
             LANE(better, lane) = 0;

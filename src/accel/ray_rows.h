@@ -47,6 +47,10 @@ RG_KERNEL const void *joined_rows(const rg_port_data *array, ray_rows rows, size
 
 RG_KERNEL void store_joined(void *array, ray_rows rows, size_t row_bytes, const void *values) {
     char *first = (char *)array + (size_t)rows.first * row_bytes;
+    if (!RG_HOST && row_bytes == sizeof(int32_t)) { /* a device would copy by bytes */
+        memcpy(__builtin_assume_aligned(first, 4), values, 4);
+        return;
+    }
     if (rows.count < RG_LANES || RG_LANES < RG_RUN_LENGTH) {
         memcpy(first, values, (size_t)rows.count * row_bytes);
         return;
@@ -79,11 +83,13 @@ RG_KERNEL void load_ray_field(const rg_ray_batch *batch, const rg_port_data *fie
     }
 #endif
     if (batch->precision == RG_FLOAT32) {
-        load_some_rows(out, joined_rows(field, rows, (size_t)width * sizeof(float), staged), width,
-                       count);
+        load_some_rows(
+            out, (const float *)joined_rows(field, rows, (size_t)width * sizeof(float), staged),
+            width, count);
         return;
     }
-    const double *values = joined_rows(field, rows, (size_t)width * sizeof(double), staged);
+    const double *values =
+        (const double *)joined_rows(field, rows, (size_t)width * sizeof(double), staged);
     float rounded[RG_LANES * 3];
     for (int lane = 0; lane < count; lane++)
         for (int k = 0; k < width; k++)

@@ -6,14 +6,10 @@ RG_FLOAT_BUILDS(rg_trace_function, rg_trace_walls);
 RG_FLOAT_BUILDS(rg_trace_function, rg_trace_packets);
 RG_FLOAT_BUILDS(rg_trace_function, rg_trace_singly);
 
-static bool lists_hits(const rg_ray_batch *batch) {
-    return batch->segments && batch->segments->lists;
-}
-
 static void trace(const rg_ray_batch *batch, rg_ray_groups *groups) {
     int level = rg_simd_level();
-    if (groups->end - groups->begin >= RG_PACKET && !lists_hits(batch)) {
-        if (batch->world->walls.count)
+    if (groups->end - groups->begin >= RG_PACKET && !rg_lists_hits(batch)) {
+        if (batch->world->walls)
             rg_trace_walls[level](batch, groups);
         rg_trace_packets[level](batch, groups);
     }
@@ -43,7 +39,7 @@ void rg_search_rays(const rg_ray_batch *given, int64_t begin, int64_t end) {
     rg_band band = {0, begin};
     for (int64_t first = begin; first < end; first = band.end) {
         /* A band's last two groups may overlap, and a ray must not fill its list twice. */
-        band = lists_hits(&batch) ? (rg_band){0, end} : rg_next_band(&batch, band, end);
+        band = rg_lists_hits(&batch) ? (rg_band){0, end} : rg_next_band(&batch, band, end);
         for (int64_t column = 0; column < band.width; column += RG_RUN_LENGTH)
             add_group(&batch, &groups, first + RG_MIN(column, band.width - RG_RUN_LENGTH),
                       band.width);

@@ -25,21 +25,15 @@ typedef struct rg_world {
     size_t bytes;
     double visits; /* as in rg_tree, summed over both levels */
     rg_box bounds;
-    double origin[3]; /* subtracted from float64 rays before they are rounded */
-    rg_walls walls;
+    double origin[3];      /* subtracted from float64 rays before they are rounded */
+    const rg_walls *walls; /* optional */
 } rg_world;
 
-static inline float rg_world_diagonal(const rg_world *world) {
-    double square = 0;
-    for (int k = 0; k < 3; k++) {
-        double side = RG_MAX((double)world->bounds.high[k] - world->bounds.low[k], 0);
-        square += side * side;
-    }
-    return (float)sqrt(square);
-}
+/* Gives a world of the host's its walls, once the rest of it is set. */
+void rg_find_walls(rg_world *world, rg_walls *walls);
 
-/* Sets the walls, once the rest of the world is. */
-void rg_find_walls(rg_world *world);
+/* Instances in a CUDA device's memory, as a tree's primitives. */
+rg_primitives rg_instances_on_device(const rg_instance *instances, int64_t count, int32_t device);
 
 /* Faces that a search passes through. Row i's list starts at ids[stride * rows[i]]. */
 typedef struct rg_ignore_lists {
@@ -64,9 +58,10 @@ typedef struct rg_segment_rules {
     float least_size;   /* float64 points far from 0 are as coarse as float32 ones of this size */
     float inset;        /* unless 0, stops 1e-6 max(inset, size of the end) short of the end */
     rg_ignore_lists ignored;
-    /* Optional. The batch's `id` then gets each row's last slot in use, or the capacity if it has
+    bool lists_hits;
+    /* With that, the batch's `id` gets each row's last slot in use, or the capacity if it has
      * more hits. */
-    const rg_hit_lists *lists;
+    rg_hit_lists lists;
 } rg_segment_rules;
 
 /* What is found for a segment that is inactive or has an end out of range. It counts as blocked. */
@@ -83,6 +78,13 @@ typedef struct rg_ray_batch {
     int64_t image_width; /* if the rays seem to be the lines of an image; otherwise 0 */
     const rg_segment_rules *segments; /* NULL for rays */
 } rg_ray_batch;
+
+static inline bool rg_lists_hits(const rg_ray_batch *batch) {
+    return batch->segments && batch->segments->lists_hits;
+}
+
+/* Searches a batch on a CUDA device. The rest of this file is for the host. */
+void rg_launch_rays(const rg_ray_batch *batch, int64_t rows, rg_arena *arena);
 
 /* Looks for a regular jump between runs of similar rays. */
 int64_t rg_guess_image_width(const rg_ray_batch *batch, int64_t count);

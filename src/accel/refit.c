@@ -1,7 +1,7 @@
 /* Recomputes a tree's boxes. Threads take slices of the depth-first node list, do their leaves,
  * and walk them backward, children before parents. The few nodes whose subtrees reach past their
  * slice are finished afterwards from the root. */
-#include "accel/tree.h"
+#include "accel/binary_tree.h"
 #include "backend/backend.h"
 
 #include <string.h>
@@ -103,7 +103,7 @@ static void finish(refit *r, int64_t index, int64_t end) {
     r->sums[0].boxes += area_of_slots(node);
 }
 
-void rg_tree_refit(rg_tree *tree, const rg_primitives *primitives) {
+void rg_refit_wide_tree(rg_tree *tree, const rg_primitives *primitives) {
     refit r;
     r.memory = tree->memory;
     r.bytes = tree->bytes;

@@ -93,7 +93,7 @@ RG_KERNEL real crossing_share(const rg_segment_rules *rules, const segment *line
 }
 
 /* Whether the list of this row of the batch names the face or one of its group. */
-static inline bool is_ignored(const rg_ignore_lists *lists, int64_t row, int32_t id) {
+RG_INLINE bool is_ignored(const rg_ignore_lists *lists, int64_t row, int32_t id) {
     const int32_t *list = lists->ids + (lists->rows ? lists->rows[row] : row) * lists->stride;
     int32_t group = lists->groups ? lists->groups[id] : -1;
     bool found = false;
@@ -102,6 +102,34 @@ static inline bool is_ignored(const rg_ignore_lists *lists, int64_t row, int32_t
     for (int32_t k = 0; group >= 0 && k < lists->width; k++)
         found |= list[k] >= 0 && lists->groups[list[k]] == group;
     return found;
+}
+
+/* Orders hits by t, then id. A positive float's bits order as it does, and no hit sorts first. */
+RG_KERNEL uint64_t rank(float t, int32_t id) {
+    uint32_t bits;
+    memcpy(&bits, &t, sizeof bits);
+    return (uint64_t)bits << 32 | ((uint32_t)id + 1);
+}
+
+/* Leaves come roughly from near to far, so most hits go to the end of their list. *last is its
+ * last slot in use. Once it has overflowed, this lowers *limit to its last hit and returns true. */
+RG_KERNEL bool add_to_hit_list(const rg_hit_lists *lists, int64_t row, float t, int32_t id,
+                               int32_t *last, float *limit) {
+    int32_t *ids = lists->ids + row * lists->capacity;
+    float *ts = lists->t + row * lists->capacity;
+    int32_t place = *last = RG_MIN(*last + 1, lists->capacity);
+    for (; place > 0 && rank(t, id) < rank(ts[place - 1], ids[place - 1]); place--)
+        if (place < lists->capacity) {
+            ts[place] = ts[place - 1];
+            ids[place] = ids[place - 1];
+        }
+    if (place < lists->capacity) {
+        ts[place] = t;
+        ids[place] = id;
+    }
+    if (*last == lists->capacity)
+        *limit = lists->capacity ? ts[lists->capacity - 1] : 0;
+    return *last == lists->capacity;
 }
 
 #endif

@@ -1,9 +1,10 @@
-/* An 8-wide bounding volume hierarchy over any kind of primitive. */
+/* A bounding volume hierarchy over any kind of primitive. The host's is 8-wide, as laid out here;
+ * for a CUDA device's see radix_tree.h. */
 #ifndef RG_ACCEL_TREE_H
 #define RG_ACCEL_TREE_H
 
 #include "accel/box.h"
-#include "base/status.h"
+#include "base/memory.h"
 
 enum { RG_WIDTH = 8, RG_POINTS_PER_LEAF = 16 };
 
@@ -23,13 +24,6 @@ typedef struct rg_node {
 
 static inline size_t rg_child_offset(uint32_t child) { return (size_t)(child >> 3) * 64; }
 
-static inline void rg_set_slot(rg_node *node, int slot, rg_box box) {
-    for (ptrdiff_t axis = 0; axis < 3; axis++) {
-        node->bounds[2 * axis][slot] = box.low[axis];
-        node->bounds[2 * axis + 1][slot] = box.high[axis];
-    }
-}
-
 /* One block: the nodes in depth-first order, root first, then the leaves. */
 typedef struct rg_tree {
     char *memory;
@@ -39,6 +33,7 @@ typedef struct rg_tree {
     rg_box bounds;
     double built_cost, cost; /* area of all boxes over that of the primitives' own */
     double visits;           /* the boxes that a random line through it meets, on average */
+    int32_t device;
 } rg_tree;
 
 /* A box for the builder: `high` is negated, so that a union is one minimum over eight floats.
@@ -47,6 +42,14 @@ typedef struct rg_item {
     _Alignas(32) rg_quad low;
     rg_quad negated_high;
 } rg_item;
+
+#if RG_HOST
+static inline void rg_set_slot(rg_node *node, int slot, rg_box box) {
+    for (ptrdiff_t axis = 0; axis < 3; axis++) {
+        node->bounds[2 * axis][slot] = box.low[axis];
+        node->bounds[2 * axis + 1][slot] = box.high[axis];
+    }
+}
 
 /* A point's item is just this half. */
 static inline rg_quad rg_with_id(rg_quad point, int32_t id) {
@@ -60,6 +63,14 @@ static inline int32_t rg_id_of(rg_quad point) { return ((rg_int_quad)point)[3] &
 static inline rg_item rg_make_item(rg_box box, int32_t id) {
     return (rg_item){rg_with_id(box.low, id), -box.high};
 }
+#endif
+
+/* Consecutive ids, the first of them being that of the tree's primitive number `before`. */
+typedef struct rg_id_run {
+    int64_t before, first_id;
+} rg_id_run;
+
+struct rg_radix_tree;
 
 typedef struct rg_primitives {
     int64_t count;
@@ -79,6 +90,13 @@ typedef struct rg_primitives {
     bool are_points;
     /* Optional: lists these points again in coordinates of their own, as float32 has run out. */
     void (*magnify)(const void *data, rg_quad *items, int64_t count);
+
+    /* For a CUDA device, which has no use for the last four. `fit` launches a task for each leaf,
+     * which fills it and ends with rg_fit_upward. Ids count from 0 unless there are `runs`, of
+     * which a last one has the count as `before`. */
+    int32_t device;
+    void (*fit)(const void *data, const struct rg_radix_tree *tree, rg_arena *arena);
+    const rg_id_run *runs;
 } rg_primitives;
 
 static inline int rg_leaf_width(const rg_primitives *primitives) {
@@ -89,7 +107,7 @@ static inline int rg_leaf_width(const rg_primitives *primitives) {
 rg_status rg_tree_build(rg_tree *tree, const rg_primitives *primitives);
 
 /* Follows primitives that have moved, keeping the topology. */
-void rg_tree_refit(rg_tree *tree, const rg_primitives *primitives);
+rg_status rg_tree_refit(rg_tree *tree, const rg_primitives *primitives);
 
 /* Whether refits have made searches slow enough for a rebuild to pay. */
 static inline bool rg_tree_has_decayed(const rg_tree *tree) {

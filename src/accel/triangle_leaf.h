@@ -11,10 +11,11 @@ typedef struct rg_triangle_leaf {
     int32_t ids[RG_WIDTH];
 } rg_triangle_leaf;
 
-/* Consecutive rows of `faces`, the first of them being the tree's primitive number `before`. */
-typedef struct rg_face_run {
-    int64_t before, first_face;
-} rg_face_run;
+/* The leaf of a radix tree. */
+typedef struct rg_lone_triangle {
+    _Alignas(16) float corners[3][3];
+    int32_t unused[2], id;
+} rg_lone_triangle;
 
 /* A triangle's id is its row in `faces`. The tree holds vertices - origin, rounded to float32. */
 typedef struct rg_triangles {
@@ -22,12 +23,15 @@ typedef struct rg_triangles {
     rg_dtype precision;
     double origin[3];
     const int32_t *faces;
-    const rg_face_run *runs; /* for a build only; one more entry has the total as `before` */
+    const rg_id_run *runs; /* for a build only; one more entry has the total as `before` */
     int64_t run_count;
-    bool prefetch; /* worth it when the mesh does not fit the cache */
+    bool prefetch;  /* worth it when the mesh does not fit the cache */
+    int32_t device; /* of the vertices and faces */
 } rg_triangles;
 
 rg_primitives rg_triangle_primitives(const rg_triangles *triangles);
+
+void rg_fit_lone_triangles(const void *data, const struct rg_radix_tree *tree, rg_arena *arena);
 
 typedef void rg_list_function(const void *data, int64_t begin, int64_t end, rg_item *items);
 typedef float rg_refit_function(const void *data, char *tree, rg_node *node, int first, int count,

@@ -12,6 +12,7 @@
 
 typedef struct survey {
     rg_world *world;
+    rg_walls *walls;
     double least_area;
     int visits; /* few boxes are large enough to hold a wall; this bounds the search all the same */
 } survey;
@@ -23,7 +24,7 @@ static void round_into(float target[3], vec3 v) {
 }
 
 static void consider(const survey *s, const rg_triangle_leaf *leaf, int slot) {
-    rg_walls *walls = &s->world->walls;
+    rg_walls *walls = s->walls;
     rg_quad points[3];
     vec3 c[3];
     rg_box box = rg_empty_box();
@@ -63,7 +64,7 @@ static void search(survey *s, const rg_node *node) {
         rg_box box = {{rows[0][slot], rows[2][slot], rows[4][slot]},
                       {rows[1][slot], rows[3][slot], rows[5][slot]}};
         if ((child & RG_TAG_ITEM) || rg_half_area(box) < s->least_area || --s->visits < 0) {
-            s->world->walls.rest = rg_box_union(s->world->walls.rest, box);
+            s->walls->rest = rg_box_union(s->walls->rest, box);
             continue;
         }
         const char *below = s->world->tree + rg_child_offset(child);
@@ -74,16 +75,26 @@ static void search(survey *s, const rg_node *node) {
     }
 }
 
-void rg_find_walls(rg_world *world) {
-    double diagonal = rg_world_diagonal(world), least = LEAST_AREA * diagonal * diagonal;
+static double squared_diagonal(rg_box box) {
+    double square = 0;
+    for (int k = 0; k < 3; k++) {
+        double side = RG_MAX((double)box.high[k] - box.low[k], 0);
+        square += side * side;
+    }
+    return square;
+}
+
+void rg_find_walls(rg_world *world, rg_walls *walls) {
+    double least = LEAST_AREA * squared_diagonal(world->bounds);
     bool is_tiny = world->bytes <= 2 * sizeof(rg_node) + RG_WIDTH * sizeof(rg_triangle_leaf);
     for (int attempt = !is_tiny; attempt < 2; attempt++) {
         double large = LEAST_SHARE * rg_half_area(world->bounds);
-        survey s = {world, attempt ? RG_MAX(least, large) : least, 8 * RG_WIDTH};
-        world->walls.count = 0;
-        world->walls.rest = rg_empty_box();
+        survey s = {world, walls, attempt ? RG_MAX(least, large) : least, 8 * RG_WIDTH};
+        walls->count = 0;
+        walls->rest = rg_empty_box();
         search(&s, (const rg_node *)world->tree);
-        if (world->walls.count < RG_MAX_WALLS)
-            return;
+        if (walls->count < RG_MAX_WALLS)
+            break;
     }
+    world->walls = walls->count ? walls : NULL;
 }

@@ -134,7 +134,7 @@ rg_status rg_build_rim(rg_rim *rim, const rg_segment *segments, const int32_t *p
         memset(rim->part_offsets, 0, (size_t)(part_count + 1) * sizeof(int32_t));
         arena = rg_arena_over(scratch);
         keep_uncanceled(rim, segments, part_numbers, count, &arena);
-        rg_scan(rim->part_offsets, part_count + 1);
+        rg_scan(rim->part_offsets, part_count + 1, &arena);
     }
     rg_free(scratch);
     if (!allocated)

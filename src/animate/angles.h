@@ -62,7 +62,8 @@ typedef struct euler_order {
 
 RG_KERNEL euler_order make_euler_order(const double *axes, bool intrinsic) {
     int i = (int)axes[intrinsic ? 2 : 0], j = (int)axes[1];
-    euler_order o = {i, j, 3 - i - j, axes[0] == axes[2], intrinsic, j == (i + 1) % 3 ? 1 : -1};
+    euler_order o = {
+        i, j, 3 - i - j, axes[0] == axes[2], intrinsic, j == (i + 1) % 3 ? (scalar)1 : (scalar)-1};
     return o;
 }
 

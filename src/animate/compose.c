@@ -3,8 +3,8 @@
 #include "backend/cpu/simd.h"
 #include "raygrad/animate.h"
 
-RG_BUILDS(rg_kernel, rg_compose_kernel);
-RG_BUILDS(rg_kernel, rg_shift_kernel);
+RG_ROW_BUILDS(rg_compose_kernel);
+RG_ROW_BUILDS(rg_shift_kernel);
 
 const rg_op rg_op_compose_transforms = {
     .name = "compose_transforms",

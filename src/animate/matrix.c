@@ -45,24 +45,6 @@ void rg_multiply_transforms(const double a[16], const double b[16], rg_dtype pre
         product[i] = rg_read_real(storage[2], precision, i);
 }
 
-bool rg_invert_linear(const double matrix[16], double inverse[3][3]) {
-    for (int row = 0; row < 3; row++)
-        for (int column = 0; column < 3; column++) {
-            const double *a = matrix + (ptrdiff_t)4 * ((column + 1) % 3);
-            const double *b = matrix + (ptrdiff_t)4 * ((column + 2) % 3);
-            int j = (row + 1) % 3, k = (row + 2) % 3;
-            inverse[row][column] = a[j] * b[k] - a[k] * b[j];
-        }
-    double determinant =
-        matrix[0] * inverse[0][0] + matrix[1] * inverse[1][0] + matrix[2] * inverse[2][0];
-    bool finite = isfinite(determinant);
-    for (int i = 0; i < 9; i++) {
-        inverse[i / 3][i % 3] /= determinant;
-        finite &= isfinite(inverse[i / 3][i % 3]) != 0;
-    }
-    return finite;
-}
-
 rg_status rg_check_invertible(const double matrix[16], const char *name) {
     double inverse[3][3];
     if (!rg_invert_linear(matrix, inverse) || !isfinite(matrix[3] + matrix[7] + matrix[11]))

@@ -3,7 +3,7 @@
 #include "backend/cpu/simd.h"
 #include "raygrad/animate.h"
 
-RG_BUILDS(rg_kernel, rg_rotation_kernel);
+RG_ROW_BUILDS(rg_rotation_kernel);
 
 static rg_status check_forms(const rg_call *call, rg_plan *plan) {
     if (__builtin_popcount(plan->given) != 1)

@@ -14,7 +14,7 @@
 #ifndef RG_BACKEND_ROW_H
 #define RG_BACKEND_ROW_H
 
-#include "backend/cpu/simd.h"
+#include "base/job.h"
 #include "math/lane_memory.h"
 #include "math/vector.h"
 
@@ -401,8 +401,31 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
     return r;
 }
 
+/* The entry points of a kernel whose passes are NAME_forward_pass, NAME_vjp_pass and so on. */
+#if RG_HOST
+#define RG_FORWARD_ENTRY(name)                                                                     \
+    void RG_ENTRY(rg_##name##_kernel)(const rg_job *job, int64_t begin, int64_t end) {             \
+        name##_forward_pass(job, begin, end);                                                      \
+    }
+#define RG_ENTRY_OF_PASSES(name)                                                                   \
+    void RG_ENTRY(rg_##name##_kernel)(const rg_job *job, int64_t begin, int64_t end) {             \
+        static rg_kernel *const passes[] = {name##_forward_pass, name##_vjp_pass,                  \
+                                            name##_jvp_pass};                                      \
+        passes[job->pass](job, begin, end);                                                        \
+    }
+#else
+#include "backend/cuda/entry.cuh"
+#define RG_PASS_ENTRY(name, suffix, pass)                                                          \
+    RG_CUDA_ENTRY(RG_ENTRY(rg_##name##_##suffix), "rg_" #name "_kernel",                           \
+                  RG_ROW_VARIANT(pass, RG_DOUBLE), rg_job, name##_##suffix)
+#define RG_FORWARD_ENTRY(name) RG_PASS_ENTRY(name, forward_pass, RG_FORWARD)
+#define RG_ENTRY_OF_PASSES(name)                                                                   \
+    RG_FORWARD_ENTRY(name)                                                                         \
+    RG_PASS_ENTRY(name, vjp_pass, RG_VJP) RG_PASS_ENTRY(name, jvp_pass, RG_JVP)
+#endif
+
 #define RG_ROW_PASS(name, suffix, pass, body)                                                      \
-    static void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                   \
+    RG_INLINE void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                \
         for (int64_t first = begin; first < end; first += RG_LANES) {                              \
             row r = start_row(job, pass, first, end);                                              \
             name##_state state;                                                                    \
@@ -414,9 +437,7 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
 /* For a kernel without an adjoint. */
 #define RG_FORWARD_KERNEL(name)                                                                    \
     RG_ROW_PASS(name, forward_pass, RG_FORWARD, name##_forward)                                    \
-    void RG_ENTRY(rg_##name##_kernel)(const rg_job *job, int64_t begin, int64_t end) {             \
-        name##_forward_pass(job, begin, end);                                                      \
-    }
+    RG_FORWARD_ENTRY(name)
 
 #define RG_ROW_JVP(name)                                                                           \
     RG_KERNEL void name##_jvp(const row *loaded_row, const name##_state *state) {                  \
@@ -426,7 +447,7 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
         r->tangents = tangents;                                                                    \
         r->loaded = loaded;                                                                        \
         for (uint32_t left = r->job->outputs; left; left &= left - 1) {                            \
-            int port = __builtin_ctz(left);                                                        \
+            int port = rg_lowest_bit(left);                                                        \
             r->wanted = (r->job->wanted & ~r->job->outputs) | RG_BIT(port);                        \
             for (r->component = 0; r->component < port_of(r, port)->width; r->component++) {       \
                 r->sum = R(0);                                                                     \
@@ -444,14 +465,7 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
     PASS(name, forward_pass, RG_FORWARD, name##_forward)                                           \
     PASS(name, vjp_pass, RG_VJP, name##_vjp)                                                       \
     PASS(name, jvp_pass, RG_JVP, name##_jvp)                                                       \
-    void RG_ENTRY(rg_##name##_kernel)(const rg_job *job, int64_t begin, int64_t end) {             \
-        if (job->pass == RG_FORWARD)                                                               \
-            name##_forward_pass(job, begin, end);                                                  \
-        else if (job->pass == RG_VJP)                                                              \
-            name##_vjp_pass(job, begin, end);                                                      \
-        else                                                                                       \
-            name##_jvp_pass(job, begin, end);                                                      \
-    }
+    RG_ENTRY_OF_PASSES(name)
 
 #define RG_ROW_KERNEL(name) RG_KERNEL_OF_PASSES(name, RG_ROW_PASS)
 

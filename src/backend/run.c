@@ -1,7 +1,9 @@
 /* Runs a checked call: finds the stages that its outputs need, gives intermediate arrays room in
  * the workspace, and chains the stages forward or, for a VJP, backward. */
+#include "backend/check.h"
 #include "backend/cpu/pool.h"
 #include "backend/stage.h"
+#include "backend/values.h"
 
 #include <string.h>
 
@@ -132,7 +134,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
     job->rows = stage->rows ? rg_dim(&r->plan->dims, stage->rows) * job->slots : 0;
     job->wanted = wanted;
     job->outputs = wanted & r->work[s].writes;
-    job->dims = &r->plan->dims;
+    job->dims = r->plan->dims;
     job->object = r->call->object;
     job->watch = (rg_watch){r->context, (double)r->steps_done++ / r->steps, 1.0 / r->steps};
     memcpy(job->options, r->call->options, sizeof job->options);
@@ -173,7 +175,8 @@ static rg_status run_values(run *r, int s, rg_arena *arena) {
     rg_job job;
     fill_job(r, s, RG_FORWARD, r->work[s].values, &job);
     RG_TRY(rg_run_stage(stage, &job, arena));
-    EACH_BIT(array, r->call->pass == RG_FORWARD && !arena->measuring ? arrays : 0) {
+    bool keeps = r->call->pass == RG_FORWARD && !arena->measuring && !arena->queue;
+    EACH_BIT(array, keeps ? arrays : 0) {
         const rg_array_spec *spec = &r->op->arrays[array];
         if (spec->flags & RG_CACHED)
             r->op->holder->cache(r->call->object, spec->source, r->values[array]);
@@ -199,9 +202,9 @@ static rg_status run_derivatives(run *r, int s, rg_arena *arena) {
     r->written |= arrays;
     EACH_BIT(array, arena->measuring ? 0 : summed) {
         if (r->op->arrays[array].flags & RG_OUTPUT) { /* the caller's cotangent is read-only */
-            rg_add_into(&r->plan->arrays[array], r->derivatives[array], before[array]);
+            rg_add_into(arena, &r->plan->arrays[array], r->derivatives[array], before[array]);
         } else {
-            rg_add_into(&r->plan->arrays[array], before[array], r->derivatives[array]);
+            rg_add_into(arena, &r->plan->arrays[array], before[array], r->derivatives[array]);
             r->derivatives[array] = before[array];
         }
     }
@@ -229,22 +232,52 @@ static rg_status run_stages(run *r, rg_arena *arena) {
     }
     EACH_BIT(array, arena->measuring ? 0 : given & ~r->written) {
         if (r->derivatives[array])
-            memset(r->derivatives[array], 0, rg_array_bytes(&r->plan->arrays[array]));
+            rg_fill(arena, r->derivatives[array], 0, rg_array_bytes(&r->plan->arrays[array]));
     }
     return RG_OK;
 }
 
+static void list_results(const run *r, rg_array *results, int *count) {
+    bool forward = r->call->pass == RG_FORWARD;
+    uint32_t outputs = arrays_flagged(r, RG_OUTPUT);
+    uint32_t given = forward ? r->plan->given : given_derivatives(r);
+    EACH_BIT(array, given & (r->call->pass == RG_VJP ? ~outputs : outputs)) {
+        results[(*count)++] = (forward ? r->call->arrays : r->call->derivatives)[array];
+    }
+}
+
+/* A device checks values as part of the work, and tells the caller nothing of its progress. */
+static rg_status run_on_device(run *r, const rg_context *context, rg_arena *arena) {
+    rg_queue queue = {r->plan->dims.device, context->stream, context->allow_nondeterministic,
+                      .deferred = context->deferred, .operation = r->op->name};
+    arena->queue = &queue;
+    rg_status status = rg_check_values(r->op, r->call, r->plan, arena);
+    status = status == RG_OK ? run_stages(r, arena) : status;
+    if (status == RG_OK && queue.gate) {
+        rg_array results[RG_MAX_ARRAYS];
+        int count = 0;
+        list_results(r, results, &count);
+        rg_spoil_if_refused(results, count, arena);
+    }
+    arena->queue = NULL;
+    return status == RG_OK ? queue.status : status;
+}
+
 static rg_status run_plan(const rg_op *op, const rg_call *call, const rg_plan *plan,
                           rg_context *context) {
-    run r = {.op = op, .call = call, .plan = plan, .context = context};
+    static const rg_context silent = {0};
+    bool on_host = plan->dims.device == RG_CPU;
+    if (on_host)
+        RG_TRY(rg_check_values(op, call, plan, NULL));
+    run r = {.op = op, .call = call, .plan = plan, .context = on_host ? context : &silent};
     list_ports(&r);
     if (call->pass != RG_FORWARD)
         trace_derivatives(&r);
     /* A size that the caller asks for must hold whatever the object has cached by then. */
-    trace_values(&r, context->measure ? arrays_flagged(&r, RG_CACHED) : 0);
+    trace_values(&r, context->measure && on_host ? arrays_flagged(&r, RG_CACHED) : 0);
 
     rg_arena arena = rg_measuring_arena();
-    RG_TRY(run_stages(&r, &arena));
+    RG_TRY(on_host ? run_stages(&r, &arena) : run_on_device(&r, context, &arena));
     context->workspace_needed = rg_arena_bytes_needed(&arena);
     if (context->measure)
         return RG_OK;
@@ -253,7 +286,7 @@ static rg_status run_plan(const rg_op *op, const rg_call *call, const rg_plan *p
         return RG_FAIL(RG_WORKSPACE_TOO_SMALL, "%s needs a workspace of %zu bytes, but has %zu",
                        op->name, context->workspace_needed, available);
     arena = rg_arena_over(context->workspace);
-    return run_stages(&r, &arena);
+    return on_host ? run_stages(&r, &arena) : run_on_device(&r, context, &arena);
 }
 
 rg_status rg_op_run(const rg_op *op, rg_call *call, rg_context *context) {

@@ -54,7 +54,7 @@ RG_KERNEL void sink_run(row *r, int port, run_sum *sum, const real *grad, int wi
     }
 }
 
-static inline void finish_run_sum(const run_sum *sum, const rg_job *job, int port, int64_t end) {
+RG_INLINE void finish_run_sum(const run_sum *sum, const rg_job *job, int port, int64_t end) {
     if (!(job->wanted & RG_BIT(port)))
         return;
     const rg_port_data *p = &job->ports[port];

@@ -15,8 +15,21 @@ static void run_rows(void *data, int64_t begin, int64_t end) {
     l->kernel(l->job, l->job->chunk_first + begin, l->job->chunk_first + end);
 }
 
-static rg_status run_chunk(const rg_stage *stage, const rg_job *job, const rg_watch *watch) {
-    launch l = {(*stage->kernel)[rg_simd_level()][job->precision == RG_FLOAT64], job};
+static void launch_on_device(const rg_stage *stage, const rg_job *job, rg_arena *arena) {
+    bool is_double = job->precision == RG_FLOAT64;
+    rg_task task = {stage->kernel->name, RG_ROW_VARIANT(job->pass, is_double), sizeof *job,
+                    (rg_task_function *)stage->kernel->builds[0][is_double]};
+    rg_launch_span(arena, &task, job->chunk_first, job->chunk_first + job->chunk_rows,
+                   stage->sums_runs && job->pass == RG_VJP ? RG_RUN_ROWS : 1, job);
+}
+
+static rg_status run_batch(const rg_stage *stage, const rg_job *job, const rg_watch *watch,
+                           rg_arena *arena) {
+    if (arena->queue) {
+        launch_on_device(stage, job, arena);
+        return RG_OK;
+    }
+    launch l = {stage->kernel->builds[rg_simd_level()][job->precision == RG_FLOAT64], job};
     int64_t grain = rg_grain(job->chunk_rows, LEAST_GRAIN, MOST_GRAIN);
     grain = (grain + RG_RUN_ROWS - 1) / RG_RUN_ROWS * RG_RUN_ROWS;
     return rg_for_each(job->chunk_rows, grain, run_rows, &l, watch);
@@ -34,22 +47,23 @@ static int scattered_terms(const rg_stage *stage, const rg_job *job, int port) {
 
 static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena) {
     rg_scatter scatters[RG_MAX_PORTS];
-    int terms[RG_MAX_PORTS], count = 0;
+    rg_port_data *ports[RG_MAX_PORTS];
+    int count = 0;
+    int64_t batch_rows = job->rows;
     for (uint32_t left = job->wanted; left; left &= left - 1) {
-        int port = __builtin_ctz(left);
-        rg_port_data *data = &job->ports[port];
-        terms[count] = scattered_terms(stage, job, port);
-        if (!terms[count])
+        int port = rg_lowest_bit(left), terms = scattered_terms(stage, job, port);
+        if (!terms)
             continue;
-        rg_scatter *scatter = &scatters[count];
-        *scatter = (rg_scatter){.target = job->pass == RG_FORWARD ? data->value : data->derivative,
-                                .length = data->length,
-                                .width = data->width,
-                                .precision = job->precision};
-        rg_scatter_reserve(scatter, RG_MIN(job->rows, RG_CHUNK_ROWS) * terms[count++],
-                           job->rows > RG_CHUNK_ROWS, arena);
-        data->term_index = scatter->term_index;
-        data->term_value = scatter->term_value;
+        rg_port_data *data = ports[count] = &job->ports[port];
+        scatters[count] = (rg_scatter){job->pass == RG_FORWARD ? data->value : data->derivative,
+                                       data->length, data->width, job->precision, terms};
+        int64_t most = rg_scatter_batch_rows(&scatters[count++], arena);
+        batch_rows = RG_MIN(batch_rows, most);
+    }
+    for (int i = 0; i < count; i++) {
+        rg_scatter_reserve(&scatters[i], batch_rows, job->rows > batch_rows, arena);
+        ports[i]->term_index = scatters[i].term_index;
+        ports[i]->term_value = scatters[i].term_value;
     }
     if (arena->measuring)
         return RG_OK;
@@ -57,14 +71,14 @@ static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena)
     job->chunk_first = 0;
     job->chunk_rows = job->rows;
     if (!count)
-        return run_chunk(stage, job, &job->watch);
-    for (bool last = false; !last; job->chunk_first += RG_CHUNK_ROWS) {
-        job->chunk_rows = RG_MIN(job->rows - job->chunk_first, RG_CHUNK_ROWS);
+        return run_batch(stage, job, &job->watch, arena);
+    for (bool last = false; !last; job->chunk_first += batch_rows) {
+        job->chunk_rows = RG_MIN(job->rows - job->chunk_first, batch_rows);
         int64_t done = job->chunk_first + job->chunk_rows;
         last = done == job->rows;
-        RG_TRY(run_chunk(stage, job, NULL));
+        RG_TRY(run_batch(stage, job, NULL, arena));
         for (int i = 0; i < count; i++)
-            rg_scatter_add(&scatters[i], job->chunk_rows * terms[i], job->chunk_first == 0, last);
+            rg_scatter_add(&scatters[i], job->chunk_rows, job->chunk_first == 0, last, arena);
         RG_TRY(rg_report_progress(&job->watch, last ? 1 : (double)done / (double)job->rows));
     }
     return RG_OK;

@@ -1,11 +1,13 @@
 #include "base/array.h"
 
+#include "base/device.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #define MAX_ELEMENTS (INT64_C(1) << 46)
 
-enum { TEXT_SIZE = 24 * RG_MAX_DIMS };
+enum { TEXT_SIZE = sizeof(rg_position) };
 
 static const char *dtype_name(rg_dtype dtype) {
     static const char *const names[] = {"nothing", "float32", "float64", "int32", "bool"};
@@ -52,18 +54,13 @@ size_t rg_array_bytes(const rg_array *array) {
     return array->dtype ? (size_t)rg_element_count(array) * rg_dtype_size(array->dtype) : 0;
 }
 
-void rg_add_into(const rg_array *like, void *total, const void *term) {
-    int64_t count = rg_element_count(like);
-    for (int64_t i = 0; like->dtype == RG_FLOAT32 && i < count; i++)
-        ((float *)total)[i] += ((const float *)term)[i];
-    for (int64_t i = 0; like->dtype == RG_FLOAT64 && i < count; i++)
-        ((double *)total)[i] += ((const double *)term)[i];
-}
-
 static rg_status check_view(const rg_array *array, const char *kind, const char *name,
-                            rg_dtype dtype) {
+                            rg_dtype dtype, int32_t device) {
     if (!array->dtype)
         return RG_FAIL(RG_INVALID_ARGUMENT, "%s%s is required", kind, name);
+    if (array->device != device)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "%s%s is on %s, but this call needs it on %s", kind,
+                       name, rg_name_device(array->device).text, rg_name_device(device).text);
     if (array->dtype != dtype)
         return RG_FAIL(RG_INVALID_TYPE, "%s%s must be %s, not %s", kind, name, dtype_name(dtype),
                        dtype_name(array->dtype));
@@ -104,7 +101,7 @@ static rg_status match_batch(const rg_array *array, const char *name, int ndim, 
 
 rg_status rg_match_array(const rg_array *array, const char *name, rg_dtype dtype, const char *shape,
                          rg_dims *dims) {
-    RG_TRY(check_view(array, "", name, dtype));
+    RG_TRY(check_view(array, "", name, dtype, dims->device));
     int terms[RG_MAX_DIMS];
     int count = parse_shape(shape, terms);
     int batched = count && terms[0] == -'N';
@@ -130,7 +127,7 @@ rg_status rg_match_array(const rg_array *array, const char *name, rg_dtype dtype
 }
 
 rg_array rg_shaped_array(rg_dtype dtype, const char *shape, const rg_dims *dims) {
-    rg_array array = {.dtype = dtype};
+    rg_array array = {.dtype = dtype, .device = dims->device};
     int terms[RG_MAX_DIMS];
     int count = parse_shape(shape, terms);
     int batched = count && terms[0] == -'N';
@@ -147,7 +144,7 @@ rg_array rg_shaped_array(rg_dtype dtype, const char *shape, const rg_dims *dims)
 
 rg_status rg_check_like(const rg_array *array, const char *kind, const char *name,
                         const rg_array *model) {
-    RG_TRY(check_view(array, kind, name, model->dtype));
+    RG_TRY(check_view(array, kind, name, model->dtype, model->device));
     if (array->ndim == model->ndim && same_shape(array->shape, model->shape, model->ndim))
         return RG_OK;
     char has[TEXT_SIZE], needs[TEXT_SIZE];
@@ -156,57 +153,13 @@ rg_status rg_check_like(const rg_array *array, const char *kind, const char *nam
                    shape_text(array->shape, array->ndim, has));
 }
 
-static const char *position_text(const rg_array *array, int64_t index, char text[TEXT_SIZE]) {
-    int64_t position[RG_MAX_DIMS];
+rg_position rg_position_of(const rg_array *array, int64_t element) {
+    int64_t indices[RG_MAX_DIMS];
     for (int i = array->ndim - 1; i >= 0; i--) {
-        position[i] = index % array->shape[i];
-        index /= array->shape[i];
+        indices[i] = element % array->shape[i];
+        element /= array->shape[i];
     }
-    return shape_text(position, array->ndim, text);
-}
-
-static bool is_in_use(const rg_array *array, const rg_array *mask, int64_t element) {
-    return !mask || ((const uint8_t *)
-                         mask->data)[element / (rg_element_count(array) / rg_element_count(mask))];
-}
-
-rg_status rg_check_indices(const rg_array *array, const char *name, int32_t least, int64_t bound,
-                           const rg_array *mask) {
-    const int32_t *indices = array->data;
-    int64_t count = rg_element_count(array);
-    int32_t most = (int32_t)RG_MIN(bound - 1, INT32_MAX), suspect = 0;
-    for (int64_t i = 0; i < count; i++) /* no early exit, so that it vectorizes */
-        suspect |= (indices[i] < least) | (indices[i] > most);
-    for (int64_t i = 0; suspect && i < count; i++) {
-        char at[TEXT_SIZE];
-        if ((indices[i] < least || indices[i] > most) && is_in_use(array, mask, i))
-            return RG_FAIL(RG_INVALID_ARGUMENT,
-                           "%s[%s] is %d, out of range: it must be at least %d and less than %lld",
-                           name, position_text(array, i, at), indices[i], least, (long long)bound);
-    }
-    return RG_OK;
-}
-
-rg_status rg_check_offsets(const rg_array *array, const char *name, int64_t total) {
-    const int32_t *offsets = array->data;
-    int64_t count = array->shape[0];
-    if (count == 0 || offsets[0] != 0 || offsets[count - 1] != total)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "%s must start at 0 and end at %lld", name,
-                       (long long)total);
-    for (int64_t i = 1; i < count; i++)
-        if (offsets[i] < offsets[i - 1])
-            return RG_FAIL(RG_INVALID_ARGUMENT, "%s must not decrease, but %s[%lld] is %d after %d",
-                           name, name, (long long)i, offsets[i], offsets[i - 1]);
-    return RG_OK;
-}
-
-rg_status rg_check_not_negative(const rg_array *array, const char *name, const rg_array *mask) {
-    for (int64_t i = 0, count = rg_element_count(array); i < count; i++) {
-        double value = rg_read_real(array->data, array->dtype, i);
-        char at[TEXT_SIZE];
-        if (value < 0 && is_in_use(array, mask, i))
-            return RG_FAIL(RG_INVALID_ARGUMENT, "%s[%s] is %g, but must not be negative", name,
-                           position_text(array, i, at), value);
-    }
-    return RG_OK;
+    rg_position position;
+    (void)shape_text(indices, array->ndim, position.text);
+    return position;
 }

@@ -4,17 +4,17 @@
 
 #include "base/status.h"
 
-/* The values of the letters that shapes use, and the leading dimensions that N stands for. */
+/* The values of the letters that shapes use, and the leading dimensions that N stands for.
+ * Arrays that match must be on `device`. */
 typedef struct rg_dims {
     int64_t letters[26];
     uint32_t known;
     int32_t batch_ndim;
     int64_t batch[RG_MAX_DIMS];
+    int32_t device;
 } rg_dims;
 
-static inline int64_t rg_dim(const rg_dims *dims, char letter) {
-    return dims->letters[letter - 'A'];
-}
+RG_INLINE int64_t rg_dim(const rg_dims *dims, char letter) { return dims->letters[letter - 'A']; }
 
 static inline bool rg_dim_known(const rg_dims *dims, char letter) {
     return dims->known >> (letter - 'A') & 1;
@@ -25,15 +25,15 @@ static inline void rg_set_dim(rg_dims *dims, char letter, int64_t value) {
     dims->known |= RG_BIT(letter - 'A');
 }
 
-static inline size_t rg_dtype_size(rg_dtype dtype) {
+RG_INLINE size_t rg_dtype_size(rg_dtype dtype) {
     return dtype == RG_FLOAT64 ? 8 : dtype == RG_BOOL ? 1 : 4;
 }
 
-static inline double rg_read_real(const void *data, rg_dtype dtype, int64_t index) {
+RG_INLINE double rg_read_real(const void *data, rg_dtype dtype, int64_t index) {
     return dtype == RG_FLOAT64 ? ((const double *)data)[index] : ((const float *)data)[index];
 }
 
-static inline void rg_write_real(void *data, rg_dtype dtype, int64_t index, double value) {
+RG_INLINE void rg_write_real(void *data, rg_dtype dtype, int64_t index, double value) {
     if (dtype == RG_FLOAT64)
         ((double *)data)[index] = value;
     else
@@ -42,9 +42,6 @@ static inline void rg_write_real(void *data, rg_dtype dtype, int64_t index, doub
 
 int64_t rg_element_count(const rg_array *array);
 
-/* Adds two blocks of reals that have the type and shape of `like`. */
-void rg_add_into(const rg_array *like, void *total, const void *term);
-
 /* Checks type and shape, and gives values to the letters that have none yet. */
 rg_status rg_match_array(const rg_array *array, const char *name, rg_dtype dtype, const char *shape,
                          rg_dims *dims);
@@ -52,16 +49,15 @@ rg_status rg_match_array(const rg_array *array, const char *name, rg_dtype dtype
 /* The array that `shape` describes, without data; its ndim is -1 if it would have too many. */
 rg_array rg_shaped_array(rg_dtype dtype, const char *shape, const rg_dims *dims);
 
-/* Checks that `array` has the type and shape of `model`. `kind` goes before the name. */
+/* Checks that `array` has the type, shape and device of `model`. `kind` goes before the name. */
 rg_status rg_check_like(const rg_array *array, const char *kind, const char *name,
                         const rg_array *model);
 
-/* Checks that a vector of int32 starts at 0, never decreases, and ends at `total`. */
-rg_status rg_check_offsets(const rg_array *array, const char *name, int64_t total);
+typedef struct rg_position {
+    char text[24 * RG_MAX_DIMS];
+} rg_position;
 
-/* In these two, `mask` is NULL or has a flag for each row or one for all; false skips a row. */
-rg_status rg_check_indices(const rg_array *array, const char *name, int32_t least, int64_t bound,
-                           const rg_array *mask);
-rg_status rg_check_not_negative(const rg_array *array, const char *name, const rg_array *mask);
+/* Where an element stands, such as "4,2". */
+rg_position rg_position_of(const rg_array *array, int64_t element);
 
 #endif

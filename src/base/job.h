@@ -2,6 +2,7 @@
 #ifndef RG_BASE_JOB_H
 #define RG_BASE_JOB_H
 
+#include "base/array.h"
 #include "base/memory.h"
 #include "raygrad/operation.h"
 
@@ -23,6 +24,15 @@ typedef struct rg_port_data {
     bool broadcast; /* its one row serves all */
 } rg_port_data;
 
+RG_KERNEL int64_t rg_row_in(const rg_port_data *array, int64_t row) {
+    return array->broadcast ? 0 : row;
+}
+
+/* True if the flags were left out. */
+RG_KERNEL bool rg_is_active(const rg_port_data *active, int64_t row) {
+    return !active->value || ((const uint8_t *)active->value)[rg_row_in(active, row)];
+}
+
 /* Reports a part of a call to its context: that part runs from `start` to `start + span`. */
 typedef struct rg_watch {
     const rg_context *context;
@@ -40,11 +50,16 @@ typedef struct rg_job {
     uint32_t outputs; /* the wanted ports that are outputs */
     rg_port_data ports[RG_MAX_PORTS];
     double options[RG_MAX_OPTIONS];
-    const struct rg_dims *dims;
+    rg_dims dims;
+
+    /* For the host only. */
     const void *object;
     rg_watch watch;
 } rg_job;
 
 typedef void rg_kernel(const rg_job *job, int64_t begin, int64_t end);
+
+/* As a task, a kernel has a variant for each pass and precision. */
+#define RG_ROW_VARIANT(pass, is_double) (2 * (int)(pass) + (is_double))
 
 #endif

@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
@@ -33,20 +32,6 @@ void rg_free(void *block) {
 #else
     free(block);
 #endif
-}
-
-rg_status rg_buffer_reserve(rg_buffer *buffer, size_t bytes) {
-    if (buffer->data && bytes <= buffer->capacity)
-        return RG_OK;
-    size_t capacity = RG_MAX(bytes, buffer->capacity + buffer->capacity / 2);
-    void *data = rg_allocate(capacity);
-    if (!data)
-        return RG_OUT_OF_MEMORY;
-    if (buffer->data)
-        memcpy(data, buffer->data, buffer->capacity);
-    rg_free(buffer->data);
-    *buffer = (rg_buffer){data, capacity};
-    return RG_OK;
 }
 
 static _Alignas(RG_CACHE_LINE) char placeholder; /* so that measured blocks count as present */

@@ -8,20 +8,13 @@
 void *rg_allocate(size_t bytes);
 void rg_free(void *block);
 
-/* A block that grows geometrically and keeps its contents. */
-typedef struct rg_buffer {
-    void *data;
-    size_t capacity;
-} rg_buffer;
-
-rg_status rg_buffer_reserve(rg_buffer *buffer, size_t bytes);
-
 /* Code that takes scratch memory first runs on a measuring arena, where it takes the same blocks
  * and returns before touching them. So no size is ever written down twice. */
 typedef struct rg_arena {
     char *base;
     size_t used, peak;
     bool measuring;
+    struct rg_queue *queue; /* of the CUDA device whose memory this is; NULL for the host's */
 } rg_arena;
 
 enum { RG_CACHE_LINE = 64 };

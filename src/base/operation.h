@@ -35,20 +35,23 @@ typedef struct rg_port {
     uint32_t feeds; /* the output ports that an input affects; 0 for all */
 } rg_port;
 
-/* A kernel's builds, by SIMD level and then precision. */
-typedef rg_kernel *const rg_kernel_builds[RG_MAX_SIMD_LEVELS][2];
+typedef struct rg_row_kernel {
+    const char *name;                         /* by which a provider knows it */
+    rg_kernel *builds[RG_MAX_SIMD_LEVELS][2]; /* by level and then precision */
+} rg_row_kernel;
 
 /* Either a row kernel, run once for each index of the dimension `rows`, or a procedure, which
  * drives the back end itself and must honor a measuring arena.
  * With `slots`, as in [N, K] results, each slot is a row of its own: arrays whose shapes begin with
  * both letters are flattened over them, and the others are indexed, by owner_of if they have N. */
 typedef struct rg_stage {
-    rg_kernel_builds *kernel;
+    const rg_row_kernel *kernel;
     rg_status (*procedure)(const rg_job *job, rg_arena *arena);
     char rows;
     rg_port ports[RG_MAX_PORTS];
     char slots;
     bool differentiates; /* the procedure has a VJP and a JVP too, and looks at job->pass */
+    bool sums_runs;      /* the kernel's VJP needs whole runs of RG_RUN_ROWS; see run_sum.h */
 } rg_stage;
 
 /* A checked call. `arrays` has every array's type and shape, and data for those in `given`. */
@@ -64,7 +67,7 @@ typedef struct rg_plan {
 /* How operations reach a kind of object. */
 typedef struct rg_holder {
     const char *name;
-    /* Locks the object against change and sets the plan's precision, version and dimensions.
+    /* Locks the object against change and sets the plan's precision, version and `dims`.
      * `current` says that the call needs its present state, not just its topology. */
     rg_status (*acquire)(const void *object, bool current, rg_plan *plan);
     rg_array (*array)(const void *object, int source); /* a zeroed array if it has none */
@@ -77,8 +80,12 @@ struct rg_op {
     const rg_holder *holder;
     rg_array_spec arrays[RG_MAX_ARRAYS];
     rg_option_spec options[RG_MAX_OPTIONS];
-    /* Optional: sets dimensions that follow from others, and makes checks of the op's own. */
+    /* Optional: sets dimensions that follow from others, and checks shapes and options further.
+     * It may not read an array, which could be on a device. */
     rg_status (*resolve)(const rg_call *call, rg_plan *plan);
+    /* Optional: checks the values of inputs, through backend/check.h. */
+    rg_status (*check)(const rg_call *call, const rg_plan *plan, rg_arena *arena);
+    bool host_only;
     rg_stage stages[RG_MAX_STAGES];
 };
 
@@ -126,17 +133,11 @@ struct rg_op {
 rg_status rg_run_typed(const rg_op *op, rg_pass pass, const void *object, const void *arrays,
                        const void *derivatives, rg_context *context);
 
-#define RG_REQUIRE(pointer)                                                                        \
-    do {                                                                                           \
-        if (!(pointer))                                                                            \
-            return RG_FAIL(RG_INVALID_ARGUMENT, #pointer " is NULL");                              \
-    } while (0)
-
 /* Checks shapes, types and options. On success the object stays acquired until rg_plan_end. */
 rg_status rg_plan_begin(const rg_op *op, const rg_call *call, rg_plan *plan);
 void rg_plan_end(const rg_op *op, const rg_call *call);
 
-/* The checks that only a call about to run needs: outputs, derivatives, overlap and values. */
+/* The checks that only a call about to run needs: outputs, derivatives and overlap. */
 rg_status rg_plan_check_data(const rg_op *op, const rg_call *call, rg_plan *plan);
 
 #endif

@@ -1,4 +1,5 @@
-/* Checks a call against its table entry. Every operation's validation is here. */
+/* Checks a call against its table entry. Values are checked in backend/check.c. */
+#include "base/device.h"
 #include "base/operation.h"
 
 #include <math.h>
@@ -33,6 +34,13 @@ static rg_dtype precision_of(const rg_op *op, const rg_call *call, int array_cou
     return RG_FLOAT32;
 }
 
+static int32_t device_of(const rg_call *call, int array_count) {
+    for (int i = 0; i < array_count; i++)
+        if (call->arrays[i].dtype)
+            return call->arrays[i].device;
+    return RG_CPU;
+}
+
 /* A derivative pass that brings all held values along does not depend on the object's state. */
 static bool needs_current_state(const rg_op *op, const rg_call *call, int array_count) {
     for (int i = 0; i < array_count; i++)
@@ -63,6 +71,7 @@ static rg_status match_inputs(const rg_op *op, const rg_call *call, rg_plan *pla
         if (op->holder && spec->source && !replaced) {
             plan->arrays[i] =
                 outdated ? RG_NO_ARRAY : op->holder->array(call->object, spec->source);
+            plan->arrays[i].device = plan->dims.device;
             plan->given |= plan->arrays[i].dtype ? RG_BIT(i) : 0;
         } else if (is_input(spec) && (array->dtype || !(spec->flags & RG_OPTIONAL))) {
             RG_TRY(match_input(spec, array, plan));
@@ -80,6 +89,9 @@ static rg_status fill_plan(const rg_op *op, const rg_call *call, rg_plan *plan) 
                        "%llu); query it again",
                        op->holder->name, (unsigned long long)call->version,
                        (unsigned long long)plan->version);
+    if (plan->dims.device != RG_CPU)
+        RG_TRY(op->host_only ? RG_FAIL(RG_UNSUPPORTED, "%s runs on the CPU only", op->name)
+                             : rg_open_device(plan->dims.device));
     RG_TRY(match_inputs(op, call, plan));
     if (op->resolve)
         RG_TRY(op->resolve(call, plan));
@@ -112,6 +124,7 @@ rg_status rg_plan_begin(const rg_op *op, const rg_call *call, rg_plan *plan) {
     while (plan->array_count < RG_MAX_ARRAYS && op->arrays[plan->array_count].name)
         plan->array_count++;
     plan->precision = precision_of(op, call, plan->array_count);
+    plan->dims.device = op->holder ? RG_CPU : device_of(call, plan->array_count);
     if (op->holder) {
         if (!call->object)
             return RG_FAIL(RG_INVALID_ARGUMENT, "%s is NULL", op->holder->name);
@@ -166,42 +179,6 @@ static rg_status add_extent(extents *seen, const rg_array *array, const char *na
     return RG_OK;
 }
 
-/* An input that shares the mask's rows may hold anything in those that are false. */
-static const rg_array *row_mask_of(const rg_op *op, const rg_plan *plan, int index) {
-    for (int i = 0; i < plan->array_count && is_input(&op->arrays[index]); i++)
-        if ((op->arrays[i].flags & RG_ROW_MASK) && (plan->given & RG_BIT(i)) &&
-            op->arrays[i].shape[0] == op->arrays[index].shape[0])
-            return &plan->arrays[i];
-    return NULL;
-}
-
-static int64_t row_count(const rg_array *array, const char *shape) {
-    int leading = array->ndim;
-    for (; *shape; shape++)
-        leading -= *shape == ',';
-    int64_t count = 1;
-    for (int d = 0; d < leading; d++)
-        count *= array->shape[d];
-    return count;
-}
-
-static rg_status check_values(const rg_op *op, const rg_plan *plan, int index) {
-    const rg_array_spec *spec = &op->arrays[index];
-    const rg_array *array = &plan->arrays[index];
-    if (!spec->bound && !(spec->flags & RG_NOT_NEGATIVE))
-        return RG_OK;
-    const rg_array *mask = row_mask_of(op, plan, index);
-    if (rg_is_measured_only(array->data) || (mask && rg_is_measured_only(mask->data)))
-        return RG_OK;
-    if (mask && rg_element_count(mask) != 1 &&
-        rg_element_count(mask) != row_count(array, spec->shape))
-        mask = NULL; /* its one row serves all */
-    if (!spec->bound)
-        return rg_check_not_negative(array, spec->name, mask);
-    return rg_check_indices(array, spec->name, spec->flags & RG_MAY_BE_NONE ? -1 : 0,
-                            rg_dim(&plan->dims, spec->bound), mask);
-}
-
 static rg_status check_derivative(const rg_op *op, const rg_call *call, const rg_plan *plan,
                                   int index, extents *seen) {
     const rg_array_spec *spec = &op->arrays[index];
@@ -227,11 +204,8 @@ rg_status rg_plan_check_data(const rg_op *op, const rg_call *call, rg_plan *plan
             plan->arrays[i].data = array->data;
             plan->given |= RG_BIT(i);
         }
-        if (plan->given & RG_BIT(i)) {
+        if (plan->given & RG_BIT(i))
             RG_TRY(add_extent(&seen, &plan->arrays[i], spec->name, output && forward));
-            if (!(output && forward))
-                RG_TRY(check_values(op, plan, i));
-        }
         if (!forward && call->derivatives[i].dtype)
             RG_TRY(check_derivative(op, call, plan, i, &seen));
     }

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local char message[320];
+static _Thread_local char message[RG_MESSAGE_SIZE];
 
 void rg_set_error(const char *format, ...) {
     va_list arguments;

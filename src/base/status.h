@@ -1,7 +1,10 @@
 #ifndef RG_BASE_STATUS_H
 #define RG_BASE_STATUS_H
 
+#include "base/portable.h"
 #include "raygrad/base.h"
+
+enum { RG_MESSAGE_SIZE = 400 };
 
 void rg_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
@@ -13,6 +16,12 @@ void rg_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), 
         rg_status tried = (expression);                                                            \
         if (tried != RG_OK)                                                                        \
             return tried;                                                                          \
+    } while (0)
+
+#define RG_REQUIRE(pointer)                                                                        \
+    do {                                                                                           \
+        if (!(pointer))                                                                            \
+            return RG_FAIL(RG_INVALID_ARGUMENT, #pointer " is NULL");                              \
     } while (0)
 
 #define RG_MIN(a, b) ((a) < (b) ? (a) : (b))

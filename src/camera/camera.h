@@ -2,6 +2,8 @@
 #ifndef RG_CAMERA_CAMERA_H
 #define RG_CAMERA_CAMERA_H
 
+#include "base/portable.h"
+
 #include <math.h>
 #include <stdbool.h>
 
@@ -33,7 +35,7 @@ enum { FOREIGN_COLMAP = VIEW_OPTIONS, FOREIGN_PYTORCH3D, FOREIGN_SENSOR, FOREIGN
     {"near", 0.1, -FLT_MAX, FLT_MAX}, {"far", 10, -FLT_MAX, INFINITY}
 /* clang-format on */
 
-static inline bool has_depth_range(const double *options) {
+RG_INLINE bool has_depth_range(const double *options) {
     return options[VIEW_NEAR] < options[VIEW_FAR] &&
            (options[VIEW_ORTHOGRAPHIC] != 0 ? isfinite(options[VIEW_FAR]) : options[VIEW_NEAR] > 0);
 }
@@ -43,7 +45,7 @@ typedef struct depth_map {
     double gain, offset;
 } depth_map;
 
-static inline depth_map depth_map_of(const double *options) {
+RG_INLINE depth_map depth_map_of(const double *options) {
     double front = options[VIEW_NEAR], back = options[VIEW_FAR], span = back - front;
     depth_map map = {0, 0};
     if (has_depth_range(options) && options[VIEW_ORTHOGRAPHIC] != 0) {

@@ -5,10 +5,10 @@
 #include "math/elementary.h"
 #include "raygrad/camera.h"
 
-RG_BUILDS(rg_kernel, rg_import_pose_kernel);
-RG_BUILDS(rg_kernel, rg_export_pose_kernel);
-RG_BUILDS(rg_kernel, rg_import_intrinsics_kernel);
-RG_BUILDS(rg_kernel, rg_export_intrinsics_kernel);
+RG_ROW_BUILDS(rg_import_pose_kernel);
+RG_ROW_BUILDS(rg_export_pose_kernel);
+RG_ROW_BUILDS(rg_import_intrinsics_kernel);
+RG_ROW_BUILDS(rg_export_intrinsics_kernel);
 
 /* How far a fixed entry may be from its value, and square pixels from square. */
 #define TOLERANCE 1e-5
@@ -128,7 +128,7 @@ static rg_status check_export(const rg_call *call, rg_plan *plan) {
     PORT(role, (first) + FOREIGN_FOCAL), PORT(role, (first) + FOREIGN_PRINCIPAL)
 
 const rg_op rg_op_camera_import = {
-    .name = "camera_import",
+    .name = "camera_import", .host_only = true,
     .arrays = {FOREIGN_ARRAYS(RG_OPTIONAL | RG_DIFFERENTIABLE),
                {"fov_y", "N", RG_OPTIONAL | RG_DIFFERENTIABLE},
                NATIVE_ARRAYS(RG_OUTPUT | RG_DIFFERENTIABLE)},
@@ -141,7 +141,7 @@ const rg_op rg_op_camera_import = {
                           PORT(RG_WRITES, IMPORT_INTRINSICS)}}}};
 
 const rg_op rg_op_camera_export = {
-    .name = "camera_export",
+    .name = "camera_export", .host_only = true,
     .arrays = {NATIVE_ARRAYS(RG_DIFFERENTIABLE), FOREIGN_ARRAYS(RG_OUTPUT | RG_DIFFERENTIABLE)},
     .options = OPTIONS,
     .resolve = check_export,

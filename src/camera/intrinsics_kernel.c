@@ -12,7 +12,7 @@ typedef struct convention {
 } convention;
 
 /* `form` is the first of the convention's arrays. */
-static convention convention_of(int form, const double *options) {
+RG_INLINE convention convention_of(int form, const double *options) {
     double x = options[VIEW_WIDTH] / 2, y = options[VIEW_HEIGHT] / 2;
     bool orthographic = options[VIEW_ORTHOGRAPHIC] != 0;
     if (form == FOREIGN_MATRIX) {

@@ -5,7 +5,7 @@
 #define RG_DOUBLE 1
 #include "math/vector.h"
 
-RG_BUILDS(rg_kernel, rg_look_at_kernel);
+RG_ROW_BUILDS(rg_look_at_kernel);
 
 static vec3 read_row(const rg_array *array, int64_t row) {
     int64_t first = rg_element_count(array) == 3 ? 0 : 3 * row;
@@ -32,6 +32,7 @@ static rg_status check_view(const rg_call *call, rg_plan *plan) {
 }
 
 const rg_op rg_op_camera_look_at = {.name = "camera_look_at",
+                                    .host_only = true,
                                     .arrays = {{"eye", "N,3", RG_DIFFERENTIABLE},
                                                {"target", "N,3", RG_DIFFERENTIABLE},
                                                {"up", "N,3", RG_DIFFERENTIABLE},

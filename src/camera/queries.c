@@ -6,10 +6,10 @@
 #include <float.h>
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_project_kernel);
-RG_BUILDS(rg_kernel, rg_clip_kernel);
-RG_BUILDS(rg_kernel, rg_pixel_rays_kernel);
-RG_BUILDS(rg_kernel, rg_lift_kernel);
+RG_ROW_BUILDS(rg_project_kernel);
+RG_ROW_BUILDS(rg_clip_kernel);
+RG_ROW_BUILDS(rg_pixel_rays_kernel);
+RG_ROW_BUILDS(rg_lift_kernel);
 
 typedef struct batch {
     int64_t count;
@@ -138,12 +138,12 @@ static rg_status resolve_unproject(const rg_call *call, rg_plan *plan) {
     {"distortion", "D,5", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
     {"offsets", "O", RG_OPTIONAL, RG_INDEX}
 #define STAGE(name, ...) \
-    {{.kernel = &rg_##name##_kernel, .rows = 'N', \
+    {{.kernel = &rg_##name##_kernel, .rows = 'N', .sums_runs = true, \
       .ports = {{RG_READS, CAMERA_POSE, 1}, {RG_READS, CAMERA_INTRINSICS, 1}, \
                 {RG_READS, CAMERA_DISTORTION, 1}, {RG_READS, CAMERA_OFFSETS}, __VA_ARGS__}}}
 
 const rg_op rg_op_camera_project = {
-    .name = "camera_project",
+    .name = "camera_project", .host_only = true,
     .arrays = {CAMERA_ARRAYS, {"points", "N,3", RG_DIFFERENTIABLE}, {"pixels", "N,2", RESULT},
                {"depth", "N", RESULT}, {"ndc_depth", "N", RESULT},
                {"valid", "N", RG_OUTPUT, RG_FLAG}},
@@ -154,14 +154,14 @@ const rg_op rg_op_camera_project = {
                     {RG_WRITES, PROJECT_VALID})};
 
 const rg_op rg_op_camera_to_clip = {
-    .name = "camera_to_clip",
+    .name = "camera_to_clip", .host_only = true,
     .arrays = {CAMERA_ARRAYS, {"points", "N,3", RG_DIFFERENTIABLE}, {"clip", "N,4", RESULT}},
     .options = {VIEW_OPTION_SPECS},
     .resolve = resolve_clip,
     .stages = STAGE(clip, {RG_READS, CLIP_POINTS, RG_REPEATS}, {RG_WRITES, CLIP_RESULT})};
 
 const rg_op rg_op_camera_rays = {
-    .name = "camera_rays",
+    .name = "camera_rays", .host_only = true,
     .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL},
                {"origins", "N,3", RESULT}, {"directions", "N,3", RESULT}},
     .options = {VIEW_OPTION_SPECS},
@@ -170,7 +170,7 @@ const rg_op rg_op_camera_rays = {
                     {RG_WRITES, RAYS_DIRECTIONS})};
 
 const rg_op rg_op_camera_unproject = {
-    .name = "camera_unproject",
+    .name = "camera_unproject", .host_only = true,
     .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL},
                {"depth", "N", RG_DIFFERENTIABLE}, {"active", "N", RG_OPTIONAL, RG_FLAG},
                {"xyz", "N,3", RESULT}, {"valid", "N", RG_OUTPUT, RG_FLAG}},

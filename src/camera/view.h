@@ -20,7 +20,7 @@ typedef struct view {
 } view;
 
 /* Sets the rows of the camera that has this one, and returns its number. */
-static inline int64_t find_camera(view *v, const rg_job *job, int64_t row_number) {
+RG_INLINE int64_t find_camera(view *v, const rg_job *job, int64_t row_number) {
     int64_t count = job->ports[CAMERA_POSE].length, camera = 0;
     count = RG_MAX(count, job->ports[CAMERA_INTRINSICS].length);
     count = v->distorted ? RG_MAX(count, job->ports[CAMERA_DISTORTION].length) : count;
@@ -40,7 +40,7 @@ static inline int64_t find_camera(view *v, const rg_job *job, int64_t row_number
     return camera;
 }
 
-static inline void select_camera(view *v, const rg_job *job, int64_t row_number) {
+RG_INLINE void select_camera(view *v, const rg_job *job, int64_t row_number) {
     v->orthographic = job->options[VIEW_ORTHOGRAPHIC] != 0;
     v->distorted = job->ports[CAMERA_DISTORTION].value != NULL;
     int64_t camera = find_camera(v, job, row_number);
@@ -72,7 +72,7 @@ static inline void select_camera(view *v, const rg_job *job, int64_t row_number)
 }
 
 #define CAMERA_PASS(name, suffix, pass, body)                                                      \
-    static void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                   \
+    RG_INLINE void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                \
         view v;                                                                                    \
         v.end = begin;                                                                             \
         for (int64_t stop; begin < end; begin = stop) {                                            \

@@ -7,11 +7,13 @@
 
 #define RG_AVX_FLOATS (RG_LANES >= 8 && !RG_DOUBLE)
 
-#if RG_LANES > 1
-typedef int32_t packed_ints __attribute__((vector_size(4 * RG_LANES)));
+#if RG_LANES == 1 /* A device would copy memory of unknown alignment a byte at a time. */
+RG_KERNEL real load_lanes(const void *source) { return *(const real *)source; }
+RG_KERNEL void store_lanes(void *target, real value) { *(real *)target = value; }
+RG_KERNEL ints load_int_lanes(const int32_t *source) { return *source; }
+RG_KERNEL void store_int_lanes(int32_t *target, ints value) { *target = (int32_t)value; }
 #else
-typedef int32_t packed_ints;
-#endif
+typedef int32_t packed_ints __attribute__((vector_size(4 * RG_LANES)));
 
 RG_KERNEL real load_lanes(const void *source) {
     real value;
@@ -32,7 +34,6 @@ RG_KERNEL void store_int_lanes(int32_t *target, ints value) {
     memcpy(target, &packed, sizeof packed);
 }
 
-#if RG_LANES > 1
 /* Shuffle patterns. Triples take two steps each way, as they span three vectors. */
 #define RG_EVERY_SECOND(i, k) (2 * (i) + (k))
 #define RG_ZIP(i, part) (((part)*RG_LANES + (i)) / 2 + (i) % 2 * RG_LANES)
@@ -248,7 +249,7 @@ RG_KERNEL void store_rows(scalar *rows, const real *values, int width) {
 
 /* Reads `count` rows, at least one; the spare lanes repeat the last. */
 RG_KERNEL void load_some_rows(real *out, const scalar *rows, int width, int count) {
-    if (count == RG_LANES) {
+    if (RG_LANES == 1 || count == RG_LANES) {
         load_rows(out, rows, width);
     } else if (count == 1) {
         for (int k = 0; k < width; k++)
@@ -263,8 +264,9 @@ enum { RG_MAX_WIDTH = 16 };
 
 RG_KERNEL void store_some_rows(scalar *rows, const real *values, int width, int count) {
     scalar staged[RG_LANES * RG_MAX_WIDTH];
-    store_rows(count == RG_LANES ? rows : staged, values, width);
-    if (count != RG_LANES)
+    bool whole = RG_LANES == 1 || count == RG_LANES;
+    store_rows(whole ? rows : staged, values, width);
+    if (!whole)
         memcpy(rows, staged, sizeof(scalar) * (size_t)(width * count));
 }
 
@@ -300,7 +302,7 @@ RG_KERNEL void store_some_flags(uint8_t *flags, mask value, int count) {
         uint64_t spread = (bits * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU;
         bytes[half] = spread >> 7 & 0x0101010101010101U;
     }
-    if (count == RG_LANES)
+    if (RG_LANES == 1 || count == RG_LANES)
         memcpy(flags, bytes, RG_LANES);
     else
         memcpy(flags, bytes, (size_t)count);

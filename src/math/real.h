@@ -10,6 +10,8 @@
 #ifndef RG_MATH_REAL_H
 #define RG_MATH_REAL_H
 
+#include "base/portable.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
@@ -22,14 +24,6 @@
 #endif
 #ifndef RG_VECTOR_BYTES
 #define RG_VECTOR_BYTES 0
-#endif
-
-#ifdef __CUDACC__
-#define RG_KERNEL static __host__ __device__ __forceinline__
-#elif defined(__NO_INLINE__) /* sanitizer builds, which would take minutes to compile */
-#define RG_KERNEL static inline
-#else
-#define RG_KERNEL static inline __attribute__((always_inline))
 #endif
 
 #if RG_DOUBLE

@@ -3,7 +3,7 @@
 #define RG_MATH_REAL_SCALAR_H
 
 #define RG_LANES 1
-#define RG_HAS_FMA 0
+#define RG_HAS_FMA (!RG_HOST)
 
 typedef scalar real;
 typedef double wide;
@@ -36,7 +36,28 @@ RG_KERNEL real from_bits(ints bits) {
 
 RG_KERNEL real smaller(real a, real b) { return a < b ? a : b; }
 RG_KERNEL real larger(real a, real b) { return a > b ? a : b; }
+
+#if RG_HOST
 RG_KERNEL real rough_multiply_add(real a, real b, real c) { return a * b + c; }
+#else
+/* The register's name tells a check of the PTX that the fusing is meant. */
+#define RG_FUSED(type)                                                                             \
+    "{.reg ." type " meant; fma.rn." type " meant, %1, %2, %3; mov." type " %0, meant;}"
+
+RG_KERNEL wide wide_fma(wide a, wide b, wide c) {
+    asm(RG_FUSED("f64") : "=d"(a) : "d"(a), "d"(b), "d"(c));
+    return a;
+}
+
+RG_KERNEL real rough_multiply_add(real a, real b, real c) {
+#if RG_DOUBLE
+    return wide_fma(a, b, c);
+#else
+    asm(RG_FUSED("f32") : "=f"(a) : "f"(a), "f"(b), "f"(c));
+    return a;
+#endif
+}
+#endif
 
 #if RG_DOUBLE
 RG_KERNEL real root(real a) { return sqrt(a); }

@@ -1,6 +1,6 @@
 /* The operation build_edge_topology. */
 #include "accel/tree.h"
-#include "backend/backend.h"
+#include "backend/check.h"
 #include "base/operation.h"
 #include "mesh/sides.h"
 #include "raygrad/mesh.h"
@@ -91,11 +91,12 @@ static rg_status count_sides(const rg_call *call, rg_plan *plan) {
         rg_set_dim(&plan->dims, 'B', 2);
         return RG_OK;
     }
-    RG_TRY(rg_check_offsets(&call->arrays[OFFSETS], "offsets", faces));
+    RG_TRY(rg_check_offsets(&call->arrays[OFFSETS], "offsets", faces, NULL));
     return check_items_apart(&call->arrays[FACES], &call->arrays[OFFSETS]);
 }
 
 const rg_op rg_op_build_edge_topology = {.name = "build_edge_topology",
+                                         .host_only = true,
                                          .arrays = {{"faces", "F,3", 0, RG_INDEX, 'V'},
                                                     {"offsets", "B", RG_OPTIONAL, RG_INDEX},
                                                     {"edges", "E,2", RG_OUTPUT, RG_INDEX},

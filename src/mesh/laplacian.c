@@ -3,8 +3,8 @@
 #include "backend/cpu/simd.h"
 #include "raygrad/mesh.h"
 
-RG_BUILDS(rg_kernel, rg_neighbors_kernel);
-RG_BUILDS(rg_kernel, rg_laplacian_kernel);
+RG_ROW_BUILDS(rg_neighbors_kernel);
+RG_ROW_BUILDS(rg_laplacian_kernel);
 
 enum { VERTICES, EDGES, VECTORS, LENGTHS, SUM, MEAN, NEIGHBOR_SUMS };
 

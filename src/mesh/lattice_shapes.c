@@ -89,6 +89,7 @@ LATTICE(torus, TORUS)
 
 const rg_op rg_op_shape_grid = {
     .name = "shape_grid",
+    .host_only = true,
     .arrays = {SHAPE_ARRAYS, {"uv", "U,2", RG_OUTPUT}},
     .options = {DIVISIONS("rows", 1, 1), DIVISIONS("columns", 1, 1), SHAPE_LENGTH("size_x", 2),
                 SHAPE_LENGTH("size_y", 2)},
@@ -97,12 +98,14 @@ const rg_op rg_op_shape_grid = {
 
 const rg_op rg_op_shape_sphere = {
     .name = "shape_sphere",
+    .host_only = true,
     .arrays = SEAMED_ARRAYS,
     .options = {DIVISIONS("rows", 16, 2), DIVISIONS("columns", 32, 3), SHAPE_LENGTH("radius", 1)},
     .resolve = count_sphere,
     .stages = {{.procedure = generate_sphere, .ports = SEAMED_PORTS}}};
 
 const rg_op rg_op_shape_torus = {.name = "shape_torus",
+                                 .host_only = true,
                                  .arrays = SEAMED_ARRAYS,
                                  .options = {DIVISIONS("rows", 16, 3), DIVISIONS("columns", 32, 3),
                                              SHAPE_LENGTH("radius", 1),

@@ -37,7 +37,7 @@ rg_sides rg_sort_sides(const int32_t *faces, int64_t face_count, rg_arena *arena
     rg_sort(s.keys, s.side, s.count, 2 * s.vertex_bits, arena);
     if (!arena->measuring) {
         (void)rg_for_each(s.count, GRAIN, mark_edges, &s, NULL);
-        rg_scan(s.edges_so_far, s.count);
+        rg_scan(s.edges_so_far, s.count, arena);
     }
     return s;
 }

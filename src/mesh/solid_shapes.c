@@ -21,6 +21,7 @@ static rg_status generate_box(const rg_job *job, rg_arena *arena) {
 
 const rg_op rg_op_shape_box = {
     .name = "shape_box",
+    .host_only = true,
     .arrays = {{"vertices", "8,3", RG_OUTPUT}, {"faces", "12,3", RG_OUTPUT, RG_INDEX}},
     .options = {SHAPE_LENGTH("size_x", 2), SHAPE_LENGTH("size_y", 2), SHAPE_LENGTH("size_z", 2)},
     .stages = {{.procedure = generate_box, .ports = {SHAPE_PORTS}}}};
@@ -128,6 +129,7 @@ static rg_status count_icosphere(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_shape_icosphere = {
     .name = "shape_icosphere",
+    .host_only = true,
     .arrays = {SHAPE_ARRAYS},
     .options = {{"subdivisions", 3, 0, 11, true}, SHAPE_LENGTH("radius", 1)},
     .resolve = count_icosphere,

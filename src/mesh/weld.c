@@ -59,6 +59,7 @@ static rg_status limit_vertices(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_weld_vertices = {
     .name = "weld_vertices",
+    .host_only = true,
     .arrays = {{"vertices", "V,3"}, {"first", "V", RG_OUTPUT, RG_INDEX}},
     .resolve = limit_vertices,
     .stages = {

@@ -3,10 +3,10 @@
 #include "accel/tree.h"
 #include "backend/cpu/simd.h"
 
-RG_BUILDS(rg_kernel, rg_part_limit_kernel);
-RG_BUILDS(rg_kernel, rg_part_choice_kernel);
-RG_BUILDS(rg_kernel, rg_part_merge_kernel);
-RG_BUILDS(rg_kernel, rg_part_shade_kernel);
+RG_ROW_BUILDS(rg_part_limit_kernel);
+RG_ROW_BUILDS(rg_part_choice_kernel);
+RG_ROW_BUILDS(rg_part_merge_kernel);
+RG_ROW_BUILDS(rg_part_shade_kernel);
 
 enum { VALID = MERGED + HIT_UV + 1, WON, MOST_FIRST_ID = INT32_MAX - RG_MAX_PRIMITIVES };
 

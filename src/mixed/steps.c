@@ -1,5 +1,6 @@
 #include "mixed/steps.h"
 
+#include "backend/backend.h"
 #include "backend/cpu/pool.h"
 #include "mixed/combine.h"
 
@@ -90,7 +91,7 @@ rg_status rg_check_rows(const rg_steps *steps, const rg_array *array, const char
 
 void rg_add_temporary(const rg_steps *steps, rg_array total, rg_array term) {
     if (total.dtype && !steps->arena.measuring)
-        rg_add_into(&total, total.data, term.data);
+        rg_add_into(NULL, &total, total.data, term.data);
 }
 
 rg_status rg_limit_rays(rg_steps *steps, rg_array best_t, bool for_grid, rg_rays *limited) {

@@ -39,6 +39,7 @@ static rg_status resolve(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_farthest_points = {
     .name = "farthest_points",
+    .host_only = true,
     .holder = &rg_point_index_holder,
     .arrays = {{"start", "B", RG_OPTIONAL, RG_INDEX}, {"index", "B,K", RG_OUTPUT, RG_INDEX}},
     .options = {{"k", 1, 0, RG_MAX_PRIMITIVES, true}},

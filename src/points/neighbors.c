@@ -1,11 +1,12 @@
 /* The operations knn, ball_query and ball_pairs. */
+#include "backend/check.h"
 #include "backend/cpu/simd.h"
 #include "points/neighbor_search.h"
 #include "points/pair.h"
 
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_pair_kernel);
+RG_ROW_BUILDS(rg_pair_kernel);
 
 enum { QUERY, REFERENCE, QUERY_OFFSETS, DIST2, INDEX, VALID, COUNT };
 enum { STARTS = QUERY_OFFSETS + 1, PAIRS_DIST2, PAIRS_INDEX, QUERY_INDEX };
@@ -81,7 +82,7 @@ static rg_status check_queries(const rg_call *call, const rg_plan *plan, bool sk
                        "skip_self needs a query for each point, but there are %lld and %lld", rows,
                        points);
     if (call->arrays[QUERY_OFFSETS].dtype)
-        return rg_check_offsets(&call->arrays[QUERY_OFFSETS], "query_offsets", rows);
+        return rg_check_offsets(&call->arrays[QUERY_OFFSETS], "query_offsets", rows, NULL);
     if (rg_dim(&plan->dims, 'B') != 1)
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "the points are a batch of %lld, so query_offsets is needed",
@@ -99,7 +100,7 @@ static rg_status resolve_pairs(const rg_call *call, rg_plan *plan) {
     int64_t rows = rg_dim(&plan->dims, 'N');
     RG_TRY(rg_check_like(starts, "", "starts", &(rg_array){NULL, RG_INT32, 1, {rows + 1}}));
     rg_set_dim(&plan->dims, 'M', ((const int32_t *)starts->data)[rows]);
-    RG_TRY(rg_check_offsets(starts, "starts", rg_dim(&plan->dims, 'M')));
+    RG_TRY(rg_check_offsets(starts, "starts", rg_dim(&plan->dims, 'M'), NULL));
     return check_queries(call, plan, call->options[PAIRS_SKIP_SELF] != 0);
 }
 
@@ -124,6 +125,7 @@ static rg_status resolve_pairs(const rg_call *call, rg_plan *plan) {
 /* clang-format on */
 
 const rg_op rg_op_knn = {.name = "knn",
+                         .host_only = true,
                          .holder = &rg_point_index_holder,
                          .arrays = {CLOUDS, RESULTS("N,K"), {"valid", "N,K", RG_OUTPUT, RG_FLAG}},
                          .options = {K_OPTION, SKIP_OPTION},
@@ -132,6 +134,7 @@ const rg_op rg_op_knn = {.name = "knn",
 
 const rg_op rg_op_ball_query = {
     .name = "ball_query",
+    .host_only = true,
     .holder = &rg_point_index_holder,
     .arrays = {CLOUDS,
                RESULTS("N,K"),
@@ -143,6 +146,7 @@ const rg_op rg_op_ball_query = {
 
 const rg_op rg_op_ball_pairs = {
     .name = "ball_pairs",
+    .host_only = true,
     .holder = &rg_point_index_holder,
     .arrays = {CLOUDS,
                {"starts", "S", 0, RG_INDEX},

@@ -1,6 +1,6 @@
 #include "points/point_index.h"
 
-#include "backend/backend.h"
+#include "backend/check.h"
 #include "backend/cpu/pool.h"
 #include "backend/cpu/simd.h"
 
@@ -62,7 +62,7 @@ static rg_status check_cloud(const rg_array *points, const rg_array *offsets, rg
     if (!offsets->dtype)
         return RG_OK;
     RG_TRY(rg_match_array(offsets, "offsets", RG_INT32, "O", dims));
-    return rg_check_offsets(offsets, "offsets", count);
+    return rg_check_offsets(offsets, "offsets", count, NULL);
 }
 
 rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_index **index) {

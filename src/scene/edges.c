@@ -5,7 +5,7 @@
 #include "scene/edge_ports.h"
 #include "scene/scene.h"
 
-RG_BUILDS(rg_kernel, rg_edge_info_kernel);
+RG_ROW_BUILDS(rg_edge_info_kernel);
 
 static rg_status require_edges(const rg_call *call, rg_plan *plan) {
     return rg_require_prepared(call, plan, RG_EDGES);
@@ -51,6 +51,7 @@ static rg_status copy_topology(const rg_job *job, rg_arena *arena) {
 }
 
 const rg_op rg_op_edge_topology = {.name = "edge_topology",
+                                   .host_only = true,
                                    .holder = &rg_scene_holder,
                                    .arrays = {{"v0", "E", RG_OUTPUT, RG_INDEX},
                                               {"v1", "E", RG_OUTPUT, RG_INDEX},
@@ -105,6 +106,7 @@ static rg_status look_up_faces(const rg_job *job, rg_arena *arena) {
 #define LOOKUP(operation, input, output, shape, look_up)                                           \
     const rg_op rg_op_##operation = {                                                              \
         .name = #operation,                                                                        \
+        .host_only = true,                                                                         \
         .holder = &rg_scene_holder,                                                                \
         .arrays = {{input, "N", 0, RG_INDEX}, {output, shape, RG_OUTPUT, RG_INDEX}},               \
         .options = {GLOBAL_IDS},                                                                   \
@@ -124,6 +126,7 @@ enum { SHAPE_ID = IS_BOUNDARY + 1, EDGE_ID, GLOBAL_EDGE_ID, EDGE_ENDS, EDGE_SIDE
 
 const rg_op rg_op_edge_info = {
     .name = "edge_info",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {RG_HELD_BY_SCENE("vertices", "V,3", RG_SCENE_VERTICES),
                RG_HELD_BY_SCENE("transforms", "S,4,4", RG_SCENE_TRANSFORMS),

@@ -1,5 +1,6 @@
 /* Adding and updating shapes. Each call checks everything, then reserves, and only then writes. */
 #include "animate/matrix.h"
+#include "base/device.h"
 #include "mesh/check.h"
 #include "scene/scene.h"
 
@@ -9,11 +10,18 @@ static size_t real_bytes(const rg_scene *scene, int64_t count) {
     return (size_t)count * rg_dtype_size(scene->precision);
 }
 
-static void copy_rows(const rg_scene *scene, rg_buffer *target, int64_t first_element,
-                      const rg_array *source) {
-    if (rg_array_bytes(source))
-        memcpy((char *)target->data + real_bytes(scene, first_element), source->data,
-               rg_array_bytes(source));
+static rg_status copy_rows(const rg_scene *scene, rg_buffer *target, int64_t first_element,
+                           const rg_array *source) {
+    return rg_transfer(scene->device,
+                       (char *)rg_scene_data(scene, target) + real_bytes(scene, first_element),
+                       source->data, rg_array_bytes(source));
+}
+
+static rg_status check_reachable(const rg_scene *scene, const rg_array *array, const char *name) {
+    if (!array->dtype || array->device == RG_CPU || array->device == scene->device)
+        return RG_OK;
+    return RG_FAIL(RG_INVALID_ARGUMENT, "%s is on %s, but the scene is on %s", name,
+                   rg_name_device(array->device).text, rg_name_device(scene->device).text);
 }
 
 static void note_change(rg_scene *scene) {
@@ -50,6 +58,7 @@ static void store_shape(rg_scene *scene, int64_t id, const rg_scene_shape *shape
     rg_shape_at(scene, id)->is_identity = is_identity(matrix);
     for (int i = 0; i < 16; i++)
         rg_write_real(scene->transforms.data, scene->precision, 16 * id + i, matrix[i]);
+    scene->has_new_transforms = true;
     note_change(scene);
 }
 
@@ -103,10 +112,11 @@ static rg_status reserve_mesh(rg_scene *scene, const rg_scene_mesh *mesh, bool h
                        "a scene's meshes are limited to 2^28 faces and 2^31 - 1 uv in all");
     RG_TRY(reserve_shape(scene, mesh));
     RG_TRY(rg_buffer_reserve(&scene->meshes, (size_t)(scene->mesh_count + 1) * sizeof *mesh));
-    RG_TRY(rg_buffer_reserve(&scene->vertices,
+    RG_TRY(
+        rg_buffer_reserve_on(&scene->vertices, scene->device,
                              real_bytes(scene, 3 * (mesh->first_vertex + mesh->vertex_count) + 1)));
     RG_TRY(rg_buffer_reserve(&scene->faces, (size_t)faces * 3 * sizeof(int32_t)));
-    RG_TRY(rg_buffer_reserve(&scene->uv, real_bytes(scene, 2 * uv)));
+    RG_TRY(rg_buffer_reserve_on(&scene->uv, scene->device, real_bytes(scene, 2 * uv)));
     return has_face_uv ? rg_buffer_reserve(&scene->face_uv, (size_t)faces * 3 * sizeof(int32_t))
                        : RG_OK;
 }
@@ -118,30 +128,36 @@ static void copy_indices(rg_buffer *target, const rg_scene_mesh *mesh, const int
         rows[i] = source[i] + (int32_t)shift;
 }
 
-static rg_status find_stray_vertices(const rg_mesh *source, rg_scene_mesh *mesh) {
-    char *used = rg_allocate((size_t)mesh->vertex_count);
-    if (!used)
-        return RG_OUT_OF_MEMORY;
-    memset(used, 0, (size_t)mesh->vertex_count);
-    for (int64_t i = 0; i < 3 * mesh->face_count; i++)
-        used[((const int32_t *)source->faces.data)[i]] = 1;
-    mesh->has_stray_vertices = memchr(used, 0, (size_t)mesh->vertex_count) != NULL;
-    rg_free(used);
-    return RG_OK;
+/* Sets the mesh's `used`, and its bounds again, if it has vertices that are in no face. */
+static rg_status leave_out_strays(rg_scene *scene, const rg_mesh *source, rg_scene_mesh *mesh) {
+    size_t count = (size_t)mesh->vertex_count;
+    RG_TRY(rg_buffer_reserve(&mesh->used, count));
+    char *used = memset(mesh->used.data, 0, count);
+    const int32_t *corners = source->faces.data;
+    for (int64_t i = 0, end = 3 * mesh->face_count; i < end; i++)
+        used[corners[i]] = 1;
+    if (!memchr(used, 0, count)) {
+        rg_buffer_release(&mesh->used, scene->device);
+        return RG_OK;
+    }
+    RG_TRY(rg_buffer_publish(&mesh->used, scene->device, 0, count));
+    return rg_check_coordinates(&source->vertices, "vertices",
+                                rg_buffer_on(&mesh->used, source->vertices.device), &scene->scratch,
+                                &mesh->bounds);
 }
 
-static void bound_faces_only(const rg_scene *scene, rg_scene_mesh *mesh) {
-    if (!mesh->has_stray_vertices)
-        return;
-    const int32_t *corners = (const int32_t *)scene->faces.data + 3 * mesh->first_face;
-    rg_bounds bounds = rg_empty_bounds();
-    for (int64_t i = 0; i < 3 * mesh->face_count; i++)
-        for (int axis = 0; axis < 3; axis++) {
-            double value = ((const double *)scene->vertices.data)[3 * (int64_t)corners[i] + axis];
-            bounds.low[axis] = RG_MIN(bounds.low[axis], value);
-            bounds.high[axis] = RG_MAX(bounds.high[axis], value);
-        }
-    mesh->bounds = bounds;
+/* Takes what the mesh owns, and copies its coordinates to the free end of the scene's. */
+static rg_status store_mesh(rg_scene *scene, const rg_mesh *source, rg_scene_mesh *mesh) {
+    RG_TRY(leave_out_strays(scene, source, mesh));
+    RG_TRY(reserve_mesh(scene, mesh, source->face_uv.dtype));
+    RG_TRY(copy_rows(scene, &scene->vertices, 3 * mesh->first_vertex, &source->vertices));
+    RG_TRY(copy_rows(scene, &scene->uv, 2 * mesh->first_uv, &source->uv));
+    size_t bytes = rg_array_bytes(&source->edge_vertices);
+    if (bytes && !(mesh->edge_vertices = rg_allocate(bytes)))
+        return RG_OUT_OF_MEMORY;
+    if (bytes)
+        memcpy(mesh->edge_vertices, source->edge_vertices.data, bytes);
+    return RG_OK;
 }
 
 typedef struct edit {
@@ -161,31 +177,27 @@ static rg_status add_mesh(rg_scene *scene, const void *arguments) {
                           .first_uv = scene->uv_count,
                           .leader = -1};
     double matrix[16];
-    RG_TRY(rg_check_mesh(source, scene->precision, &mesh.bounds, matrix));
+    if (!source)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "mesh is NULL");
+    RG_TRY(check_reachable(scene, &source->vertices, "vertices"));
+    RG_TRY(check_reachable(scene, &source->uv, "uv"));
+    RG_TRY(rg_check_mesh(source, scene->precision, &scene->scratch, &mesh.bounds, matrix));
     mesh.vertex_count = source->vertices.shape[0];
     mesh.face_count = source->faces.shape[0];
     mesh.uv_count = source->uv.dtype ? source->uv.shape[0] : 0;
     mesh.stands_alone = source->dynamic;
     rg_scene_shape shape = new_shape((int32_t)scene->mesh_count);
     memcpy(shape.factors[1], matrix, sizeof matrix);
-    if (scene->precision == RG_FLOAT64)
-        RG_TRY(find_stray_vertices(source, &mesh));
-    RG_TRY(reserve_mesh(scene, &mesh, source->face_uv.dtype));
     mesh.without_edges = source->without_edges;
-    if (rg_array_bytes(&source->edge_vertices)) {
-        mesh.edge_vertices = rg_allocate(rg_array_bytes(&source->edge_vertices));
-        if (!mesh.edge_vertices)
-            return RG_OUT_OF_MEMORY;
-        memcpy(mesh.edge_vertices, source->edge_vertices.data,
-               rg_array_bytes(&source->edge_vertices));
+    rg_status status = store_mesh(scene, source, &mesh);
+    if (status != RG_OK) {
+        rg_buffer_release(&mesh.used, scene->device);
+        return status;
     }
 
-    copy_rows(scene, &scene->vertices, 3 * mesh.first_vertex, &source->vertices);
     copy_indices(&scene->faces, &mesh, source->faces.data, mesh.first_vertex);
-    bound_faces_only(scene, &mesh);
     scene->vertex_count += mesh.vertex_count;
     scene->face_count += mesh.face_count;
-    copy_rows(scene, &scene->uv, 2 * mesh.first_uv, &source->uv);
     scene->uv_count += mesh.uv_count;
     if (source->face_uv.dtype) { /* the rows of other meshes stay unset, and are never used */
         copy_indices(&scene->face_uv, &mesh, source->face_uv.data, mesh.first_uv);
@@ -237,11 +249,12 @@ static rg_status update_vertices(rg_scene *scene, const void *arguments) {
     const edit *e = arguments;
     rg_scene_mesh *mesh;
     RG_TRY(find_mesh(scene, e->shape, &mesh));
-    rg_array model = {NULL, scene->precision, 2, {mesh->vertex_count, 3}};
+    rg_array model = {NULL, scene->precision, 2, {mesh->vertex_count, 3}, e->array.device};
+    RG_TRY(check_reachable(scene, &e->array, "vertices"));
     RG_TRY(rg_check_like(&e->array, "", "vertices", &model));
-    RG_TRY(rg_check_coordinates(&e->array, "vertices", &mesh->bounds));
-    copy_rows(scene, &scene->vertices, 3 * mesh->first_vertex, &e->array);
-    bound_faces_only(scene, mesh);
+    RG_TRY(rg_check_coordinates(&e->array, "vertices", rg_buffer_on(&mesh->used, e->array.device),
+                                &scene->scratch, &mesh->bounds));
+    RG_TRY(copy_rows(scene, &scene->vertices, 3 * mesh->first_vertex, &e->array));
     mesh->moved = true;
     atomic_store(&scene->normal_state, RG_STALE);
     note_change(scene);
@@ -252,10 +265,11 @@ static rg_status update_uv(rg_scene *scene, const void *arguments) {
     const edit *e = arguments;
     rg_scene_mesh *mesh;
     RG_TRY(find_mesh(scene, e->shape, &mesh));
-    rg_array model = {NULL, scene->precision, 2, {mesh->uv_count, 2}};
+    rg_array model = {NULL, scene->precision, 2, {mesh->uv_count, 2}, e->array.device};
+    RG_TRY(check_reachable(scene, &e->array, "uv"));
     RG_TRY(rg_check_like(&e->array, "", "uv", &model));
-    RG_TRY(rg_check_coordinates(&e->array, "uv", NULL));
-    copy_rows(scene, &scene->uv, 2 * mesh->first_uv, &e->array);
+    RG_TRY(rg_check_coordinates(&e->array, "uv", NULL, &scene->scratch, NULL));
+    RG_TRY(copy_rows(scene, &scene->uv, 2 * mesh->first_uv, &e->array));
     note_change(scene);
     return RG_OK;
 }

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_world_vertex_kernel);
-RG_BUILDS(rg_kernel, rg_world_face_kernel);
+RG_ROW_BUILDS(rg_world_vertex_kernel);
+RG_ROW_BUILDS(rg_world_face_kernel);
 
 /* The outputs stand in the order of rg_geometry. */
 enum { VERTICES, TRANSFORMS, POSITIONS, INDICES, FACE_NORMAL, SHAPE_ID, PRIM_ID, GLOBAL_PRIM_ID };

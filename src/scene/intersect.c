@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_normal_sums_kernel);
-RG_BUILDS(rg_kernel, rg_hit_kernel);
+RG_ROW_BUILDS(rg_normal_sums_kernel);
+RG_ROW_BUILDS(rg_hit_kernel);
 
 /* The rays and the hits stand in the order of rg_rays and rg_hits. */
 enum { ORIGINS, DIRECTIONS, TMIN, TMAX, ACTIVE, BLOCKED };

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_near_edge_kernel);
+RG_ROW_BUILDS(rg_near_edge_kernel);
 
 enum { POINTS, DIRECTIONS, TMAX, ACTIVE, VERTICES, TRANSFORMS };
 enum {
@@ -51,6 +51,7 @@ static rg_status resolve(const rg_call *call, rg_plan *plan) {
 #define NEAREST_EDGES(operation, rows_, slots_, terms, least_k, most_k)                            \
     const rg_op rg_op_##operation = {                                                              \
         .name = #operation,                                                                        \
+        .host_only = true,                                                                         \
         .holder = &rg_scene_holder,                                                                \
         .arrays = {{"points", "N,3", RG_DIFFERENTIABLE},                                           \
                    {"directions", "N,3", RG_DIFFERENTIABLE | RG_OPTIONAL},                         \

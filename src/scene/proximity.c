@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_foot_kernel);
-RG_BUILDS(rg_kernel, rg_curtain_kernel);
+RG_ROW_BUILDS(rg_foot_kernel);
+RG_ROW_BUILDS(rg_curtain_kernel);
 
 /* Both begin with these arrays. Searches have the first three as ports, and then their own. */
 enum { POINTS, SHAPES, ACTIVE, VERTICES, TRANSFORMS };
@@ -94,6 +94,7 @@ enum { INSIDE = GLOBAL_PRIM_ID + 1, VALID, SHAPE_ROWS, FACES, FACE_OFFSETS };
 
 const rg_op rg_op_closest_point = {
     .name = "closest_point",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {QUERY_ARRAYS,
                {"distance", "N", SMOOTH},
@@ -181,6 +182,7 @@ enum { WINDING = TRANSFORMS + 1, EDGE_ENDS, EDGE_OFFSETS, SHORT_ENDS, SHORT_OFFS
 /* The last stage runs for derivatives only, as the one before it has written the values. */
 const rg_op rg_op_winding_number = {
     .name = "winding_number",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {QUERY_ARRAYS,
                {"winding", "N", SMOOTH},

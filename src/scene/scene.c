@@ -2,6 +2,7 @@
 #include "scene/scene.h"
 
 #include "backend/cpu/pool.h"
+#include "base/device.h"
 
 #include <string.h>
 
@@ -32,6 +33,7 @@ rg_status rg_scene_create(const rg_scene_options *options, rg_scene **result) {
     if ((unsigned)chosen.precision > RG_FLOAT64)
         return RG_FAIL(RG_INVALID_TYPE, "precision must be float32 or float64");
     RG_TRY(check_origin(chosen.origin));
+    RG_TRY(rg_open_device(chosen.device));
     rg_scene *scene = rg_allocate(sizeof *scene);
     if (!scene)
         return RG_OUT_OF_MEMORY;
@@ -40,6 +42,7 @@ rg_status rg_scene_create(const rg_scene_options *options, rg_scene **result) {
         rg_free(scene);
         return RG_FAIL(RG_OUT_OF_MEMORY, "could not make the scene's lock");
     }
+    scene->device = chosen.device;
     scene->version = scene->edge_version = 1;
     scene->precision = chosen.precision ? chosen.precision : RG_FLOAT32;
     scene->origin_is_fixed = chosen.origin || scene->precision == RG_FLOAT32;
@@ -56,19 +59,21 @@ void rg_scene_destroy(rg_scene *scene) {
     for (int64_t i = 0; i < scene->mesh_count; i++) {
         rg_tree_release(&rg_mesh_at(scene, i)->tree);
         rg_free(rg_mesh_at(scene, i)->edge_vertices);
+        rg_buffer_release(&rg_mesh_at(scene, i)->used, scene->device);
     }
     rg_tree_release(&scene->top);
     rg_tree_release(&scene->edges.tree);
     rg_release_rim(&scene->rims.placed);
     rg_buffer *buffers[] = {
-        &scene->meshes,      &scene->shapes,       &scene->vertices,       &scene->faces,
-        &scene->uv,          &scene->face_uv,      &scene->transforms,     &scene->frames,
-        &scene->shape_rows,  &scene->face_offsets, &scene->vertex_offsets, &scene->normal_sums,
-        &scene->shape_hints, &scene->instances,    &scene->parts,          &scene->edges.offsets,
-        &scene->edges.ends,  &scene->edges.sides,  &scene->edges.of_faces, &scene->edges.mask,
-        &scene->rims.ends,   &scene->rims.offsets, &scene->rims.short_ends};
+        &scene->meshes,      &scene->shapes,       &scene->vertices,        &scene->faces,
+        &scene->uv,          &scene->face_uv,      &scene->transforms,      &scene->frames,
+        &scene->shape_rows,  &scene->face_offsets, &scene->vertex_offsets,  &scene->normal_sums,
+        &scene->shape_hints, &scene->instances,    &scene->parts,           &scene->edges.offsets,
+        &scene->edges.ends,  &scene->edges.sides,  &scene->edges.of_faces,  &scene->edges.mask,
+        &scene->rims.ends,   &scene->rims.offsets, &scene->rims.short_ends, &scene->origin,
+        &scene->scratch};
     for (size_t i = 0; i < sizeof buffers / sizeof(rg_buffer *); i++)
-        rg_free(buffers[i]->data);
+        rg_buffer_release(buffers[i], scene->device);
     pthread_rwlock_destroy(&scene->lock);
     rg_free(scene);
 }
@@ -79,7 +84,8 @@ rg_status rg_scene_change(rg_scene *scene, rg_status (*change)(rg_scene *, const
         return RG_FAIL(RG_INVALID_ARGUMENT, "scene is NULL");
     pthread_rwlock_wrlock(&scene->lock);
     uint64_t mode = rg_standard_float_mode();
-    rg_status status = change(scene, arguments);
+    rg_status status = rg_device_wait(scene->device);
+    status = status == RG_OK ? change(scene, arguments) : status;
     rg_restore_float_mode(mode);
     pthread_rwlock_unlock(&scene->lock);
     return status;
@@ -106,6 +112,7 @@ static rg_status acquire(const void *object, bool current, rg_plan *plan) {
     }
     plan->precision = scene->precision;
     plan->version = scene->version;
+    plan->dims.device = scene->device;
     rg_set_dim(&plan->dims, 'S', scene->shape_count);
     rg_set_dim(&plan->dims, 'V', scene->vertex_count);
     rg_set_dim(&plan->dims, 'F', scene->face_count);
@@ -141,43 +148,50 @@ rg_status rg_require_prepared(const rg_call *call, rg_plan *plan, unsigned parts
 }
 
 static rg_array held_array(const void *object, int source) {
-    static const float no_origin[3] = {0};
     const rg_scene *scene = object;
     rg_dtype real = scene->precision;
     int64_t shapes = scene->shape_count;
     switch (source) {
     case RG_SCENE_VERTICES:
-        return (rg_array){scene->vertices.data, real, 2, {scene->vertex_count, 3}};
+        return (rg_array){
+            rg_scene_data(scene, &scene->vertices), real, 2, {scene->vertex_count, 3}};
     case RG_SCENE_TRANSFORMS:
-        return (rg_array){scene->transforms.data, real, 3, {shapes, 4, 4}};
+        return (rg_array){rg_scene_data(scene, &scene->transforms), real, 3, {shapes, 4, 4}};
     case RG_SCENE_UV:
-        return (rg_array){scene->uv.data, real, 2, {scene->uv_count, 2}};
+        return (rg_array){rg_scene_data(scene, &scene->uv), real, 2, {scene->uv_count, 2}};
     case RG_SCENE_FACES:
-        return (rg_array){scene->faces.data, RG_INT32, 2, {scene->face_count, 3}};
+        return (rg_array){rg_scene_data(scene, &scene->faces), RG_INT32, 2, {scene->face_count, 3}};
     case RG_SCENE_FACE_UV:
-        return (rg_array){scene->face_uv.data, RG_INT32, 2, {scene->face_uv_count, 3}};
+        return (rg_array){
+            rg_scene_data(scene, &scene->face_uv), RG_INT32, 2, {scene->face_uv_count, 3}};
     case RG_SCENE_SHAPE_ROWS:
-        return (rg_array){scene->shape_rows.data, RG_INT32, 2, {shapes, RG_SHAPE_COLUMNS}};
+        return (rg_array){
+            rg_scene_data(scene, &scene->shape_rows), RG_INT32, 2, {shapes, RG_SHAPE_COLUMNS}};
     case RG_SCENE_FACE_OFFSETS:
-        return (rg_array){scene->face_offsets.data, RG_INT32, 1, {shapes}};
+        return (rg_array){rg_scene_data(scene, &scene->face_offsets), RG_INT32, 1, {shapes}};
     case RG_SCENE_VERTEX_OFFSETS:
-        return (rg_array){scene->vertex_offsets.data, RG_INT32, 1, {shapes}};
+        return (rg_array){rg_scene_data(scene, &scene->vertex_offsets), RG_INT32, 1, {shapes}};
     case RG_SCENE_FRAMES:
-        return (rg_array){scene->frames.data, real, 2, {shapes, 3}};
+        return (rg_array){rg_scene_data(scene, &scene->frames), real, 2, {shapes, 3}};
     case RG_SCENE_ORIGIN:
-        return (rg_array){
-            real == RG_FLOAT64 ? (void *)scene->world.origin : (void *)no_origin, real, 2, {1, 3}};
+        return (rg_array){rg_scene_data(scene, &scene->origin), real, 2, {1, 3}};
     case RG_SCENE_EDGE_OFFSETS:
-        return (rg_array){scene->edges.offsets.data, RG_INT32, 1, {scene->edges.shape_count}};
-    case RG_SCENE_EDGE_ENDS:
-        return (rg_array){scene->edges.ends.data, RG_INT32, 2, {scene->edges.count, 4}};
-    case RG_SCENE_EDGE_SIDES:
-        return (rg_array){scene->edges.sides.data, RG_INT32, 2, {scene->edges.count, 4}};
-    case RG_SCENE_FACE_EDGES:
         return (rg_array){
-            scene->edges.of_faces.data, RG_INT32, 2, {last_offset(scene, &scene->face_offsets), 3}};
+            rg_scene_data(scene, &scene->edges.offsets), RG_INT32, 1, {scene->edges.shape_count}};
+    case RG_SCENE_EDGE_ENDS:
+        return (rg_array){
+            rg_scene_data(scene, &scene->edges.ends), RG_INT32, 2, {scene->edges.count, 4}};
+    case RG_SCENE_EDGE_SIDES:
+        return (rg_array){
+            rg_scene_data(scene, &scene->edges.sides), RG_INT32, 2, {scene->edges.count, 4}};
+    case RG_SCENE_FACE_EDGES:
+        return (rg_array){rg_scene_data(scene, &scene->edges.of_faces),
+                          RG_INT32,
+                          2,
+                          {last_offset(scene, &scene->face_offsets), 3}};
     case RG_SCENE_EDGE_MASK:
-        return (rg_array){scene->edges.mask.data, RG_BOOL, 1, {scene->edges.count}};
+        return (rg_array){
+            rg_scene_data(scene, &scene->edges.mask), RG_BOOL, 1, {scene->edges.count}};
     case RG_SCENE_RIM_ENDS:
     case RG_SCENE_SHORT_RIM_ENDS:
         return rg_rim_ends(scene, source == RG_SCENE_SHORT_RIM_ENDS);
@@ -187,7 +201,8 @@ static rg_array held_array(const void *object, int source) {
     default:
         if (atomic_load(&((rg_scene *)scene)->normal_state) != RG_FRESH)
             return RG_NO_ARRAY;
-        return (rg_array){scene->normal_sums.data, real, 2, {scene->vertex_count, 3}};
+        return (rg_array){
+            rg_scene_data(scene, &scene->normal_sums), real, 2, {scene->vertex_count, 3}};
     }
 }
 

@@ -18,7 +18,7 @@ typedef struct rg_scene_mesh {
     int32_t shape;
     int64_t first_vertex, vertex_count, first_face, face_count, first_uv, uv_count;
     rg_bounds bounds;
-    bool has_stray_vertices; /* float64 only: some are in no face, and must not move the origin */
+    rg_buffer used; /* if some vertices are in no face and so must not count, a flag for each */
     bool moved, instanced, stands_alone;
     bool without_edges;
     int32_t *edge_vertices; /* NULL unless its edges are welded */
@@ -65,22 +65,23 @@ typedef enum rg_cache_state { RG_STALE, RG_FILLING, RG_FRESH } rg_cache_state;
 struct rg_scene {
     pthread_rwlock_t lock;
     rg_dtype precision;
-    bool origin_is_fixed, is_built, is_synced;
+    int32_t device;
+    bool origin_is_fixed, is_built, is_synced, has_new_transforms;
     uint64_t version, edge_version;
 
     int64_t mesh_count, shape_count, vertex_count, face_count, uv_count, face_uv_count;
     rg_buffer meshes, shapes;
-    rg_buffer vertices, faces, uv, face_uv; /* face_uv ends with the last mesh that has one */
-    rg_buffer transforms, frames;           /* [S, 4, 4] and [S, 3] reals */
+    rg_buffer vertices, uv;                 /* on the scene's device only */
+    rg_buffer faces, face_uv;               /* face_uv ends with the last mesh that has one */
+    rg_buffer transforms, frames, origin;   /* [S, 4, 4], [S, 3] and [3] reals */
     rg_buffer shape_rows;                   /* [S, RG_SHAPE_COLUMNS] */
     rg_buffer face_offsets, vertex_offsets; /* [S + 1] */
 
-    /* The first query that needs vertex normals computes them, and leaves a copy here. */
+    /* On the host, the first query that needs vertex normals leaves a copy here. */
     rg_buffer normal_sums;
     atomic_int normal_state;
 
-    /* shape_hints[id >> hint_shift] is the first shape that a global face id can belong to. */
-    rg_buffer shape_hints;
+    rg_buffer shape_hints; /* see face_ids.h */
     int hint_shift;
 
     rg_scene_edges edges;
@@ -89,6 +90,10 @@ struct rg_scene {
     rg_buffer instances, parts; /* the latter by shape */
     rg_tree top;
     rg_world world;
+    rg_walls walls;
+    double
+        diagonal; /* of the meshes' bounds, which unlike the trees' are the same on every device */
+    rg_buffer scratch;
     int64_t trees_built, trees_refitted;
     double sync_seconds;
 };
@@ -104,6 +109,16 @@ static inline rg_scene_shape *rg_shape_at(const rg_scene *scene, int64_t index) 
 static inline int32_t *rg_shape_row(const rg_scene *scene, int64_t shape) {
     return (int32_t *)scene->shape_rows.data + shape * RG_SHAPE_COLUMNS;
 }
+
+/* One of the scene's arrays, as its queries see it. */
+static inline void *rg_scene_data(const rg_scene *scene, const rg_buffer *buffer) {
+    return rg_buffer_on(buffer, scene->device);
+}
+
+/* Steps of a sync, which do nothing on the host. */
+rg_status rg_publish_topology(rg_scene *scene);
+rg_status rg_publish_placement(rg_scene *scene);
+rg_status rg_publish_normals(rg_scene *scene);
 
 /* The shape's whole transform, as the evaluation sees it. */
 void rg_shape_transform(const rg_scene *scene, int64_t shape, double matrix[16]);

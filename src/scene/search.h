@@ -3,6 +3,7 @@
 #define RG_SCENE_SEARCH_H
 
 #include "backend/backend.h"
+#include "scene/face_ids.h"
 #include "scene/scene.h"
 
 enum {
@@ -28,8 +29,10 @@ rg_status rg_search_scene(const rg_job *job, rg_arena *arena);
 rg_status rg_for_each_search(const rg_job *job, rg_ray_batch *batch, rg_range_function *function,
                              void *data);
 
-/* Turns global face ids, or -1, into shape ids and local ones. Either may be NULL. */
-void rg_split_face_ids(const rg_scene *scene, const int32_t *ids, int64_t begin, int64_t end,
-                       int32_t *shapes, int32_t *prims);
+/* Searches the job's rows on any device. Each then goes through `task`, which may be NULL. */
+rg_status rg_search_rows(const rg_job *job, rg_ray_batch *batch, const rg_task *task,
+                         const void *arguments, rg_arena *arena);
+
+rg_face_index rg_face_index_of(const rg_scene *scene);
 
 #endif

@@ -2,7 +2,7 @@
 #include "scene/ports.h"
 #include "scene/scene.h"
 
-RG_BUILDS(rg_kernel, rg_spawn_kernel);
+RG_ROW_BUILDS(rg_spawn_kernel);
 
 enum { P, BARYCENTRIC, SHAPE_ID, GLOBAL_PRIM_ID, SOURCES, DIRECTIONS, NEW_ORIGINS, NEW_DIRECTIONS };
 enum { SHAPE_ROWS = NEW_DIRECTIONS + 1, FACES, VERTICES, TRANSFORMS, FRAMES, ORIGIN };

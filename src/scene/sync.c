@@ -63,6 +63,13 @@ static rg_status choose_origin(rg_scene *scene) {
     }
     if (!scene->origin_is_fixed)
         point_near(&all, scene->world.origin);
+    double square = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        double side = RG_MAX(all.high[axis] - all.low[axis], 0);
+        square += side * side;
+        rg_write_real(scene->origin.data, scene->precision, axis, scene->world.origin[axis]);
+    }
+    scene->diagonal = sqrt(square);
     return RG_OK;
 }
 
@@ -140,21 +147,22 @@ typedef struct tree_updates {
     rg_scene *scene;
     bool small; /* which trees this round takes */
     atomic_int built, refitted;
-    atomic_bool failed;
+    atomic_int status;
 } tree_updates;
 
 static rg_status build_group(const rg_scene *scene, rg_scene_mesh *head, rg_triangles *triangles) {
     int64_t count = 0;
     for (int32_t k = head->leader; k >= 0; k = rg_mesh_at(scene, k)->next)
         count++;
-    rg_face_run *runs = rg_allocate((size_t)(count + 1) * sizeof *runs);
+    rg_id_run *runs = rg_allocate((size_t)(count + 1) * sizeof *runs);
     if (!runs)
         return RG_OUT_OF_MEMORY;
     runs[0].before = 0;
     for (int32_t k = head->leader, i = 0; k >= 0; k = rg_mesh_at(scene, k)->next, i++) {
-        runs[i].first_face = rg_mesh_at(scene, k)->first_face;
+        runs[i].first_id = rg_mesh_at(scene, k)->first_face;
         runs[i + 1].before = runs[i].before + rg_mesh_at(scene, k)->face_count;
     }
+    runs[count].first_id = 0;
     triangles->runs = runs;
     triangles->run_count = count;
     rg_primitives primitives = rg_triangle_primitives(triangles);
@@ -163,41 +171,48 @@ static rg_status build_group(const rg_scene *scene, rg_scene_mesh *head, rg_tria
     return status;
 }
 
+static rg_status update_tree(tree_updates *updates, rg_scene_mesh *head) {
+    const rg_scene *scene = updates->scene;
+    rg_triangles triangles = {.vertices = rg_scene_data(scene, &scene->vertices),
+                              .precision = scene->precision,
+                              .faces = rg_scene_data(scene, &scene->faces),
+                              .prefetch = head->group_faces > CACHED_FACES,
+                              .device = scene->device};
+    memcpy(triangles.origin, head->frame, sizeof head->frame);
+    if (head->needs_refit && !head->needs_build) {
+        rg_primitives primitives = rg_triangle_primitives(&triangles);
+        RG_TRY(rg_tree_refit(&head->tree, &primitives));
+        head->needs_build = rg_tree_has_decayed(&head->tree);
+        atomic_fetch_add(&updates->refitted, 1);
+    }
+    if (head->needs_build)
+        RG_TRY(build_group(scene, head, &triangles));
+    atomic_fetch_add(&updates->built, head->needs_build);
+    head->needs_build = head->needs_refit = false;
+    return RG_OK;
+}
+
 static void update_trees(void *data, int64_t begin, int64_t end) {
     tree_updates *updates = data;
-    const rg_scene *scene = updates->scene;
-    for (int64_t i = begin; i < end; i++) {
-        rg_scene_mesh *head = rg_mesh_at(scene, i);
-        if (head->leader != i || (head->group_faces < SMALL_TREE) != updates->small)
-            continue;
-        rg_triangles triangles = {.vertices = scene->vertices.data,
-                                  .precision = scene->precision,
-                                  .faces = scene->faces.data,
-                                  .prefetch = head->group_faces > CACHED_FACES};
-        memcpy(triangles.origin, head->frame, sizeof head->frame);
-        if (head->needs_refit && !head->needs_build) {
-            rg_primitives primitives = rg_triangle_primitives(&triangles);
-            rg_tree_refit(&head->tree, &primitives);
-            head->needs_build = rg_tree_has_decayed(&head->tree);
-            atomic_fetch_add(&updates->refitted, 1);
-        }
-        if (head->needs_build && build_group(scene, head, &triangles) != RG_OK) {
-            atomic_store(&updates->failed, true);
-            return;
-        }
-        atomic_fetch_add(&updates->built, head->needs_build);
-        head->needs_build = head->needs_refit = false;
+    for (int64_t i = begin; i < end && atomic_load(&updates->status) == RG_OK; i++) {
+        rg_scene_mesh *head = rg_mesh_at(updates->scene, i);
+        bool small = head->group_faces < SMALL_TREE && updates->scene->device == RG_CPU;
+        rg_status status =
+            head->leader == i && small == updates->small ? update_tree(updates, head) : RG_OK;
+        if (status != RG_OK)
+            atomic_store(&updates->status, status);
     }
 }
 
 static rg_status update_all_trees(rg_scene *scene) {
     tree_updates updates = {.scene = scene};
     update_trees(&updates, 0, scene->mesh_count);
+    RG_TRY((rg_status)atomic_load(&updates.status));
     updates.small = true;
     (void)rg_for_each(scene->mesh_count, scene->mesh_count / 256 + 1, update_trees, &updates, NULL);
     scene->trees_built = atomic_load(&updates.built);
     scene->trees_refitted = atomic_load(&updates.refitted);
-    if (atomic_load(&updates.failed))
+    if (atomic_load(&updates.status) != RG_OK) /* another thread may have the message */
         return RG_FAIL(RG_OUT_OF_MEMORY, "out of memory while building the scene's trees");
     return RG_OK;
 }
@@ -295,6 +310,8 @@ static rg_status update_world(rg_scene *scene) {
         world->visits = RG_MAX(world->visits, last->tree.visits);
         world->bytes += last->shape == s ? last->tree.bytes : 0;
     }
+    RG_TRY(rg_buffer_publish(&scene->parts, scene->device, 0,
+                             (size_t)scene->shape_count * sizeof *parts));
     if (count == 1 && lives_in_world(scene, last)) {
         rg_tree_release(&scene->top);
         world->stack_need = 0;
@@ -305,6 +322,11 @@ static rg_status update_world(rg_scene *scene) {
         return RG_OK;
     }
     rg_primitives items = {count, 0, instances, list_instances, bound_instances};
+    RG_TRY(
+        rg_buffer_publish(&scene->instances, scene->device, 0, (size_t)count * sizeof *instances));
+    instances = rg_scene_data(scene, &scene->instances);
+    if (scene->device != RG_CPU)
+        items = rg_instances_on_device(instances, count, scene->device);
     RG_TRY(rg_tree_update(&scene->top, &items));
     search_in(world, &scene->top, instances);
     return RG_OK;
@@ -323,8 +345,10 @@ static rg_status index_shapes(rg_scene *scene) {
             shape++;
         ((int32_t *)scene->shape_hints.data)[i] = (int32_t)shape;
     }
-    return rg_buffer_reserve(&scene->normal_sums,
-                             (size_t)scene->vertex_count * 3 * rg_dtype_size(scene->precision));
+    RG_TRY(rg_buffer_reserve(&scene->origin, sizeof scene->world.origin));
+    RG_TRY(rg_publish_topology(scene));
+    return rg_buffer_reserve_on(&scene->normal_sums, scene->device,
+                                (size_t)scene->vertex_count * 3 * rg_dtype_size(scene->precision));
 }
 
 static double seconds_now(void) {
@@ -348,9 +372,12 @@ static rg_status sync_scene(rg_scene *scene, const void *from_scratch) {
     release_movers(scene);
     form_groups(scene);
     choose_frames(scene);
+    RG_TRY(rg_publish_placement(scene));
     RG_TRY(update_all_trees(scene));
     RG_TRY(update_world(scene));
-    rg_find_walls(&scene->world);
+    RG_TRY(rg_publish_normals(scene));
+    if (scene->device == RG_CPU)
+        rg_find_walls(&scene->world, &scene->walls);
     scene->is_built = scene->is_synced = true;
     scene->sync_seconds = seconds_now() - start;
     return RG_OK;

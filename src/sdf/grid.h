@@ -13,17 +13,17 @@ typedef struct lattice {
 } lattice;
 
 RG_KERNEL vec3 cell_counts(const rg_job *job) {
-    return make3(R(rg_dim(job->dims, 'X') - 1), R(rg_dim(job->dims, 'Y') - 1),
-                 R(rg_dim(job->dims, 'Z') - 1));
+    return make3(R(rg_dim(&job->dims, 'X') - 1), R(rg_dim(&job->dims, 'Y') - 1),
+                 R(rg_dim(&job->dims, 'Z') - 1));
 }
 
 RG_KERNEL lattice lattice_of(const rg_job *job) {
     lattice l;
     l.cells = cell_counts(job);
     l.values = (const scalar *)job->ports[GRID_VALUES].value;
-    l.y_stride = (int32_t)rg_dim(job->dims, 'Z');
-    l.x_stride = l.y_stride * (int32_t)rg_dim(job->dims, 'Y');
-    l.samples = l.x_stride * (int32_t)rg_dim(job->dims, 'X');
+    l.y_stride = (int32_t)rg_dim(&job->dims, 'Z');
+    l.x_stride = l.y_stride * (int32_t)rg_dim(&job->dims, 'Y');
+    l.samples = l.x_stride * (int32_t)rg_dim(&job->dims, 'X');
     return l;
 }
 

@@ -7,8 +7,8 @@
 
 #include <float.h>
 
-RG_BUILDS(rg_kernel, rg_grid_frame_kernel);
-RG_BUILDS(rg_kernel, rg_grid_trace_kernel);
+RG_ROW_BUILDS(rg_grid_frame_kernel);
+RG_ROW_BUILDS(rg_grid_trace_kernel);
 
 enum { MOST_SIDE = 65536 };
 
@@ -60,7 +60,7 @@ static rg_status check_lattice(const rg_call *call, rg_plan *plan) {
     {RG_READS, VALUES}, {RG_READS, frames}, {RG_READS, ORIGINS}, {RG_READS, DIRECTIONS}
 
 const rg_op rg_op_sdf_intersect = {
-    .name = "sdf_intersect",
+    .name = "sdf_intersect", .host_only = true,
     .arrays = {GRID_ARRAYS(RG_DIFFERENTIABLE),
                {"origins", "N,3", RG_DIFFERENTIABLE},
                {"directions", "N,3", RG_DIFFERENTIABLE},
@@ -90,7 +90,7 @@ const rg_op rg_op_sdf_intersect = {
                    {RG_WRITES, HIT_POSITION}, {RG_WRITES, NORMAL}}}}};
 
 const rg_op rg_op_sdf_visible = {
-    .name = "sdf_visible",
+    .name = "sdf_visible", .host_only = true,
     .arrays = {GRID_ARRAYS(0), {"start", "N,3"}, {"end", "N,3"}, ROW_CHOICES,
                {"visible", "N", RG_OUTPUT, RG_FLAG}, FRAME_ARRAYS(0)},
     .options = TRACE_OPTIONS,

@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_grid_surface_kernel);
+RG_ROW_BUILDS(rg_grid_surface_kernel);
 
 enum { CORNERS = 8, LEAST_SAMPLES = 1 << 14, LOOK_AHEAD = 16 };
 
@@ -84,8 +84,8 @@ static void fill_range(void *data, int64_t begin, int64_t end) {
 static void sum_terms(const rg_job *job, const void *terms, rg_arena *arena) {
     streaks s = {job, terms, rg_arena_take(arena, (size_t)job->rows * sizeof *s.cells),
                  rg_arena_take(arena, (size_t)job->rows * sizeof *s.first_rays), job->rows};
-    int64_t samples = job->ports[GRID_VALUES].length, line = rg_dim(job->dims, 'Z');
-    int64_t plane = line * rg_dim(job->dims, 'Y');
+    int64_t samples = job->ports[GRID_VALUES].length, line = rg_dim(&job->dims, 'Z');
+    int64_t plane = line * rg_dim(&job->dims, 'Y');
     for (int k = 0; k < CORNERS; k++)
         s.offsets[k] = (k >> 2) * plane + (k >> 1 & 1) * line + (k & 1);
     if (!arena->measuring)

@@ -145,7 +145,7 @@ RG_KERNEL void grid_surface_vjp(row *r, const grid_surface_state *s) {
 }
 
 #define SURFACE_PASS(name, suffix, pass, body)                                                     \
-    static void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                   \
+    RG_INLINE void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                \
         run_sum sum;                                                                               \
         sum.element = 0;                                                                           \
         bool sums = (pass) == RG_VJP && has_one_grid(job);                                         \

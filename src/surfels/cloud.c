@@ -44,7 +44,7 @@ static rg_status check_surfels(const rg_array *arrays, rg_dims dims, rg_surfel_c
     for (int k = 0; k < RG_SURFEL_ARRAYS && arrays[k].dtype; k++) {
         rg_array rows = arrays[k];
         rows.shape[1] = k == RG_OPACITY ? 1 : 3;
-        RG_TRY(rg_check_coordinates(&rows, names[k], NULL));
+        RG_TRY(rg_check_coordinates(&rows, names[k], NULL, NULL, NULL));
     }
     return RG_OK;
 }
@@ -98,7 +98,7 @@ static rg_status make_tree(rg_surfel_cloud *cloud, const rg_surfel_cloud *model)
         if (!tree->memory)
             return RG_OUT_OF_MEMORY;
         memcpy(tree->memory, model->tree.memory, tree->bytes);
-        rg_tree_refit(tree, &primitives);
+        RG_TRY(rg_tree_refit(tree, &primitives));
     }
     if (model && !rg_tree_has_decayed(tree))
         cloud->refits = model->refits + 1;

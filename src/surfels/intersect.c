@@ -2,7 +2,7 @@
 #include "surfels/ports.h"
 
 RG_FLOAT_BUILDS(rg_range_function, rg_trace_surfels);
-RG_BUILDS(rg_kernel, rg_disc_kernel);
+RG_ROW_BUILDS(rg_disc_kernel);
 
 enum { LEAST_RAYS = 256, MOST_RAYS = 8192 };
 enum { FOUND_FLAG = RAY_PORTS, FOUND_ID, FOUND_T };
@@ -56,6 +56,7 @@ enum { T = SURFEL_PORTS, ID, P, N, UV, WEIGHT, HIT_OPACITY, ALPHA, VALUE, VALID 
 
 const rg_op rg_op_surfel_intersect = {
     .name = "surfel_intersect",
+    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RG_SURFEL_INPUTS,
                {"t", "N", SMOOTH},
@@ -94,6 +95,7 @@ const rg_op rg_op_surfel_intersect = {
 
 const rg_op rg_op_surfel_shadow_test = {
     .name = "surfel_shadow_test",
+    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RG_SURFEL_RAY_ARRAYS(0), {"blocked", "N", RG_OUTPUT, RG_FLAG}},
     .stages = {{.procedure = find_any,
@@ -103,6 +105,7 @@ const rg_op rg_op_surfel_shadow_test = {
 enum { START, END, ACTIVE, VISIBLE };
 
 const rg_op rg_op_surfel_visible = {.name = "surfel_visible",
+                                    .host_only = true,
                                     .holder = &rg_surfel_holder,
                                     .arrays = {{"start", "N,3"},
                                                {"end", "N,3"},

@@ -4,7 +4,7 @@
 #include <string.h>
 
 RG_BUILDS(rg_range_function, rg_blend_surfels);
-RG_BUILDS(rg_kernel, rg_harmonics_kernel);
+RG_ROW_BUILDS(rg_harmonics_kernel);
 
 enum { LEAST_RAYS = 64, MOST_RAYS = 2048, MOST_FEATURES = 1 << 16, MOST_LISTED = 1 << 16 };
 
@@ -75,6 +75,7 @@ static rg_status check_widths(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_surfel_render = {
     .name = "surfel_render",
+    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RENDER_ARRAYS("M,3", MAY_VARY)},
     .options = RENDER_OPTIONS(0),
@@ -84,6 +85,7 @@ const rg_op rg_op_surfel_render = {
 
 const rg_op rg_op_surfel_render_harmonics = {
     .name = "surfel_render_harmonics",
+    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RENDER_ARRAYS("M,B,3", RG_DIFFERENTIABLE),
                {"basis", "N,16", RG_INTERNAL | RG_DIFFERENTIABLE}},

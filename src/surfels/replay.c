@@ -43,7 +43,7 @@ static void reserve_ray_sums(rg_replay *replay, int64_t rays, int64_t hits, rg_a
         rg_scatter *sum = &replay->ray_sums[port];
         if (!rg_wants(job, port) || !data->length)
             continue;
-        *sum = (rg_scatter){data->derivative, data->broadcast ? 1 : rays, 3, job->precision};
+        *sum = (rg_scatter){data->derivative, data->broadcast ? 1 : rays, 3, job->precision, 1};
         rg_scatter_reserve(sum, port == BACKGROUND ? rays : hits, data->broadcast, arena);
         if (port != BACKGROUND) {
             replay->discs.ports[port].term_index = sum->term_index;
@@ -113,7 +113,7 @@ static void add_ray_sums(const rg_replay *replay, int32_t rays, bool last) {
         sum.target = from_first_row(replay, port, sum.target);
         sum.length = spans ? 1 : rays;
         rg_scatter_add(&sum, port == BACKGROUND ? rays : replay->starts[rays],
-                       !replay->first_row || !spans, last || !spans);
+                       !replay->first_row || !spans, last || !spans, &(rg_arena){0});
     }
 }
 

@@ -4,8 +4,8 @@
 #include "scene/scene.h"
 #include "visibility/edge_sampling.h"
 
-RG_BUILDS(rg_kernel, rg_primary_motion_kernel);
-RG_BUILDS(rg_kernel, rg_secondary_motion_kernel);
+RG_ROW_BUILDS(rg_primary_motion_kernel);
+RG_ROW_BUILDS(rg_secondary_motion_kernel);
 
 /* These follow the viewer's arrays: a camera's two, or the points. */
 enum { EDGE, EDGE_T, NORMAL, VERTICES, TRANSFORMS, POINT, X_DOT_N, EDGE_ENDS, EDGE_SIDES };
@@ -37,6 +37,7 @@ static rg_status require_whole_rows(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_primary_edge_motion = {
     .name = "primary_edge_motion",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"pose", "N,4,4", RG_DIFFERENTIABLE},
                {"intrinsics", "N,4", RG_DIFFERENTIABLE},
@@ -58,6 +59,7 @@ const rg_op rg_op_primary_edge_motion = {
 
 const rg_op rg_op_secondary_edge_motion = {
     .name = "secondary_edge_motion",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"points", "N,3", RG_DIFFERENTIABLE},
                {"global_edge_id", "N,K", RG_MAY_BE_NONE, RG_INDEX, 'E'},

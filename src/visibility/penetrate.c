@@ -7,9 +7,9 @@
 
 #include <string.h>
 
-RG_BUILDS(rg_kernel, rg_span_kernel);
-RG_BUILDS(rg_kernel, rg_normal_sums_kernel);
-RG_BUILDS(rg_kernel, rg_hit_kernel);
+RG_ROW_BUILDS(rg_span_kernel);
+RG_ROW_BUILDS(rg_normal_sums_kernel);
+RG_ROW_BUILDS(rg_hit_kernel);
 
 /* The search's ports have the numbers of their arrays. */
 enum { ORIGINS, TARGETS, ACTIVE, VERTICES, TRANSFORMS, MESH_UV };
@@ -58,15 +58,9 @@ static void close_list(const listing *l, int64_t row, int32_t count) {
 
 static void derive_from_ids(const listing *l, int64_t begin, int64_t end) {
     const rg_port_data *ports = l->job->ports;
-    const int32_t *restrict ids = l->lists.ids;
-    uint8_t *restrict valid = ports[VALID].value;
-    begin *= l->lists.capacity;
-    end *= l->lists.capacity;
-    if (ports[SHAPE_ID].value || ports[PRIM_ID].value)
-        rg_split_face_ids(l->job->object, ids, begin, end, ports[SHAPE_ID].value,
-                          ports[PRIM_ID].value);
-    for (int64_t i = begin; valid && i < end; i++)
-        valid[i] = ids[i] >= 0;
+    rg_found_faces found = {rg_face_index_of(l->job->object), l->lists.ids, ports[SHAPE_ID].value,
+                            ports[PRIM_ID].value, ports[VALID].value};
+    rg_split_face_ids(&found, begin * l->lists.capacity, end * l->lists.capacity);
 }
 
 static void list_range(void *data, int64_t begin, int64_t end) {
@@ -111,10 +105,11 @@ static rg_status list_crossings(const rg_job *job, rg_arena *arena) {
     rg_segment_rules rules = {.spares_end = {false, inset},
                               .crosses_once = true,
                               .least_size = rg_least_point_size(scene),
-                              .inset = inset ? rg_world_diagonal(&scene->world) : 0,
-                              .lists = &l.lists};
+                              .inset = inset ? (float)scene->diagonal : 0,
+                              .lists_hits = true};
     l.lists.ids = room_for(job, GLOBAL_PRIM_ID, job->rows * capacity, arena);
     l.lists.t = room_for(job, T, job->rows * capacity, arena);
+    rules.lists = l.lists;
     l.batch = (rg_ray_batch){.world = &scene->world,
                              .precision = job->precision,
                              .origins = job->ports[ORIGINS],
@@ -147,6 +142,7 @@ static rg_status set_capacity(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_penetrate = {
     .name = "penetrate",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"origins", "N,3", RG_DIFFERENTIABLE},
                {"targets", "N,3", RG_DIFFERENTIABLE},

@@ -6,8 +6,8 @@
 #include "scene/scene.h"
 #include "visibility/edge_sampling.h"
 
-RG_BUILDS(rg_kernel, rg_measure_in_image_kernel);
-RG_BUILDS(rg_kernel, rg_primary_sample_kernel);
+RG_ROW_BUILDS(rg_measure_in_image_kernel);
+RG_ROW_BUILDS(rg_primary_sample_kernel);
 
 enum { POSE, INTRINSICS, WEIGHTS, EDGE, EDGE_T, NORMAL, PDF, WEIGHT, VALID, PIXEL };
 enum { ORIGINS = PIXEL + 1, DIRECTIONS_N, ORIGINS_P, DIRECTIONS_P };
@@ -24,6 +24,7 @@ static rg_status plan_primary(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_sample_primary_edges = {
     .name = "sample_primary_edges",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"pose", "C,4,4", RG_FIRST_OPTIONAL},
                {"intrinsics", "C,4", RG_FIRST_OPTIONAL},

@@ -33,7 +33,7 @@ RG_KERNEL void load_sampled_camera(const row *r, int pose_port, projector *p) {
 
 /* As RG_FORWARD_KERNEL, with the camera loaded once. */
 #define SAMPLING_KERNEL(name, pose_port)                                                           \
-    void RG_ENTRY(rg_##name##_kernel)(const rg_job *job, int64_t begin, int64_t end) {             \
+    RG_INLINE void name##_forward_pass(const rg_job *job, int64_t begin, int64_t end) {            \
         row r = start_row(job, RG_FORWARD, begin, end);                                            \
         projector camera;                                                                          \
         load_sampled_camera(&r, pose_port, &camera);                                               \
@@ -41,7 +41,8 @@ RG_KERNEL void load_sampled_camera(const row *r, int pose_port, projector *p) {
             r = start_row(job, RG_FORWARD, first, end);                                            \
             name(&r, &camera);                                                                     \
         }                                                                                          \
-    }
+    }                                                                                              \
+    RG_FORWARD_ENTRY(name)
 
 RG_KERNEL vec3 to_camera(const projector *p, vec3 point) {
     return dot_each(p->inverse, sub(point, p->pose.offset));

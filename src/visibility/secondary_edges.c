@@ -5,9 +5,9 @@
 #include "visibility/edge_sampling.h"
 #include "visibility/sight.h"
 
-RG_BUILDS(rg_kernel, rg_measure_in_world_kernel);
-RG_BUILDS(rg_kernel, rg_aim_at_outlines_kernel);
-RG_BUILDS(rg_kernel, rg_secondary_sample_kernel);
+RG_ROW_BUILDS(rg_measure_in_world_kernel);
+RG_ROW_BUILDS(rg_aim_at_outlines_kernel);
+RG_ROW_BUILDS(rg_secondary_sample_kernel);
 
 enum { POINTS, ACTIVE, WEIGHTS, EDGE, EDGE_T, NORMAL, PDF, WEIGHT, VALID };
 enum { ORIGINS = VALID + 1, DIRECTIONS_N, DIRECTIONS_P, TMIN };
@@ -31,6 +31,7 @@ static rg_status plan_secondary(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_sample_secondary_edges = {
     .name = "sample_secondary_edges",
+    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"points", "N,3"},
                RG_ACTIVE_ARRAY,

@@ -29,12 +29,4 @@ enum { LOOK_START, LOOK_END, LOOK_SIGHT, LOOK_VISIBLE = LOOK_SIGHT + SIGHT_ARRAY
 /* The stage that tests segments, with those ports. */
 rg_status rg_find_visible(const rg_job *job, rg_arena *arena);
 
-static inline int64_t rg_row_in(const rg_port_data *array, int64_t row) {
-    return array->broadcast ? 0 : row;
-}
-
-static inline bool rg_is_active(const rg_port_data *active, int64_t row) {
-    return !active->value || ((const uint8_t *)active->value)[rg_row_in(active, row)];
-}
-
 #endif

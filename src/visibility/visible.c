@@ -62,6 +62,7 @@ rg_status rg_find_visible(const rg_job *job, rg_arena *arena) {
 }
 
 const rg_op rg_op_visible = {.name = "visible",
+                             .host_only = true,
                              .holder = &rg_scene_holder,
                              .arrays = {{"start", "N,3"},
                                         {"end", "N,3"},
@@ -97,6 +98,7 @@ static rg_status find_visible_pair(const rg_job *job, rg_arena *arena) {
 }
 
 const rg_op rg_op_visible_pair = {.name = "visible_pair",
+                                  .host_only = true,
                                   .holder = &rg_scene_holder,
                                   .arrays = {{"start", "N,3"},
                                              {"end_a", "N,3"},

@@ -8,7 +8,7 @@ rg_array filled(rg_array array, double low, double high) {
         else if (array.dtype == RG_BOOL)
             ((bool *)array.data)[i] = below(8);
         else
-            rg_write_real(array.data, array.dtype, i, uniform(low, high));
+            rg_write_real(array.data, array.dtype, i, isinf(low) ? low : uniform(low, high));
     }
     return array;
 }
@@ -65,9 +65,11 @@ static void make_geometry(example *e, rg_dims *dims) {
 static void *build_scene(const example *e) {
     const rg_array *held = e->held;
     rg_scene *scene;
-    OK(rg_scene_create(&(rg_scene_options){e->call.precision}, &scene));
-    OK(rg_scene_add_mesh(
-        scene, &(rg_mesh){rows_of(held[VERTICES], 0, SPHERE_VERTICES), held[SPHERE_FACES]}, NULL));
+    OK(rg_scene_create(&(rg_scene_options){e->call.precision, .device = e->device}, &scene));
+    OK(rg_scene_add_mesh(scene,
+                         &(rg_mesh){copy_to(e->device, rows_of(held[VERTICES], 0, SPHERE_VERTICES)),
+                                    held[SPHERE_FACES]},
+                         NULL));
     OK(rg_scene_add_mesh(scene,
                          &(rg_mesh){rows_of(held[VERTICES], SPHERE_VERTICES, GRID_VERTICES),
                                     held[GRID_FACES], held[UV], .use_face_normals = true},
@@ -79,7 +81,7 @@ static void *build_scene(const example *e) {
             OK(rg_scene_add_instance(scene, shape - 2, transform, NULL));
         OK(rg_scene_set_mesh_transform(scene, shape, transform, RG_WHOLE));
     }
-    OK(rg_scene_prepare(scene, RG_EDGE_SEARCH | RG_WINDING));
+    OK(rg_scene_prepare(scene, e->device ? 0 : RG_EDGE_SEARCH | RG_WINDING));
     return scene;
 }
 

@@ -1,9 +1,9 @@
-/* How test_table.c makes up a call of each operation. recipes/ has a file for each area. */
+/* How calls.c makes up a call of each operation. recipes/ has a file for each area. */
 #ifndef TESTS_EXAMPLE_H
 #define TESTS_EXAMPLE_H
 
 #include "base/array.h"
-#include "harness.h"
+#include "devices.h"
 #include "raygrad/operation.h"
 
 enum { MOST_HELD = 12 };
@@ -15,6 +15,7 @@ typedef struct example {
     rg_array shapes[RG_MAX_ARRAYS];
     const struct recipe *recipe;
     int64_t rows;
+    int32_t device; /* where the object is built and calls run */
     void *object;
     rg_array held[MOST_HELD]; /* what the object is built from, as in fixture.names */
 } example;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 char subject[200];
+int32_t scene_device;
 atomic_long allocator_calls, failing_call = -1;
 
 static uint64_t random_state;
@@ -63,7 +64,7 @@ rg_context *roomy_context(void) {
 
 rg_scene *scene_of(const rg_mesh *mesh) {
     rg_scene *scene;
-    OK(rg_scene_create(&(rg_scene_options){mesh->vertices.dtype}, &scene));
+    OK(rg_scene_create(&(rg_scene_options){mesh->vertices.dtype, .device = scene_device}, &scene));
     OK(rg_scene_add_mesh(scene, mesh, NULL));
     OK(rg_scene_build(scene));
     return scene;

@@ -30,6 +30,13 @@ void run_test(const char *name, void (*test)(void));
 void *temporary(size_t bytes);
 #define NEW(type, count) ((type *)temporary(sizeof(type) * (size_t)(count)))
 
+/* Sizes are this many times smaller under an emulator or a sanitizer. */
+#ifdef SLOW_BUILD
+enum { SLOWDOWN = 8 };
+#else
+enum { SLOWDOWN = 1 };
+#endif
+
 /* Each test starts from the same seed. */
 double uniform(double low, double high);
 int32_t below(int32_t bound);
@@ -41,6 +48,7 @@ extern atomic_long allocator_calls, failing_call;
 /* A context whose workspace is large enough for any test's call. */
 rg_context *roomy_context(void);
 
+extern int32_t scene_device; /* where the helpers build scenes */
 rg_scene *scene_of(const rg_mesh *mesh);
 rg_mesh icosphere(int subdivisions, rg_dtype precision);
 

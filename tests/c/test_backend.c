@@ -118,7 +118,7 @@ static void sort_is_stable_and_scan_sums(void) {
         }
         rg_arena arena = rg_arena_over(roomy_context()->workspace);
         rg_sort(keys, values, count, key_bits, &arena);
-        rg_scan(sums, count);
+        rg_scan(sums, count, &arena);
         for (int i = 0; i < count; i++) {
             CHECK(keys[i] == original[values[i]]);
             CHECK(!i || keys[i - 1] < keys[i] ||
@@ -130,7 +130,7 @@ static void sort_is_stable_and_scan_sums(void) {
 
 static rg_scatter new_scatter(rg_dtype precision, int64_t length, int width, int64_t terms,
                               bool several) {
-    rg_scatter scatter = {NEW(double, length *width), length, width, precision};
+    rg_scatter scatter = {NEW(double, length *width), length, width, precision, 1};
     memset(roomy_context()->workspace, 0xff, 8 << 20);
     rg_arena arena = rg_arena_over(roomy_context()->workspace);
     rg_scatter_reserve(&scatter, terms, several, &arena);
@@ -157,7 +157,7 @@ static void scatter_keeps_small_sums_beside_large_ones(void) {
                     sizes[row * width + i % width] += fabs(value);
                 }
             }
-            rg_scatter_add(&scatter, terms, chunk == 0, chunk == chunks - 1);
+            rg_scatter_add(&scatter, terms, chunk == 0, chunk == chunks - 1, &(rg_arena){0});
         }
         for (int i = 0; i < length * width; i++)
             CHECK_NEAR(rg_read_real(scatter.target, precision, i), sums[i],
@@ -179,7 +179,7 @@ static void scatter_ignores_order_and_flags_non_finite_terms(void) {
                 scatter.term_index[i / 4] = 0;
                 rg_write_real(scatter.term_value, precision, i, terms[(i / 4 + shift) % 5][i % 4]);
             }
-            rg_scatter_add(&scatter, 5, true, true);
+            rg_scatter_add(&scatter, 5, true, true, &(rg_arena){0});
             double sum = rg_read_real(scatter.target, precision, 0);
             first = shift ? first : sum;
             CHECK(sum == first);

@@ -2,11 +2,6 @@
 #include "brute_force.h"
 #include "soups.h"
 
-typedef struct ray_set {
-    float *origins, *directions, *tmin, *tmax;
-    int count;
-} ray_set;
-
 /* Segments along the rays, of which some end on the triangles that those aim at. */
 static void compare_segments(rg_scene *scene, ray_set set) {
     enum { SLOTS = 3 };
@@ -19,7 +14,7 @@ static void compare_segments(rg_scene *scene, ray_set set) {
     rg_segment_rules sight = {.spares_end = {true, true}};
     rg_segment_rules through = {.spares_end = {false, inset},
                                 .crosses_once = true,
-                                .inset = inset ? rg_world_diagonal(&scene->world) : 0};
+                                .inset = inset ? (float)scene->diagonal : 0};
     for (int64_t i = 0; i < n; i++) {
         float reach = set.tmax[i] < INFINITY ? 1.F : i / 32 % 2 ? 2.F : 64.F;
         for (int64_t k = 3 * i; k < 3 * i + 3; k++)
@@ -97,45 +92,10 @@ static double compare(rg_scene *scene, ray_set set) {
     return (double)hit_count / n;
 }
 
-static ray_set new_rays(int count) {
-    ray_set set = {NEW(float, 3 * count), NEW(float, 3 * count), NEW(float, count),
-                   NEW(float, count), count};
-    for (int i = 0; i < count; i++)
-        set.tmax[i] = INFINITY;
-    return set;
-}
-
-/* Rays come in runs of 32 aimed near one point of a triangle: a corner, an edge or the inside.
- * `spread` 0 makes each run a perfect packet, and a large one makes every ray go singly. */
-static ray_set aimed_rays(soup s, int count, double distance, double spread) {
-    ray_set set = new_rays(count);
-    double from[3], weights[3];
-    const float *corners = s.corners;
-    for (int64_t i = 0; i < count; i++) {
-        if (i % 32 == 0 || spread >= 1) {
-            corners = s.corners + 9 * (int64_t)below(s.count);
-            for (int k = 0; k < 3; k++)
-                from[k] = corners[k] + uniform(-distance, distance) * (below(8) > 0);
-        }
-        weights[0] = below(3) ? uniform(0, 1) : 1;
-        weights[1] = (1 - weights[0]) * (below(2) ? uniform(0, 1) : 1);
-        weights[2] = 1 - weights[0] - weights[1];
-        for (int k = 0; k < 3; k++) {
-            double to =
-                weights[0] * corners[k] + weights[1] * corners[3 + k] + weights[2] * corners[6 + k];
-            set.origins[3 * i + k] = (float)(from[k] + distance * uniform(-spread, spread));
-            set.directions[3 * i + k] = (float)to - set.origins[3 * i + k];
-        }
-        set.tmin[i] = below(8) ? 0 : (float)below(3) / 2;
-        set.tmax[i] = below(8) ? INFINITY : (float)below(4) / 2;
-    }
-    return set;
-}
-
 static void compare_aimed(rg_scene *scene, soup targets, double distance) {
     static const double spreads[] = {0, 0.01, 1};
     for (int i = 0; i < 3; i++)
-        CHECK(compare(scene, aimed_rays(targets, 1003, distance, spreads[i])) > 0.2);
+        CHECK(compare(scene, aimed_rays(targets, 1003 / SLOWDOWN, distance, spreads[i])) > 0.2);
 }
 
 static void check_soup(soup s, double distance) {
@@ -257,7 +217,7 @@ static void rays_that_graze_the_edges_and_limits_of_a_ground_plane(void) {
     memcpy(s.corners, ground, sizeof ground);
     rg_mesh mesh = mesh_of(s);
     rg_scene *scene = scene_of(&mesh);
-    CHECK(scene->world.walls.count == 2);
+    CHECK(scene->walls.count == 2);
     compare_aimed(scene, (soup){ground, 2}, 1e-4);
     compare_aimed(scene, (soup){ground, 2}, 5);
     compare_aimed(scene, (soup){ground, 2}, 1e4);
@@ -296,7 +256,7 @@ static void rooms_empty_and_furnished(void) {
         put_room(s.corners, center, size, i % 2 ? 0.3 : 0);
         rg_mesh mesh = mesh_of(s);
         rg_scene *scene = scene_of(&mesh);
-        CHECK(scene->world.walls.count == (s.count == 30 ? 30 : 12));
+        CHECK(scene->walls.count == (s.count == 30 ? 30 : 12));
         soup targets = {s.corners, RG_MIN(s.count, 24)};
         CHECK(compare(scene, aimed_rays(targets, 500, 2 * size, 1)) > 0.2);
         CHECK(compare(scene, aimed_rays(targets, 500, size, 0.01)) > 0.2);

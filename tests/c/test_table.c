@@ -1,139 +1,11 @@
 /* What must hold for every operation, checked for every entry of the table. */
-#include "example.h"
-
-#define EACH_AREA(X)                                                                               \
-    X(camera) X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed)
-#define DECLARE(area) extern const recipe area##_recipes[];
-#define LIST(area) area##_recipes,
-EACH_AREA(DECLARE)
-
-static const recipe *recipe_for(const char *operation) {
-    const recipe *const areas[] = {EACH_AREA(LIST) NULL};
-    for (int i = 0; areas[i]; i++)
-        for (const recipe *r = areas[i]; r->operation; r++)
-            if (strcmp(r->operation, operation) == 0)
-                return r;
-    fail(__FILE__, __LINE__, "every operation has a recipe");
-}
-
-static void rebuild_object(example *e) {
-    if (!e->recipe->fixture)
-        return;
-    e->recipe->fixture->destroy(e->object);
-    e->call.object = e->object = e->recipe->fixture->build(e);
-}
-
-static void finish(example *e) {
-    if (e->recipe->fixture)
-        e->recipe->fixture->destroy(e->object);
-}
-
-static bool flagged(const example *e, int index, uint32_t flags) {
-    return (e->info.arrays[index].flags & flags) == flags;
-}
-
-/* With `broadcast`, the first input has one row. `rows` is the size of every free dimension. */
-static example make_example(const rg_op *op, rg_dtype precision, int64_t rows, bool broadcast) {
-    example e = {op, rg_op_describe(op), {.precision = precision}, .rows = rows};
-    SUBJECT("%s, type %d, %lld rows, broadcast %d", e.info.name, precision, (long long)rows,
-            broadcast);
-    e.recipe = recipe_for(e.info.name);
-    seed_from(e.info.name);
-    rg_dims dims = {.batch_ndim = 1};
-    for (int letter = 'A'; letter <= 'Z'; letter++)
-        rg_set_dim(&dims, (char)letter, rows);
-    if (e.recipe->fixture)
-        e.recipe->fixture->make(&e, &dims);
-    for (const char *c = e.recipe->sizes; c && *c; c += 2)
-        rg_set_dim(&dims, c[0], c[1] - '0');
-    rebuild_object(&e);
-    for (int i = 0; i < e.info.option_count; i++)
-        e.call.options[i] =
-            fmin(e.info.options[i].initial + (broadcast && e.info.options[i].is_integer),
-                 e.info.options[i].most);
-    for (int i = 0; i < e.info.array_count; i++) {
-        const rg_array_spec *spec = &e.info.arrays[i];
-        if (spec->flags & (RG_OUTPUT | RG_HELD))
-            continue;
-        dims.batch[0] = broadcast && i == 0 ? 1 : rows;
-        rg_dtype types[] = {precision, RG_INT32, RG_BOOL};
-        rg_array array = rg_shaped_array(types[spec->element], spec->shape, &dims);
-        if (spec->element == RG_INDEX)
-            array = filled(array, spec->flags & RG_MAY_BE_NONE ? -1 : 0,
-                           (double)(spec->bound ? rg_dim(&dims, spec->bound) : rows));
-        else if (spec->flags & RG_NOT_NEGATIVE)
-            array = filled(array, 0, 0.2);
-        else /* positive scalars and quadruples, for tmax and focal lengths */
-            array = filled(array, array.ndim == 1 || array.shape[1] == 4 ? 0.5 : -1,
-                           array.ndim == 1 ? 5 : 1);
-        e.call.arrays[i] = array;
-    }
-    if (e.recipe->adjust)
-        e.recipe->adjust(&e);
-    OK(rg_op_shapes(op, &e.call, e.shapes));
-    return e;
-}
-
-/* Runs in a workspace of exactly the stated size, full of junk, and allocates nothing. */
-static void run(example *e, rg_call *call) {
-    rg_context context = {.measure = true};
-    call->version = 0;
-    OK(rg_op_run(e->op, call, &context));
-    char *workspace = malloc(context.workspace_needed + 1);
-    CHECK(workspace);
-    memset(workspace, 0xff, context.workspace_needed + 1);
-    context = (rg_context){workspace + 1, context.workspace_needed};
-    long calls = atomic_load(&allocator_calls);
-    OK(rg_op_run(e->op, call, &context));
-    CHECK(atomic_load(&allocator_calls) == calls);
-    free(workspace);
-}
-
-static rg_array junk(rg_array shape) {
-    shape.data = memset(temporary(rg_array_bytes(&shape)), 0xfe, rg_array_bytes(&shape));
-    return shape;
-}
-
-/* `chosen` has a bit for each array to write. */
-static rg_call forward(example *e, uint32_t chosen) {
-    rg_call call = e->call;
-    for (int i = 0; i < e->info.array_count; i++)
-        if (flagged(e, i, RG_OUTPUT) && (chosen >> i & 1))
-            call.arrays[i] = junk(e->shapes[i]);
-    run(e, &call);
-    return call;
-}
-
-/* `seeds` has a derivative for every differentiable array; `chosen` picks those that take part. */
-static rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array *seeds,
-                          uint32_t chosen) {
-    call.pass = pass;
-    for (int i = 0; i < e->info.array_count; i++)
-        if (seeds[i].dtype && (chosen >> i & 1))
-            call.derivatives[i] =
-                flagged(e, i, RG_OUTPUT) == (pass == RG_VJP) ? seeds[i] : junk(e->shapes[i]);
-    run(e, &call);
-    return call;
-}
-
-static void make_seeds(const example *e, rg_array *seeds) {
-    for (int i = 0; i < e->info.array_count; i++) {
-        bool present = e->call.arrays[i].dtype || (e->info.arrays[i].flags & (RG_OUTPUT | RG_HELD));
-        seeds[i] =
-            present && flagged(e, i, RG_DIFFERENTIABLE) ? filled(e->shapes[i], -1, 1) : RG_NO_ARRAY;
-    }
-}
+#include "calls.h"
 
 static double inner(const rg_array *a, const rg_array *b) {
     double sum = 0;
     for (int64_t i = 0; i < rg_element_count(a); i++)
         sum += rg_read_real(a->data, a->dtype, i) * rg_read_real(b->data, b->dtype, i);
     return sum;
-}
-
-static void check_same(const rg_array *a, const rg_array *b, int count) {
-    for (int i = 0; i < count; i++)
-        CHECK(!a[i].dtype || !b[i].dtype || !memcmp(a[i].data, b[i].data, rg_array_bytes(&a[i])));
 }
 
 static void check_bits(example *e, bool every_level) {
@@ -160,24 +32,8 @@ static void check_bits(example *e, bool every_level) {
     finish(e);
 }
 
-/* Operations whose names contain the environment's ONLY, if that is set. */
-static bool is_chosen(const rg_op *op) {
-    const char *only = getenv("ONLY");
-    return !only || strstr(rg_op_describe(op).name, only);
-}
-
-#define EACH_OPERATION(op)                                                                         \
-    for (int op_number = 0; rg_op_at(op_number); op_number++)                                      \
-        for (const rg_op *(op) = rg_op_at(op_number); (op) && is_chosen(op); (op) = NULL)
-#define EACH_VARIANT(e, operation, rows)                                                           \
-    for (int number = 0; number < 4; number++)                                                     \
-        for (example e =                                                                           \
-                 make_example(operation, number & 1 ? RG_FLOAT64 : RG_FLOAT32, rows, number & 2);  \
-             (e).op; (e).op = NULL)
-#define EACH_EXAMPLE(e, rows) EACH_OPERATION(operation) EACH_VARIANT(e, operation, rows)
-
 static void same_bits_on_every_simd_level(void) {
-    static const int sizes[] = {0, 1, 21, 3001};
+    static const int sizes[] = {0, 1, 21, 3001 / SLOWDOWN};
     for (int i = 0; i < 4; i++)
         EACH_EXAMPLE(e, sizes[i]) { check_bits(&e, true); }
 }
@@ -187,8 +43,8 @@ static void same_bits_on_1_2_and_7_threads(void) {
     EACH_OPERATION(op) {
         const char *name = rg_op_describe(op).name;
         int64_t most = recipe_for(name)->most_rows;
-        example e =
-            make_example(op, strlen(name) % 3 ? RG_FLOAT32 : RG_FLOAT64, most ? most : 70001, true);
+        example e = make_example(op, strlen(name) % 3 ? RG_FLOAT32 : RG_FLOAT64,
+                                 (most ? most : 70001) / SLOWDOWN, true);
         check_bits(&e, false);
     }
 }

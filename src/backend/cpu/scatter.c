@@ -6,13 +6,10 @@
 
 RG_FLOAT_BUILDS(rg_range_function, rg_scatter_work);
 
-enum { LEAST_WORK = 4096, SAMPLES = 64, ROW_ALIGNMENT = 16, READ_PAST_END = 32 };
+enum { LEAST_WORK = 4096, SAMPLES = 64, ROW_ALIGNMENT = 16 };
 
-void rg_scatter_reserve(rg_scatter *scatter, int64_t terms, bool several_chunks, rg_arena *arena) {
+void rg_reserve_host_cells(rg_scatter *scatter, bool several_chunks, rg_arena *arena) {
     size_t cells = (size_t)scatter->length * (size_t)rg_cells_per_row(scatter->width);
-    size_t term_bytes = (size_t)scatter->width * rg_dtype_size(scatter->precision);
-    scatter->term_index = rg_arena_take(arena, (size_t)terms * sizeof(int32_t));
-    scatter->term_value = rg_arena_take(arena, (size_t)terms * term_bytes + READ_PAST_END);
     scatter->cells = rg_arena_take(arena, cells * rg_cell_bytes(scatter->precision));
     scatter->totals =
         several_chunks ? rg_arena_take(arena, cells * RG_CELL_COLUMNS * sizeof(double)) : NULL;
@@ -49,7 +46,8 @@ static void run_phase(rg_scatter_chunk *chunk, rg_scatter_phase phase, int64_t c
     (void)rg_for_each(count, grain, rg_scatter_work[rg_simd_level()], chunk, NULL);
 }
 
-void rg_scatter_add(const rg_scatter *scatter, int64_t terms, bool first_chunk, bool last_chunk) {
+void rg_scatter_on_host(const rg_scatter *scatter, int64_t terms, bool first_chunk,
+                        bool last_chunk) {
     rg_scatter_chunk chunk = {
         .scatter = scatter, .terms = terms, .sparse = terms < scatter->length};
     int64_t useful = RG_MIN(scatter->length / ROW_ALIGNMENT, terms / LEAST_WORK);

@@ -28,11 +28,6 @@
 /* The selected level's position in RG_EACH_LEVEL. */
 int rg_simd_level(void);
 
-/* In a kernel file: the name of this build's entry point. */
-#define RG_ENTRY(name) RG_JOIN(name, RG_BUILD)
-#define RG_JOIN(name, build) RG_JOIN_EXPANDED(name, build)
-#define RG_JOIN_EXPANDED(name, build) name##_##build
-
 #define RG_DECLARE_FLOAT(level, type, name) type name##_##level##_f32;
 #define RG_DECLARE_BOTH(level, type, name) type name##_##level##_f32, name##_##level##_f64;
 #define RG_LIST_FLOAT(level, type, name) name##_##level##_f32,
@@ -47,5 +42,10 @@ int rg_simd_level(void);
 #define RG_BUILDS(type, name)                                                                      \
     RG_EACH_LEVEL(RG_DECLARE_BOTH, type, name)                                                     \
     static type *const name[RG_MAX_SIMD_LEVELS][2] = {RG_EACH_LEVEL(RG_LIST_BOTH, type, name)}
+
+/* Defines `name`, the rg_row_kernel of that entry point. */
+#define RG_ROW_BUILDS(name)                                                                        \
+    RG_EACH_LEVEL(RG_DECLARE_BOTH, rg_kernel, name)                                                \
+    static const rg_row_kernel name = {#name, {RG_EACH_LEVEL(RG_LIST_BOTH, rg_kernel, name)}}
 
 #endif

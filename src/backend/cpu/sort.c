@@ -1,5 +1,5 @@
 /* Radix sort and prefix sums, each over a fixed number of slices that threads share. */
-#include "backend/backend.h"
+#include "backend/cpu/sort.h"
 
 #include <string.h>
 
@@ -35,17 +35,17 @@ static void place_by_digit(void *data, int64_t begin, int64_t end) {
     }
 }
 
-void rg_sort(uint64_t *keys, int32_t *values, int64_t count, int key_bits, rg_arena *arena) {
+void rg_sort_on_host(const rg_sorting *sorting, rg_arena *arena) {
+    int64_t count = sorting->count;
+    int key_bits = sorting->key_bits;
     /* An even number of passes ends in the caller's arrays. */
     int passes = (key_bits + 2 * MAX_DIGIT_BITS - 1) / (2 * MAX_DIGIT_BITS) * 2;
     int64_t slice = slice_length(count), slices = (count + slice - 1) / slice;
-    uint64_t *key_arrays[2] = {keys, rg_arena_take(arena, (size_t)count * sizeof *keys)};
-    int32_t *value_arrays[2] = {values, rg_arena_take(arena, (size_t)count * sizeof *values)};
     uint32_t *counts = rg_arena_take(arena, ((size_t)slices << MAX_DIGIT_BITS) * sizeof *counts);
     for (int k = 0; k < passes && !arena->measuring; k++) {
         int digit_bits = (key_bits + passes - 1) / passes, from = k % 2;
-        sort_pass pass = {.keys = {key_arrays[from], key_arrays[!from]},
-                          .values = {value_arrays[from], value_arrays[!from]},
+        sort_pass pass = {.keys = {sorting->keys[from], sorting->keys[!from]},
+                          .values = {sorting->values[from], sorting->values[!from]},
                           .counts = counts,
                           .slice = slice,
                           .shift = k * digit_bits,
@@ -83,7 +83,7 @@ static void scan_slice(void *data, int64_t begin, int64_t end) {
         pass->values[i] = sum += pass->values[i];
 }
 
-void rg_scan(int32_t *values, int64_t count) {
+void rg_scan_on_host(int32_t *values, int64_t count) {
     scan_pass pass = {.values = values, .slice = slice_length(count)};
     (void)rg_for_each(count, pass.slice, sum_slice, &pass, NULL);
     for (int s = 0; s < MAX_SLICES; s++)

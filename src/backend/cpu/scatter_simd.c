@@ -15,7 +15,7 @@ typedef struct cell {
     words sum[];
 } cell;
 
-enum { KEPT_BITS = 39, BATCH = 512, LEAST_DOUBLE_EXPONENT = 2 * KEPT_BITS + 2 };
+enum { BATCH = 512, LEAST_DOUBLE_EXPONENT = 2 * RG_KEPT_BITS + 2 };
 
 typedef enum step { CLEAR, FIND_LARGEST, ADD, FOLD } step;
 
@@ -71,9 +71,9 @@ RG_KERNEL words unit_bits(const layout *l, exponents largest) {
     largest = l->is_double ? larger_exponents(largest, least + LEAST_DOUBLE_EXPONENT)
                            : largest + (1023 - 127);
 #if RG_VECTOR_BYTES >= 32
-    return (words)_mm256_cvtepu32_epi64((__m128i)(largest - KEPT_BITS)) << 52;
+    return (words)_mm256_cvtepu32_epi64((__m128i)(largest - RG_KEPT_BITS)) << 52;
 #else
-    return __builtin_convertvector(largest - KEPT_BITS, words) << 52;
+    return __builtin_convertvector(largest - RG_KEPT_BITS, words) << 52;
 #endif
 }
 

@@ -166,13 +166,6 @@ RG_KERNEL unsigned find_candidates(const walker *w) {
     return candidates;
 }
 
-/* Orders hits by t, then id. A positive float's bits order as it does, and no hit sorts first. */
-RG_KERNEL uint64_t rank(float t, int32_t id) {
-    uint32_t bits;
-    memcpy(&bits, &t, sizeof bits);
-    return (uint64_t)bits << 32 | ((uint32_t)id + 1);
-}
-
 RG_KERNEL real read_each(const float *const *rows, size_t index) {
     real values = R(0);
 #pragma GCC unroll 8
@@ -260,27 +253,6 @@ static __attribute__((noinline)) void measure_contacts(const search *s, contacts
             c->t[i] = INFINITY;
 }
 
-/* Leaves come roughly from near to far, so most hits go to the end of their list. Once that has
- * overflowed, nothing beyond its last hit matters. */
-RG_KERNEL void list_hit(const rg_hit_lists *lists, int64_t row, walker *w, float t, int32_t id) {
-    int32_t *ids = lists->ids + row * lists->capacity;
-    float *ts = lists->t + row * lists->capacity;
-    int32_t place = w->id = RG_MIN(w->id + 1, lists->capacity);
-    for (; place > 0 && rank(t, id) < rank(ts[place - 1], ids[place - 1]); place--)
-        if (place < lists->capacity) {
-            ts[place] = ts[place - 1];
-            ids[place] = ids[place - 1];
-        }
-    if (place < lists->capacity) {
-        ts[place] = t;
-        ids[place] = id;
-    }
-    if (w->id == lists->capacity) {
-        w->ray.best = lists->capacity ? ts[lists->capacity - 1] : 0;
-        cull_stack(&w->cursor, w->ray.best);
-    }
-}
-
 RG_KERNEL void keep_best(const search *s, walker *w, float t, int32_t id) {
     cursor *c = &w->cursor;
     if (s->any_hit) {
@@ -314,12 +286,13 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
     c.count = found;
     search copy = *s; /* so that the original can stay in registers */
     measure_contacts(&copy, &c);
-    if (!s->any_hit && s->segments && s->segments->lists) {
+    if (!s->any_hit && s->segments && s->segments->lists_hits) {
         for (int i = 0; i < found; i++) {
             walker *w = walker_of(&c, i);
-            if (c.t[i] <= w->ray.best)
-                list_hit(s->segments->lists, s->groups->begin + w->ray.row, w, c.t[i],
-                         id_of(s, &c, i));
+            if (c.t[i] <= w->ray.best &&
+                add_to_hit_list(&s->segments->lists, s->groups->begin + w->ray.row, c.t[i],
+                                id_of(s, &c, i), &w->id, &w->ray.best))
+                cull_stack(&w->cursor, w->ray.best);
         }
         return;
     }

@@ -1,8 +1,7 @@
 /* Lists triangles for the builder, and fills their leaves. */
 #define RG_EIGHT_LANES_AT_MOST
 
-#include "accel/triangle.h"
-#include "accel/triangle_leaf.h"
+#include "accel/flat_triangle.h"
 #include "backend/cpu/simd.h"
 #include "math/lane_memory.h"
 
@@ -23,32 +22,17 @@ RG_KERNEL rg_quad corner_of(const rg_triangles *t, int64_t face, int corner) {
 
 void RG_ENTRY(rg_list_triangles)(const void *data, int64_t begin, int64_t end, rg_item *items) {
     const rg_triangles *t = data;
-    const rg_face_run *run = t->runs;
+    const rg_id_run *run = t->runs;
     for (int64_t span = t->run_count; span > 1; span -= span / 2)
         run += run[span / 2].before <= begin ? span / 2 : 0;
     for (int64_t i = begin; i < end; i++) {
         while (run[1].before <= i)
             run++;
-        int64_t face = run->first_face + (i - run->before);
+        int64_t face = run->first_id + (i - run->before);
         rg_quad a = corner_of(t, face, 0), b = corner_of(t, face, 1), c = corner_of(t, face, 2);
         rg_box box = {rg_quad_min(rg_quad_min(a, b), c), rg_quad_max(rg_quad_max(a, b), c)};
         items[i] = rg_make_item(box, (int32_t)face);
     }
-}
-
-/* Rounding to float32 can give a float64 triangle an area that it does not have. */
-static bool has_zero_area_in_double(const rg_triangles *t, int64_t face) {
-    const double *v = t->vertices;
-    const int32_t *corners = t->faces + 3 * face;
-    double edges[2][3];
-    for (int k = 0; k < 2; k++)
-        for (int axis = 0; axis < 3; axis++)
-            edges[k][axis] =
-                v[3 * (int64_t)corners[k + 1] + axis] - v[3 * (int64_t)*corners + axis];
-    bool zero = true;
-    for (int k = 0; k < 3; k++)
-        zero &= edges[0][k] * edges[1][(k + 1) % 3] == edges[1][k] * edges[0][(k + 1) % 3];
-    return zero;
 }
 
 /* Spare slots repeat the first triangle. Written without ?:, which compilers make a branch. */
@@ -83,17 +67,6 @@ RG_KERNEL mask gather_corners(const rg_triangles *t, bool is_double, const int32
         corners[k] = from_array(columns);
     }
     return is_double ? load_int_lanes(flat) != 0 : splat_int(0);
-}
-
-RG_KERNEL void keep_longest_side(mask flat, vec3 *c) {
-    real sides[3];
-    for (int k = 0; k < 3; k++)
-        sides[k] = largest_component(absolute3(sub(c[(k + 1) % 3], c[(k + 2) % 3])));
-    mask without_first = sides[0] > larger(sides[1], sides[2]);
-    vec3 end = pick3(without_first | (sides[1] > sides[2]), c[2], c[1]);
-    c[0] = pick3(flat & without_first, c[1], c[0]);
-    c[1] = pick3(flat, end, c[1]);
-    c[2] = pick3(flat, end, c[2]);
 }
 
 /* Lowers least[row][slot] to the leaf's low bounds and negated high ones. Returns box areas. */

@@ -82,7 +82,7 @@ RG_KERNEL mask may_straddle(const rg_wall *wall, const ray *r, const real *end_s
 /* The walls that any of the lanes need to look at. */
 RG_KERNEL uint64_t walls_in_question(const rg_ray_batch *batch, const ray *r, mask live,
                                      const real *end_sizes) {
-    const rg_walls *walls = &batch->world->walls;
+    const rg_walls *walls = batch->world->walls;
     if (!batch->segments)
         return (UINT64_C(1) << walls->count) - 1;
     uint64_t found = 0;
@@ -128,7 +128,7 @@ RG_KERNEL void list_suspects(const rg_walls *walls, uint64_t chosen, const probe
 RG_KERNEL real test_exactly(const rg_ray_batch *batch, const ray *r, ints wall) {
     dominant_axis axis = find_dominant_axis(r->direction);
     real values[12];
-    gather_rows(values, batch->world->walls.corners[0], wall, 12);
+    gather_rows(values, batch->world->walls->corners[0], wall, 12);
     vec3 corners[3];
 #pragma GCC unroll 3
     for (ptrdiff_t k = 0; k < 3; k++)
@@ -157,7 +157,7 @@ RG_KERNEL int find_hits(const rg_ray_batch *batch, ray_rows rows, ray *r, mask o
         if (!any_of(open))
             return rounds;
         tested = wall;
-        gather_int_rows(&ids, batch->world->walls.ids, wall, 1);
+        gather_int_rows(&ids, batch->world->walls->ids, wall, 1);
         real t = test_exactly(batch, r, wall);
         mask better =
             open & improves(batch, rows, t, pick_int(open, ids, splat_int(-1)), r->tmax, *id);
@@ -171,7 +171,7 @@ RG_KERNEL int find_hits(const rg_ray_batch *batch, ray_rows rows, ray *r, mask o
 /* Finds the hits of the rays that can meet only walls, if that pays. Returns the other lanes. */
 RG_KERNEL mask finish_among_walls(const rg_ray_batch *batch, ray_rows rows, ray *r, const probe *p,
                                   uint64_t chosen, mask open, ints *id, int *credit) {
-    const rg_walls *walls = &batch->world->walls;
+    const rg_walls *walls = batch->world->walls;
     vec3 inverse = invert_direction(r->direction);
     open &= enter_box(&batch->world->bounds, r, inverse) < R(INFINITY);
     mask busy = splat_int(0);
@@ -203,7 +203,7 @@ RG_KERNEL unsigned settle(const rg_ray_batch *batch, ray_rows rows, int *credit)
     uint64_t chosen = any_of(open) ? walls_in_question(batch, &r, open, sizes) : 0;
     probe p = make_probe(batch, &r, sizes);
     if (batch->blocked && !(batch->segments && batch->segments->ignored.ids)) {
-        mask blocked = surely_hits(&batch->world->walls, chosen, &p, open);
+        mask blocked = surely_hits(batch->world->walls, chosen, &p, open);
         id = pick_int(blocked, splat_int(0), id);
         open &= invert(blocked);
         *credit += SEARCH_COST * __builtin_popcount(mask_bits(blocked)) -

@@ -1,0 +1,78 @@
+/* How the indices of a task combine their results. Only rg_arrive orders other memory. */
+#ifndef RG_BACKEND_ATOMIC_H
+#define RG_BACKEND_ATOMIC_H
+
+#include "base/portable.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* rg_arrive counts up and returns the count before. What this index has written is then visible to
+ * later arrivals, who must read it through volatile pointers. rg_publish is a fence of that kind
+ * toward the host. */
+#if RG_HOST
+RG_KERNEL int32_t rg_arrive(int32_t *count) {
+    return (int32_t)__atomic_fetch_add((uint32_t *)count, 1, __ATOMIC_ACQ_REL);
+}
+RG_KERNEL void rg_publish(const char **place, const char *text) {
+    __atomic_store_n(place, text, __ATOMIC_RELEASE);
+}
+RG_KERNEL int32_t rg_exchange(int32_t *place, int32_t value) {
+    return __atomic_exchange_n(place, value, __ATOMIC_RELAXED);
+}
+RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
+    (void)__atomic_fetch_add(total, term, __ATOMIC_RELAXED);
+}
+
+#define RG_UPDATE(name, type, expression)                                                          \
+    RG_KERNEL void name(type *place, type value) {                                                 \
+        type old, next;                                                                            \
+        __atomic_load(place, &old, __ATOMIC_RELAXED);                                              \
+        do                                                                                         \
+            next = (expression);                                                                   \
+        while (!__atomic_compare_exchange(place, &old, &next, true, __ATOMIC_RELAXED,              \
+                                          __ATOMIC_RELAXED));                                      \
+    }
+RG_UPDATE(rg_raise, int32_t, old > value ? old : value)
+RG_UPDATE(rg_raise_word, uint64_t, old > value ? old : value)
+RG_UPDATE(rg_add_float, float, old + value)
+RG_UPDATE(rg_add_double, double, old + value)
+#else
+RG_KERNEL int32_t rg_arrive(int32_t *count) {
+    __threadfence();
+    int32_t before = atomicAdd(count, 1);
+    __threadfence();
+    return before;
+}
+RG_KERNEL void rg_publish(const char **place, const char *text) {
+    __threadfence_system();
+    *(const char *volatile *)place = text;
+}
+RG_KERNEL int32_t rg_exchange(int32_t *place, int32_t value) { return atomicExch(place, value); }
+RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
+    atomicAdd((unsigned long long *)total, term);
+}
+RG_KERNEL void rg_raise(int32_t *place, int32_t value) { atomicMax(place, value); }
+RG_KERNEL void rg_raise_word(uint64_t *place, uint64_t value) {
+    atomicMax((unsigned long long *)place, value);
+}
+RG_KERNEL void rg_add_float(float *total, float term) { atomicAdd(total, term); }
+RG_KERNEL void rg_add_double(double *total, double term) { atomicAdd(total, term); }
+#endif
+
+/* A word that orders as the number does, and is more than 0 unless that is NaN. */
+RG_KERNEL uint64_t rg_ordered_word(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
+}
+
+/* The reverse; 0 gives NaN. */
+RG_KERNEL double rg_ordered_value(uint64_t word) {
+    uint64_t bits = word >> 63 ? word ^ UINT64_C(1) << 63 : ~word;
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+#endif

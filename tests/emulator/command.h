@@ -1,0 +1,33 @@
+/* What an emulated device does. */
+#ifndef TESTS_EMULATOR_COMMAND_H
+#define TESTS_EMULATOR_COMMAND_H
+
+#include "base/provider.h"
+
+typedef enum action { MAP, UNMAP, COPY, RECEIVE, SEND, LAUNCH, SORT, SCAN, ANSWER } action;
+
+enum { PAGE = 4096, MOST_ARGUMENT_BYTES = 4096 };
+
+/* Only the arguments in use are stored and sent. */
+typedef struct command {
+    action action;
+    char *target;
+    const char *source;
+    size_t bytes, argument_bytes;
+    rg_task_function *function;
+    rg_span span;
+    rg_sorting sorting;
+    rg_scratch scratch;
+    _Alignas(16) char arguments[MOST_ARGUMENT_BYTES];
+} command;
+
+/* RECEIVE, SEND and ANSWER use the socket. False on failure. */
+bool execute(const command *c, int socket);
+
+bool send_all(int socket, const void *data, size_t bytes);
+bool receive_all(int socket, void *data, size_t bytes);
+
+/* A device's process. */
+_Noreturn void serve(int socket);
+
+#endif
