@@ -49,7 +49,15 @@ def main() -> None:
         "supporting": supporting.run(),
         **{area: importlib.import_module(f"areas.{area}").run() for area in AREAS},
     }
-    results = [result for name in arguments.only or groups for result in groups[name]]
+    results: list[Result] = []
+    try:
+        for name in arguments.only or groups:
+            results.extend(groups[name])
+    finally:
+        _report(results)
+
+
+def _report(results: list[Result]) -> None:
     settings = rg.capabilities()
     print(f"{settings['threads']} threads, {settings['simd_level']}; rows with a target come first")
     print(f"{'ratio':>7} {'target':<11} {'task':<58} {'raygrad':>9} {'peer':>9}")

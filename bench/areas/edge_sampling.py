@@ -139,9 +139,11 @@ def _compare(name: str, mesh: rg.Mesh, count: int) -> Iterator[Result]:
         def their_backward(theirs: Any = theirs) -> None:
             backward(*theirs())
 
-        weight, x_dot_n = theirs()[:2]
-        tolerance = 0.01 if kind == "primary" else 0.01 + 20 / count**0.5
-        _agree(ours(scene).weight.sum(), weight.expand_as(x_dot_n).sum(), tolerance)
+        torch.manual_seed(0)
+        with torch.no_grad():
+            totals = [w.expand_as(x).sum().item() for w, x, *_ in (theirs() for _ in range(8))]
+        spread = 4 * np.std(totals, ddof=1) / np.mean(totals)
+        _agree(ours(scene).weight.sum(), np.mean(totals), 0.01 + spread)
         forward = best_time(lambda ours=ours: ours(scene), 0.2)
         yield Result(title, forward, best_time(torch.no_grad()(theirs), 0.2), "plain PyTorch")
         times = best_time(our_backward, 0.2), best_time(their_backward, 0.2)

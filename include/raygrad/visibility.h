@@ -95,8 +95,8 @@ typedef struct rg_penetration {
     double strict;    /* 1: if the call has failed, every row is inert but for `overflow` */
     uint64_t version; /* set by the forward call, and checked by the others */
 
-    uint32_t
-        *status; /* optional: gains `status_bit` if the call has failed, and is never cleared */
+    /* Optional, on the CPU: gains `status_bit` if the call has failed, and is never cleared. */
+    uint32_t *status;
     uint32_t status_bit;
 } rg_penetration;
 

@@ -20,14 +20,14 @@ RG_KERNEL void clear_results(int32_t *ids, scalar *distances, int32_t count, sca
         distances[i] = distance;
 }
 
-static inline bool is_worse(heap h, int64_t place, scalar distance, int32_t id) {
+RG_INLINE bool is_worse(heap h, int64_t place, scalar distance, int32_t id) {
     if (h.by_id)
         return (uint32_t)h.ids[place] > (uint32_t)id;
     return (h.distances[place] > distance) |
            ((h.distances[place] == distance) & (h.ids[place] > id));
 }
 
-static inline void replace_top(heap h, scalar distance, int32_t id) {
+RG_INLINE void replace_top(heap h, scalar distance, int32_t id) {
     int64_t place = 0;
     for (int64_t child = 1; child < h.size; place = child, child = 2 * child + 1) {
         child += child + 1 < h.size && is_worse(h, child + 1, h.distances[child], h.ids[child]);
@@ -40,13 +40,13 @@ static inline void replace_top(heap h, scalar distance, int32_t id) {
     h.ids[place] = id;
 }
 
-static inline void offer_to_heap(heap h, scalar distance, int32_t id) {
+RG_INLINE void offer_to_heap(heap h, scalar distance, int32_t id) {
     if (is_worse(h, 0, distance, id))
         replace_top(h, distance, id);
 }
 
 /* Leaves the best first, and infinity in the empty places. */
-static inline void sort_heap(heap h) {
+RG_INLINE void sort_heap(heap h) {
     while (h.size--) {
         scalar top = h.distances[0];
         int32_t top_id = h.ids[0];

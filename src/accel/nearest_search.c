@@ -28,14 +28,25 @@ static void search_range(void *data, int64_t begin, int64_t end) {
     l->function(l->batch, begin, end);
 }
 
+static rg_status find(const rg_nearest_batch *batch, bool of_segments, int64_t rows,
+                      const rg_watch *watch, rg_arena *arena) {
+    if (arena->queue)
+        rg_launch_nearest(batch, of_segments, rows, arena);
+    if (arena->queue || arena->measuring)
+        return RG_OK;
+    launch l = {(of_segments ? rg_nearest_segments : rg_nearest_triangles)[rg_simd_level()], batch};
+    return rg_for_each(rows, rg_query_grain(rows, batch->k), search_range, &l, watch);
+}
+
 rg_status rg_find_nearest_triangles(const rg_nearest_batch *batch, int64_t rows,
-                                    const rg_watch *watch) {
-    launch l = {rg_nearest_triangles[rg_simd_level()], batch};
-    return rg_for_each(rows, rg_query_grain(rows, 1), search_range, &l, watch);
+                                    const rg_watch *watch, rg_arena *arena) {
+    return find(batch, false, rows, watch, arena);
 }
 
 rg_status rg_find_nearest_segments(const rg_nearest_batch *batch, int64_t rows,
-                                   const rg_watch *watch) {
-    launch l = {rg_nearest_segments[rg_simd_level()], batch};
-    return rg_for_each(rows, rg_query_grain(rows, batch->k), search_range, &l, watch);
+                                   const rg_watch *watch, rg_arena *arena) {
+    rg_nearest_batch own = *batch;
+    if (own.k > (arena->queue ? 1 : RG_MOST_LISTED)) /* for heaps */
+        own.distances = rg_arena_take(arena, (size_t)(rows * own.k) * sizeof(float));
+    return find(&own, true, rows, watch, arena);
 }

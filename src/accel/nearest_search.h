@@ -23,11 +23,9 @@ typedef struct rg_nearest_batch {
     rg_queries queries;
     rg_port_data directions, tmax; /* optional; they make the queries rays */
     int32_t k;
-    double limit; /* squared distances must be less */
-    /* [rows, k]: -1 and infinity where there are too few. The squared distances are in the
-     * precision of the search, and may be NULL if k is at most RG_MOST_LISTED. */
-    int32_t *ids;
-    void *distances;
+    double limit;    /* squared distances must be less */
+    int32_t *ids;    /* [rows, k]: -1 where there are too few */
+    void *distances; /* the search's own scratch */
 } rg_nearest_batch;
 
 /* So many results are kept in a sorted list, and more in a heap. */
@@ -35,11 +33,15 @@ enum { RG_MOST_LISTED = 32 };
 
 typedef void rg_nearest_function(const rg_nearest_batch *batch, int64_t begin, int64_t end);
 
-/* These spread the rows over the threads. The world holds triangles, with k = 1, or segments. */
+/* These take the rows on any device. The world holds triangles, with k = 1, or segments. */
 rg_status rg_find_nearest_triangles(const rg_nearest_batch *batch, int64_t rows,
-                                    const rg_watch *watch);
+                                    const rg_watch *watch, rg_arena *arena);
 rg_status rg_find_nearest_segments(const rg_nearest_batch *batch, int64_t rows,
-                                   const rg_watch *watch);
+                                   const rg_watch *watch, rg_arena *arena);
+
+/* Their part for a CUDA device. */
+void rg_launch_nearest(const rg_nearest_batch *batch, bool of_segments, int64_t rows,
+                       rg_arena *arena);
 
 /* A world of one tree. */
 rg_world rg_world_of(const rg_tree *tree);

@@ -1,9 +1,8 @@
 /* Finds the segments nearest to each point or ray. */
 #define RG_EIGHT_LANES_AT_MOST
 
-#include "accel/closest.h"
-#include "accel/point_query.h"
 #include "accel/ranking.h"
+#include "accel/ray_query.h"
 #include "accel/segment_leaf.h"
 #include "backend/cpu/simd.h"
 
@@ -21,24 +20,6 @@ typedef struct search {
     bool rays, single;
 } search;
 
-/* Scales the direction to about unit length by a power of two, which changes no rounding. */
-RG_KERNEL bool read_direction(const rg_nearest_batch *batch, int64_t row, walker *w) {
-    float size = 0;
-    bool finite = true;
-    for (int k = 0; k < 3; k++) {
-        w->direction[k] = (float)query_value(&batch->queries, &batch->directions, row, k);
-        finite &= fabsf(w->direction[k]) <= 0x1p80F;
-        size = RG_MAX(size, fabsf(w->direction[k]));
-    }
-    real to_unit = unit_scale(splat(size));
-    for (int k = 0; k < 3; k++)
-        w->direction[k] *= LANE(to_unit, 0);
-    float tmax =
-        batch->tmax.value ? (float)query_value(&batch->queries, &batch->tmax, row, 0) : INFINITY;
-    w->reach = tmax / LANE(to_unit, 0);
-    return finite && size >= 0x1p-80F && tmax >= 0;
-}
-
 RG_KERNEL bool start_query(search *s, walker *w) {
     const rg_nearest_batch *batch = s->batch;
     int32_t k = s->single ? 1 : batch->k;
@@ -47,7 +28,7 @@ RG_KERNEL bool start_query(search *s, walker *w) {
         int32_t *ids = batch->ids + row * k;
         float *distances = batch->distances ? (float *)batch->distances + row * k : NULL;
         if (read_query(&batch->queries, row, w->point) &&
-            (!s->rays || read_direction(batch, row, w))) {
+            (!s->rays || read_direction(batch, row, w->direction, &w->reach))) {
             start_ranking(&w->ranking, k, (float)RG_MIN(batch->limit, FLT_MAX), ids, distances);
             return true;
         }
@@ -58,27 +39,12 @@ RG_KERNEL bool start_query(search *s, walker *w) {
 
 RG_KERNEL void finish_query(search *s, const walker *w) { finish_ranking(&w->ranking, s->single); }
 
-/* The ray lies behind the plane through its point nearest to a box's center, so the box's distance
- * from that plane is a bound. `error` covers the rounding here and in approach_ray. */
-RG_KERNEL real least_squared_distance_from_ray(boxes b, const walker *w) {
-    vec3 origin = splat_point(w->point), direction = splat_point(w->direction);
-    vec3 ones = make3(R(1), R(1), R(1)), half = scale(sub(b.high, b.low), R(0.5));
-    vec3 center = add(sub(b.low, origin), half);
-    real along = clamp_to(dot(center, direction) / squared_length(direction), splat(w->reach));
-    vec3 gap = add_scaled(center, direction, -along);
-    real size = dot(half, ones), error = (dot(absolute3(center), ones) + size) * R(0x1p-20);
-    real length = root(squared_length(gap));
-    real least = length - (dot(absolute3(gap), half) + R(2) * error * size) / length - R(2) * error;
-    least = larger(least, R(0));
-    return pick(size >= R(0), least * least, R(INFINITY));
-}
-
 RG_KERNEL void step_node(search *s, walker *w) {
     _Alignas(32) float distances[RG_WIDTH];
     unsigned selected = 0;
     for (int first = 0; first < RG_WIDTH; first += RG_LANES) {
         boxes b = load_boxes(w->cursor.at, first, NULL);
-        real least = s->rays ? least_squared_distance_from_ray(b, w)
+        real least = s->rays ? least_squared_distance_from_ray(b, w->point, w->direction, w->reach)
                              : least_squared_distance(b, splat_point(w->point));
         store_lanes(distances + first, least);
         selected |= mask_bits(least <= splat(w->ranking.worst)) << first;

@@ -43,8 +43,10 @@ RG_KERNEL bool start_query(search *s, walker *w) {
         start_ranking(&w->ranking, 1, s->limit, batch->ids + row, NULL);
         batch->ids[row] = -1;
         if (!read_query(&batch->queries, row, w->point) ||
-            !start_in_part(&batch->queries, row, s->two_levels, &w->part, &w->instance, &w->cursor))
+            !start_in_part(&batch->queries, row, s->two_levels, &w->part, &w->instance))
             continue;
+        if (w->instance)
+            w->cursor.at = w->cursor.tree = w->instance->tree;
         return !w->instance || enter(s, w, w->instance);
     }
     return false;

@@ -3,10 +3,10 @@
 #ifndef RG_ACCEL_POINT_QUERY_H
 #define RG_ACCEL_POINT_QUERY_H
 
-#include "accel/cursor.h"
 #include "accel/nearest_search.h"
 #include "accel/triangle_leaf.h"
 #include "base/array.h"
+#include "math/lane_memory.h"
 #include "math/vector.h"
 
 RG_KERNEL double query_value(const rg_queries *q, const rg_port_data *field, int64_t row, int k) {
@@ -26,19 +26,18 @@ RG_KERNEL bool read_query(const rg_queries *q, int64_t row, float point[3]) {
     return usable;
 }
 
-/* Confines a query that is not inert to its part, if it has one. False if that is empty. */
+/* Confines a query that is not inert to its part, if it has one, and gives the instance
+ * to start in, if any. False if the part is empty. */
 RG_KERNEL bool start_in_part(const rg_queries *q, int64_t row, bool two_levels, rg_part *part,
-                             const rg_instance **instance, cursor *c) {
-    const int32_t *numbers = q->part_numbers.value;
+                             const rg_instance **instance) {
+    const int32_t *numbers = (const int32_t *)q->part_numbers.value;
     *part = numbers ? q->parts[numbers[q->part_numbers.broadcast ? 0 : row]]
                     : (rg_part){0, INT32_MAX, -1};
     *instance = NULL;
     if (part->first_id == part->end_id)
         return false;
-    if (two_levels && numbers) {
+    if (two_levels && numbers)
         *instance = &q->world->instances[part->instance];
-        c->at = c->tree = (*instance)->tree;
-    }
     return true;
 }
 
@@ -52,6 +51,14 @@ RG_KERNEL vec3 load_columns(const float (*columns)[RG_WIDTH], ptrdiff_t step, in
 /* The same arithmetic as map_point. */
 RG_KERNEL real placed_coordinate(const float row[4], real x, real y, real z) {
     return x * row[0] + y * row[1] + z * row[2] + row[3];
+}
+
+/* `instance` may be NULL. */
+RG_KERNEL vec3 placed_corner(const rg_instance *instance, vec3 c) {
+    return instance ? make3(placed_coordinate(instance->to_world[0], c.x, c.y, c.z),
+                            placed_coordinate(instance->to_world[1], c.x, c.y, c.z),
+                            placed_coordinate(instance->to_world[2], c.x, c.y, c.z))
+                    : c;
 }
 
 typedef struct boxes {
@@ -85,13 +92,8 @@ RG_KERNEL mask load_triangles(const char *at, int first, const rg_instance *inst
                               int32_t id_offset, const rg_part *part, vec3 *corners) {
     const rg_triangle_leaf *leaf = (const rg_triangle_leaf *)at;
 #pragma GCC unroll 3
-    for (int k = 0; k < 3; k++) {
-        vec3 c = corners[k] = load_columns(leaf->corners[k], 1, first);
-        if (instance)
-            corners[k] = make3(placed_coordinate(instance->to_world[0], c.x, c.y, c.z),
-                               placed_coordinate(instance->to_world[1], c.x, c.y, c.z),
-                               placed_coordinate(instance->to_world[2], c.x, c.y, c.z));
-    }
+    for (int k = 0; k < 3; k++)
+        corners[k] = placed_corner(instance, load_columns(leaf->corners[k], 1, first));
     ints ids = load_int_lanes(leaf->ids + first);
     return (ids >= 0) & (ids + id_offset >= part->first_id) & (ids + id_offset < part->end_id);
 }

@@ -1,6 +1,7 @@
-/* Fills the leaves of radix trees over triangles and instances. */
+/* Fills the leaves of radix trees over triangles, segments and instances. */
 #include "accel/flat_triangle.h"
 #include "accel/radix_walk.h"
+#include "accel/segment_leaf.h"
 #include "backend/task.h"
 #include "base/array.h"
 
@@ -40,6 +41,27 @@ RG_KERNEL void fit_triangles(const triangle_fitting *f, int64_t place) {
 
 RG_TASK(fit_triangles, triangle_fitting)
 
+typedef struct segment_fitting {
+    rg_radix_tree tree;
+    rg_segments segments;
+} segment_fitting;
+
+RG_KERNEL void fit_segments(const segment_fitting *f, int64_t place) {
+    rg_lone_segment *leaf = (rg_lone_segment *)rg_radix_leaf(&f->tree, place);
+    const float *given = (const float *)&f->segments.all[leaf->id];
+    bool shown = !f->segments.shown || f->segments.shown[leaf->id];
+    for (int k = 0; k < 6; k++)
+        leaf->ends[k / 3][k % 3] = shown ? given[k + k / 3] : NAN;
+    vec3 a = from_array(given), b = from_array(given + 4),
+         far = make3(INFINITY, INFINITY, INFINITY);
+    rg_fit_upward(&f->tree, place,
+                  rg_leaf_subtree(leaf->id, pick3(shown, smaller3(a, b), far),
+                                  pick3(shown, larger3(a, b), negate(far)),
+                                  dot(sub(b, a), sub(b, a))));
+}
+
+RG_TASK(fit_segments, segment_fitting)
+
 typedef struct instance_fitting {
     rg_radix_tree tree;
     const rg_instance *instances;
@@ -60,6 +82,10 @@ RG_TASK(fit_instances, instance_fitting)
 void rg_fit_lone_triangles(const void *data, const rg_radix_tree *tree, rg_arena *arena) {
     launch_fit_triangles(arena, tree->count,
                          &(triangle_fitting){*tree, *(const rg_triangles *)data});
+}
+
+void rg_fit_lone_segments(const void *data, const rg_radix_tree *tree, rg_arena *arena) {
+    launch_fit_segments(arena, tree->count, &(segment_fitting){*tree, *(const rg_segments *)data});
 }
 
 static void fit_lone_instances(const void *data, const rg_radix_tree *tree, rg_arena *arena) {

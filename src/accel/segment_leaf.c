@@ -36,5 +36,13 @@ static float refit_segments(const void *data, char *tree, rg_node *node, int fir
 }
 
 rg_primitives rg_segment_primitives(const rg_segments *segments, int64_t count) {
-    return (rg_primitives){count, sizeof(rg_segment_leaf), segments, list_segments, refit_segments};
+    size_t leaf_bytes =
+        segments->device == RG_CPU ? sizeof(rg_segment_leaf) : sizeof(rg_lone_segment);
+    return (rg_primitives){count,
+                           leaf_bytes,
+                           segments,
+                           list_segments,
+                           refit_segments,
+                           .device = segments->device,
+                           .fit = rg_fit_lone_segments};
 }

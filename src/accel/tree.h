@@ -22,7 +22,7 @@ typedef struct rg_node {
     uint32_t order[RG_WIDTH];  /* by ray octant: the slots from far to near, four bits each */
 } rg_node;
 
-static inline size_t rg_child_offset(uint32_t child) { return (size_t)(child >> 3) * 64; }
+RG_INLINE size_t rg_child_offset(uint32_t child) { return (size_t)(child >> 3) * 64; }
 
 /* One block: the nodes in depth-first order, root first, then the leaves. */
 typedef struct rg_tree {

@@ -3,6 +3,7 @@
 #define RG_ACCEL_TRIANGLE_LEAF_H
 
 #include "accel/tree.h"
+#include "base/buffer.h"
 
 /* Unused slots have NaN corners. A triangle without area is its longest side, (a, b, b), which no
  * ray hits. */
@@ -30,6 +31,9 @@ typedef struct rg_triangles {
 } rg_triangles;
 
 rg_primitives rg_triangle_primitives(const rg_triangles *triangles);
+
+/* Leaves in the host's part of `list` the number of triangles without area, then their ids. */
+rg_status rg_list_flat_triangles(const rg_tree *tree, rg_buffer *list);
 
 void rg_fit_lone_triangles(const void *data, const struct rg_radix_tree *tree, rg_arena *arena);
 

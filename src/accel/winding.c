@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "backend/cpu/simd.h"
+#include "base/device.h"
 
 #include <string.h>
 
@@ -140,6 +141,27 @@ rg_status rg_build_rim(rg_rim *rim, const rg_segment *segments, const int32_t *p
     if (!allocated)
         return RG_OUT_OF_MEMORY;
     return rim->count < LEAST_FOR_A_TREE ? RG_OK : build_tree(rim);
+}
+
+rg_status rg_publish_rim(const rg_rim *rim, int64_t part_count, int32_t device, rg_buffer *block,
+                         rg_rim *copy) {
+    enum { PARTS = 4 };
+    void *places[PARTS] = {rim->segments, rim->part_offsets, rim->tree.memory, rim->moments};
+    size_t sizes[PARTS] = {(size_t)rim->count * sizeof *rim->segments,
+                           (size_t)(part_count + 1) * sizeof *rim->part_offsets, rim->tree.bytes,
+                           (size_t)rim->tree.node_count * sizeof *rim->moments};
+    rg_arena arena = rg_measuring_arena();
+    for (int k = 0; k < PARTS; k++)
+        (void)rg_arena_take(&arena, sizes[k]);
+    RG_TRY(rg_buffer_reserve_on(block, device, rg_arena_bytes_needed(&arena)));
+    arena = rg_arena_over(rg_buffer_on(block, device));
+    for (int k = 0; k < PARTS; k++) {
+        const void *source = places[k];
+        places[k] = source ? rg_arena_take(&arena, sizes[k]) : NULL;
+        RG_TRY(rg_transfer(device, places[k], source, sizes[k]));
+    }
+    *copy = (rg_rim){places[0], NULL, rim->count, places[1], {places[2]}, places[3]};
+    return RG_OK;
 }
 
 void rg_release_rim(rg_rim *rim) {

@@ -10,6 +10,7 @@
 
 #include "accel/nearest_search.h"
 #include "accel/segment_leaf.h"
+#include "base/buffer.h"
 
 /* What stands for the segments in each slot of a node, seen from afar. With e a segment's vector
  * and m its midpoint from the center of the slot's box: the sums of e and of e m', for x and y. */
@@ -33,6 +34,10 @@ rg_status rg_build_rim(rg_rim *rim, const rg_segment *segments, const int32_t *p
                        int64_t count, int64_t part_count);
 void rg_release_rim(rg_rim *rim);
 
+/* Copies what searches need into a device's `block`, and makes `copy` a view of that. */
+rg_status rg_publish_rim(const rg_rim *rim, int64_t part_count, int32_t device, rg_buffer *block,
+                         rg_rim *copy);
+
 typedef enum rg_winding_mode {
     RG_WINDING_EXACT,
     RG_WINDING_ESTIMATE, /* distant parts of the rim count by their moments */
@@ -49,5 +54,9 @@ typedef struct rg_winding_batch {
 typedef void rg_winding_function(const rg_winding_batch *batch, int64_t begin, int64_t end,
                                  float *results);
 rg_winding_function rg_find_windings;
+
+/* The same for all rows, on a CUDA device. */
+void rg_launch_windings(const rg_winding_batch *batch, int64_t rows, float *results,
+                        rg_arena *arena);
 
 #endif

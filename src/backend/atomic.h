@@ -9,7 +9,7 @@
 
 /* rg_arrive counts up and returns the count before. What this index has written is then visible to
  * later arrivals, who must read it through volatile pointers. rg_publish is a fence of that kind
- * toward the host. */
+ * toward the host. rg_claim takes a place that holds -1, and returns what it held. */
 #if RG_HOST
 RG_KERNEL int32_t rg_arrive(int32_t *count) {
     return (int32_t)__atomic_fetch_add((uint32_t *)count, 1, __ATOMIC_ACQ_REL);
@@ -19,6 +19,12 @@ RG_KERNEL void rg_publish(const char **place, const char *text) {
 }
 RG_KERNEL int32_t rg_exchange(int32_t *place, int32_t value) {
     return __atomic_exchange_n(place, value, __ATOMIC_RELAXED);
+}
+RG_KERNEL int32_t rg_claim(int32_t *place, int32_t value) {
+    int32_t before = -1;
+    (void)__atomic_compare_exchange_n(place, &before, value, false, __ATOMIC_RELAXED,
+                                      __ATOMIC_RELAXED);
+    return before;
 }
 RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
     (void)__atomic_fetch_add(total, term, __ATOMIC_RELAXED);
@@ -49,6 +55,7 @@ RG_KERNEL void rg_publish(const char **place, const char *text) {
     *(const char *volatile *)place = text;
 }
 RG_KERNEL int32_t rg_exchange(int32_t *place, int32_t value) { return atomicExch(place, value); }
+RG_KERNEL int32_t rg_claim(int32_t *place, int32_t value) { return atomicCAS(place, -1, value); }
 RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
     atomicAdd((unsigned long long *)total, term);
 }

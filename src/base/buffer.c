@@ -27,6 +27,13 @@ rg_status rg_buffer_publish(rg_buffer *buffer, int32_t device, size_t first, siz
                        : RG_OK;
 }
 
+rg_status rg_buffer_fetch(rg_buffer *buffer, int32_t device, size_t bytes) {
+    if (device == RG_CPU)
+        return RG_OK;
+    RG_TRY(rg_buffer_reserve(buffer, bytes));
+    return rg_transfer(device, buffer->data, buffer->on_device, bytes);
+}
+
 void rg_buffer_release(rg_buffer *buffer, int32_t device) {
     rg_device_free(RG_CPU, buffer->data);
     rg_device_free(device, buffer->on_device);

@@ -23,6 +23,9 @@ static inline rg_status rg_buffer_reserve(rg_buffer *buffer, size_t bytes) {
 /* Copies the host's bytes from `first` to `end` to the device, making room there. */
 rg_status rg_buffer_publish(rg_buffer *buffer, int32_t device, size_t first, size_t end);
 
+/* The reverse, for the first `bytes`. */
+rg_status rg_buffer_fetch(rg_buffer *buffer, int32_t device, size_t bytes);
+
 void rg_buffer_release(rg_buffer *buffer, int32_t device);
 
 #endif

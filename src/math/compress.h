@@ -7,7 +7,13 @@
 /* For each 8-bit mask, the positions of its set bits, lowest first. */
 extern const uint8_t rg_set_bit_positions[256][8];
 
-RG_KERNEL int count_bits(unsigned bits) { return __builtin_popcount(bits); }
+RG_KERNEL int count_bits(unsigned bits) {
+#if RG_HOST
+    return __builtin_popcount(bits);
+#else
+    return __popc(bits);
+#endif
+}
 
 #if RG_VECTOR_BYTES >= 32
 typedef int32_t eight_ints __attribute__((vector_size(32)));

@@ -88,6 +88,26 @@ static rg_status append_sorted(rg_scene *scene, int64_t shape, const rg_sides *s
     return RG_OK;
 }
 
+void *rg_sort_mesh_sides(const rg_scene *scene, const rg_scene_mesh *mesh, bool welded,
+                         rg_sides *sides) {
+    const int32_t *faces = (const int32_t *)scene->faces.data + 3 * mesh->first_face;
+    size_t face_bytes = (size_t)mesh->face_count * 3 * sizeof *faces;
+    rg_arena arena = rg_measuring_arena();
+    (void)rg_arena_take(&arena, face_bytes);
+    (void)rg_sort_sides(faces, mesh->face_count, &arena);
+    void *block = rg_allocate(rg_arena_bytes_needed(&arena));
+    if (!block)
+        return NULL;
+    arena = rg_arena_over(block);
+    int32_t *own = rg_arena_take(&arena, face_bytes);
+    for (int64_t i = 0; i < 3 * mesh->face_count; i++) {
+        int32_t vertex = faces[i] - (int32_t)mesh->first_vertex;
+        own[i] = welded && mesh->edge_vertices ? mesh->edge_vertices[vertex] : vertex;
+    }
+    *sides = rg_sort_sides(own, mesh->face_count, &arena);
+    return block;
+}
+
 static rg_status append_mesh(rg_scene *scene, int64_t shape, const rg_scene_mesh *mesh) {
     if (mesh->without_edges || !mesh->face_count)
         return reserve_edges(scene, shape, 0);
@@ -119,6 +139,19 @@ static rg_status append_instance(rg_scene *scene, int64_t shape, const rg_scene_
     return RG_OK;
 }
 
+static rg_status publish_edges(rg_scene *scene) {
+    rg_scene_edges *edges = &scene->edges;
+    size_t count = (size_t)edges->count, shapes = (size_t)scene->shape_count;
+    size_t faces = (size_t)first_face_of(scene, scene->shape_count);
+    RG_TRY(rg_buffer_publish(&edges->offsets, scene->device, 0, (shapes + 1) * sizeof(int32_t)));
+    RG_TRY(rg_buffer_publish(&edges->ends, scene->device, 0, count * sizeof(four_ints)));
+    RG_TRY(rg_buffer_publish(&edges->sides, scene->device, 0, count * sizeof(four_ints)));
+    RG_TRY(rg_buffer_publish(&edges->of_faces, scene->device, 0, faces * sizeof(three_ints)));
+    RG_TRY(rg_buffer_publish(&edges->mask, scene->device, 0, count));
+    edges->published_shapes = scene->shape_count;
+    return RG_OK;
+}
+
 rg_status rg_list_edges(rg_scene *scene) {
     rg_scene_edges *edges = &scene->edges;
     RG_TRY(rg_buffer_reserve(&edges->offsets, (size_t)(scene->shape_count + 1) * sizeof(int32_t)));
@@ -129,20 +162,20 @@ rg_status rg_list_edges(rg_scene *scene) {
         RG_TRY((mesh->shape == shape ? append_mesh : append_instance)(scene, shape, mesh));
         offsets[++edges->shape_count] = (int32_t)edges->count;
     }
-    return RG_OK;
+    return edges->published_shapes == scene->shape_count ? RG_OK : publish_edges(scene);
 }
 
 rg_status rg_update_edge_tree(rg_scene *scene) {
     rg_scene_edges *edges = &scene->edges;
     if (edges->tree_version == scene->edge_version)
         return RG_OK;
-    rg_segment *placed = rg_place_edges(scene, edges->ends.data, edges->count);
-    if (!placed)
-        return RG_OUT_OF_MEMORY;
-    rg_segments segments = {placed, edges->mask.data};
+    rg_buffer placed = {0};
+    rg_status status = rg_place_edges(scene, &edges->ends, edges->count, &placed);
+    rg_segments segments = {rg_scene_data(scene, &placed), rg_scene_data(scene, &edges->mask),
+                            scene->device};
     rg_primitives primitives = rg_segment_primitives(&segments, edges->count);
-    rg_status status = rg_tree_update(&edges->tree, &primitives);
-    rg_free(placed);
+    status = status == RG_OK ? rg_tree_update(&edges->tree, &primitives) : status;
+    rg_buffer_release(&placed, scene->device);
     edges->tree_version = status == RG_OK ? scene->edge_version : 0;
     return status;
 }
@@ -154,7 +187,7 @@ static rg_status set_mask(rg_scene *scene, const void *argument) {
     for (int64_t i = 0; i < scene->edges.count; i++)
         ((uint8_t *)scene->edges.mask.data)[i] = ((const uint8_t *)mask->data)[i] != 0;
     scene->edge_version++;
-    return RG_OK;
+    return rg_buffer_publish(&scene->edges.mask, scene->device, 0, (size_t)scene->edges.count);
 }
 
 rg_status rg_scene_set_edge_mask(rg_scene *scene, rg_array mask) {

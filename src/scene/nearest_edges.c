@@ -33,9 +33,7 @@ static rg_status search(const rg_job *job, rg_arena *arena) {
         .k = job->ports[FOUND].width,
         .limit = INFINITY,
         .ids = job->ports[FOUND].value};
-    if (batch.k > RG_MOST_LISTED)
-        batch.distances = rg_arena_take(arena, (size_t)(job->rows * batch.k) * sizeof(float));
-    return arena->measuring ? RG_OK : rg_find_nearest_segments(&batch, job->rows, &job->watch);
+    return rg_find_nearest_segments(&batch, job->rows, &job->watch, arena);
 }
 
 static rg_status resolve(const rg_call *call, rg_plan *plan) {
@@ -51,7 +49,6 @@ static rg_status resolve(const rg_call *call, rg_plan *plan) {
 #define NEAREST_EDGES(operation, rows_, slots_, terms, least_k, most_k)                            \
     const rg_op rg_op_##operation = {                                                              \
         .name = #operation,                                                                        \
-        .host_only = true,                                                                         \
         .holder = &rg_scene_holder,                                                                \
         .arrays = {{"points", "N,3", RG_DIFFERENTIABLE},                                           \
                    {"directions", "N,3", RG_DIFFERENTIABLE | RG_OPTIONAL},                         \

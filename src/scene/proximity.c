@@ -6,15 +6,11 @@
 #include "raygrad/proximity.h"
 #include "scene/scene.h"
 
-#include <string.h>
-
 RG_ROW_BUILDS(rg_foot_kernel);
 RG_ROW_BUILDS(rg_curtain_kernel);
 
 /* Both begin with these arrays. Searches have the first three as ports, and then their own. */
 enum { POINTS, SHAPES, ACTIVE, VERTICES, TRANSFORMS };
-enum { RESULT_PORT = ACTIVE + 1, FRACTION_PORT };
-enum { MOST_WINDINGS = 4096 };
 
 /* clang-format off */
 #define QUERY_ARRAYS \
@@ -28,60 +24,26 @@ enum { MOST_WINDINGS = 4096 };
 
 #define SMOOTH (RG_OUTPUT | RG_DIFFERENTIABLE)
 
-static rg_queries queries_of(const rg_job *job) {
+rg_queries rg_point_queries(const rg_job *job) {
     const rg_scene *scene = job->object;
-    return (rg_queries){&scene->world,      job->precision,     job->ports[POINTS],
-                        job->ports[ACTIVE], job->ports[SHAPES], scene->parts.data};
+    return (rg_queries){&scene->world,      job->precision,
+                        job->ports[POINTS], job->ports[ACTIVE],
+                        job->ports[SHAPES], rg_scene_data(scene, &scene->parts)};
 }
 
 static rg_status find_faces(const rg_job *job, rg_arena *arena) {
     double most = job->options[FOOT_MAX_DISTANCE];
-    rg_nearest_batch batch = {.queries = queries_of(job),
+    rg_nearest_batch batch = {.queries = rg_point_queries(job),
                               .k = 1,
                               .limit = most > 0 ? most * most : INFINITY,
-                              .ids = job->ports[RESULT_PORT].value};
-    return arena->measuring ? RG_OK : rg_find_nearest_triangles(&batch, job->rows, &job->watch);
-}
-
-typedef struct windings {
-    const rg_job *job;
-    rg_winding_batch batch;
-} windings;
-
-/* In float64 the fraction is known better than the search knows it. */
-static void write_windings(void *data, int64_t begin, int64_t end) {
-    const windings *w = data;
-    const rg_port_data *ports = w->job->ports;
-    float found[MOST_WINDINGS];
-    rg_find_windings(&w->batch, begin, end, found);
-    for (int64_t row = begin; row < end; row++) {
-        double winding = found[row - begin];
-        if (w->batch.mode == RG_WINDING_SIDE) {
-            ((uint8_t *)ports[RESULT_PORT].value)[row] = winding > 0.5;
-            continue;
-        }
-        if (ports[FRACTION_PORT].length) {
-            double fraction = ((const double *)ports[FRACTION_PORT].value)[row];
-            winding = fraction + round(winding - fraction);
-        }
-        rg_write_real(ports[RESULT_PORT].value, w->job->precision, row,
-                      isnan(winding) ? 0 : winding);
-    }
-}
-
-static rg_status run_windings(const rg_job *job, rg_winding_mode mode) {
-    const rg_rim *rim = &((const rg_scene *)job->object)->rims.placed;
-    windings w = {job, {queries_of(job), rim, mode}};
-    int64_t grain = rg_grain(job->rows, 64, rim->tree.memory ? 64 : MOST_WINDINGS);
-    return rg_for_each(job->rows, grain, write_windings, &w, &job->watch);
+                              .ids = job->ports[NEAR_RESULT].value};
+    return rg_find_nearest_triangles(&batch, job->rows, &job->watch, arena);
 }
 
 static rg_status find_sides(const rg_job *job, rg_arena *arena) {
-    if (arena->measuring || !job->rows)
-        return RG_OK;
     if (job->options[FOOT_IS_SIGNED] != 0)
-        return run_windings(job, RG_WINDING_SIDE);
-    memset(job->ports[RESULT_PORT].value, 0, (size_t)job->rows);
+        return rg_run_windings(job, RG_WINDING_SIDE, arena);
+    rg_fill(arena, job->ports[NEAR_RESULT].value, 0, (size_t)job->rows);
     return RG_OK;
 }
 
@@ -94,7 +56,6 @@ enum { INSIDE = GLOBAL_PRIM_ID + 1, VALID, SHAPE_ROWS, FACES, FACE_OFFSETS };
 
 const rg_op rg_op_closest_point = {
     .name = "closest_point",
-    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {QUERY_ARRAYS,
                {"distance", "N", SMOOTH},
@@ -132,9 +93,8 @@ const rg_op rg_op_closest_point = {
 RG_TYPED_METHODS(rg_scene_closest_point, closest_point, rg_scene, rg_closest_points)
 
 static rg_status find_windings(const rg_job *job, rg_arena *arena) {
-    return arena->measuring
-               ? RG_OK
-               : run_windings(job, job->options[0] != 0 ? RG_WINDING_EXACT : RG_WINDING_ESTIMATE);
+    return rg_run_windings(job, job->options[0] != 0 ? RG_WINDING_EXACT : RG_WINDING_ESTIMATE,
+                           arena);
 }
 
 /* The most open edges that one point has to sum. Values need only those that do not cancel. */
@@ -142,7 +102,7 @@ static int64_t edges_for_a_point(const rg_call *call) {
     bool shortened = call->pass == RG_FORWARD;
     if (!call->arrays[SHAPES].dtype)
         return rg_rim_ends(call->object, shortened).shape[0];
-    rg_array offsets = rg_rim_offsets(call->object, shortened);
+    rg_array offsets = rg_rim_offsets(call->object, shortened, RG_CPU);
     const int32_t *starts = offsets.data;
     int64_t most = 0;
     for (int64_t shape = 1; shape < offsets.shape[0]; shape++)
@@ -182,7 +142,6 @@ enum { WINDING = TRANSFORMS + 1, EDGE_ENDS, EDGE_OFFSETS, SHORT_ENDS, SHORT_OFFS
 /* The last stage runs for derivatives only, as the one before it has written the values. */
 const rg_op rg_op_winding_number = {
     .name = "winding_number",
-    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {QUERY_ARRAYS,
                {"winding", "N", SMOOTH},

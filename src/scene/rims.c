@@ -1,9 +1,12 @@
-/* Finds where a scene's surfaces are open, for winding numbers. */
+/* Finds where a scene's surfaces are open, for winding numbers. Estimates depend on the rim's tree,
+ * so the host builds it for every device. */
 #include "accel/triangle_leaf.h"
 #include "scene/edge_row.h"
 #include "scene/scene.h"
 
 #include <string.h>
+
+static size_t row_bytes(int64_t count) { return (size_t)count * sizeof(int32_t[4]); }
 
 static rg_status append_row(rg_buffer *rows, int64_t *count, int32_t start, int32_t end,
                             int64_t shape) {
@@ -63,100 +66,87 @@ static rg_status list_rims(rg_scene *scene) {
         RG_TRY(append_shape(scene, rims->shape_count));
         offsets[++rims->shape_count] = (int32_t)rims->count;
     }
+    if (rims->published_shapes == scene->shape_count)
+        return RG_OK;
+    RG_TRY(rg_buffer_publish(&rims->ends, scene->device, 0, row_bytes(rims->count)));
+    RG_TRY(rg_buffer_publish(&rims->offsets, scene->device, 0,
+                             (size_t)(scene->shape_count + 1) * sizeof *offsets));
+    rims->published_shapes = scene->shape_count;
     return RG_OK;
 }
 
-static bool is_segment(const rg_triangle_leaf *leaf, int slot) {
-    bool same = true;
-    for (int axis = 0; axis < 3; axis++)
-        same &= leaf->corners[1][axis][slot] == leaf->corners[2][axis][slot];
-    return same;
-}
+/* Buffers that last for one update. */
+typedef struct temporaries {
+    rg_buffer rows, results;
+} temporaries;
 
 /* The trees leave out faces without area, whose neighbors rounding may then hold apart. */
-static rg_status append_cracks(const rg_scene *scene, int64_t shape, rg_buffer *rows,
+static rg_status append_cracks(const rg_scene *scene, int64_t shape, temporaries *t,
                                int64_t *count) {
-    const rg_tree *tree = &rg_mesh_at(scene, rg_shape_at(scene, shape)->mesh)->tree;
-    const rg_triangle_leaf *leaves =
-        (const void *)((const rg_node *)tree->memory + tree->node_count);
-    const int32_t *offsets = scene->face_offsets.data;
-    for (int64_t i = 0; i < tree->leaf_count * RG_WIDTH; i++) {
-        if (!is_segment(&leaves[i / RG_WIDTH], (int)(i % RG_WIDTH)))
-            continue;
-        int64_t face = leaves[i / RG_WIDTH].ids[i % RG_WIDTH], owner = 0;
-        int64_t id = face - rg_shape_row(scene, shape)[RG_SHAPE_FACE_SHIFT];
+    RG_TRY(rg_list_flat_triangles(&rg_mesh_at(scene, rg_shape_at(scene, shape)->mesh)->tree,
+                                  &t->results));
+    const int32_t *offsets = scene->face_offsets.data, *flat = t->results.data;
+    for (int32_t i = 1; i <= flat[0]; i++) {
+        int64_t id = flat[i] - rg_shape_row(scene, shape)[RG_SHAPE_FACE_SHIFT], owner = 0;
         for (int64_t span = scene->shape_count; span > 1; span -= span / 2)
             owner += offsets[owner + span / 2] <= id ? span / 2 : 0;
-        const int32_t *corners = (const int32_t *)scene->faces.data + 3 * face;
+        const int32_t *corners = (const int32_t *)scene->faces.data + 3 * (int64_t)flat[i];
         for (int k = 0; k < 3; k++)
-            RG_TRY(append_row(rows, count, corners[(k + 1) % 3], corners[k], owner));
+            RG_TRY(append_row(&t->rows, count, corners[(k + 1) % 3], corners[k], owner));
     }
     return RG_OK;
-}
-
-/* Changes sign with the edge's direction, so edges that cancel exactly add nothing to a sum. */
-static uint64_t signed_hash(const rg_scene *scene, const int32_t *row) {
-    uint64_t hashes[2];
-    for (int reversed = 0; reversed < 2; reversed++) {
-        uint64_t hash = (uint64_t)row[RG_EDGE_SHAPE] + 1, bits;
-        for (int i = 0; i < 6; i++) {
-            int64_t vertex = row[i / 3 == reversed ? RG_EDGE_START : RG_EDGE_END];
-            double coordinate = ((const double *)scene->vertices.data)[3 * vertex + i % 3] + 0.0;
-            memcpy(&bits, &coordinate, sizeof bits);
-            hash = (hash ^ bits ^ bits >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-            hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
-            hash ^= hash >> 32;
-        }
-        hashes[reversed] = hash;
-    }
-    return hashes[0] - hashes[1];
 }
 
 /* The placed rim has lost the edges that cancel in float32, which some may not do in float64. */
-static rg_status shorten_rims(rg_scene *scene) {
+static rg_status shorten_rims(rg_scene *scene, rg_buffer *results) {
     rg_scene_rims *rims = &scene->rims;
-    const int32_t *rows = rims->ends.data;
-    uint64_t difference = 0;
     if (scene->precision != RG_FLOAT64 || rims->placed.count >= rims->count)
         return RG_OK;
+    RG_TRY(rg_hash_edges(scene, &rims->ends, rims->count, results));
+    RG_TRY(rg_buffer_fetch(results, scene->device, (size_t)rims->count * sizeof(uint64_t)));
+    const uint64_t *hashes = results->data;
+    uint64_t difference = 0;
     for (int64_t count = 0; count < rims->placed.count;) {
         int32_t source = rims->placed.sources[count];
         int64_t number = source < 0 ? ~source : source;
         if (number >= rims->count)
             return RG_OK; /* a crack */
-        const int32_t *row = rows + 4 * number;
+        const int32_t *row = (const int32_t *)rims->ends.data + 4 * number;
         int32_t ends[2] = {row[RG_EDGE_START], row[RG_EDGE_END]};
-        difference += source < 0 ? -signed_hash(scene, row) : signed_hash(scene, row);
+        difference += source < 0 ? -hashes[number] : hashes[number];
         RG_TRY(append_row(&rims->short_ends, &count, ends[source < 0], ends[source >= 0],
                           row[RG_EDGE_SHAPE]));
     }
     for (int64_t i = 0; i < rims->count; i++)
-        difference -= signed_hash(scene, rows + 4 * i);
+        difference -= hashes[i];
+    RG_TRY(rg_buffer_publish(&rims->short_ends, scene->device, 0, row_bytes(rims->placed.count)));
     rims->is_shortened = !difference;
     return RG_OK;
 }
 
-static rg_status place_rims(rg_scene *scene, rg_buffer *rows) {
-    int64_t count = scene->rims.count;
-    RG_TRY(rg_buffer_reserve(rows, (size_t)count * sizeof(int32_t[4])));
+static rg_status place_rims(rg_scene *scene, temporaries *t) {
+    rg_scene_rims *rims = &scene->rims;
+    int64_t count = rims->count;
+    RG_TRY(rg_buffer_reserve(&t->rows, row_bytes(count)));
     if (count)
-        memcpy(rows->data, scene->rims.ends.data, (size_t)count * sizeof(int32_t[4]));
+        memcpy(t->rows.data, rims->ends.data, row_bytes(count));
     for (int64_t shape = 0; shape < scene->shape_count; shape++) {
         int32_t mesh = rg_shape_at(scene, shape)->mesh;
         bool rounds = scene->precision == RG_FLOAT64 || !rg_shape_at(scene, shape)->is_identity;
         if (rounds && rg_mesh_at(scene, mesh)->leader == mesh)
-            RG_TRY(append_cracks(scene, shape, rows, &count));
+            RG_TRY(append_cracks(scene, shape, t, &count));
     }
-    rg_segment *segments = rg_place_edges(scene, rows->data, count);
-    if (!segments)
-        return RG_OUT_OF_MEMORY;
-    int32_t *shapes = rows->data;
+    RG_TRY(rg_buffer_publish(&t->rows, scene->device, 0, row_bytes(count)));
+    RG_TRY(rg_place_edges(scene, &t->rows, count, &t->results));
+    RG_TRY(rg_buffer_fetch(&t->results, scene->device, (size_t)count * sizeof(rg_segment)));
+    int32_t *shapes = t->rows.data;
     for (int64_t i = 0; i < count; i++)
         shapes[i] = shapes[4 * i + RG_EDGE_SHAPE];
-    rg_status status =
-        rg_build_rim(&scene->rims.placed, segments, shapes, count, scene->shape_count);
-    rg_free(segments);
-    return status == RG_OK ? shorten_rims(scene) : status;
+    RG_TRY(rg_build_rim(&rims->placed, t->results.data, shapes, count, scene->shape_count));
+    if (scene->device != RG_CPU)
+        RG_TRY(rg_publish_rim(&rims->placed, scene->shape_count, scene->device, &rims->block,
+                              &rims->on_device));
+    return shorten_rims(scene, &t->results);
 }
 
 rg_status rg_update_rims(rg_scene *scene) {
@@ -164,22 +154,27 @@ rg_status rg_update_rims(rg_scene *scene) {
         return RG_OK;
     scene->rims.is_shortened = false;
     RG_TRY(list_rims(scene));
-    rg_buffer rows = {0};
-    rg_status status = place_rims(scene, &rows);
-    rg_free(rows.data);
+    temporaries t = {0};
+    rg_status status = place_rims(scene, &t);
+    rg_buffer_release(&t.rows, scene->device);
+    rg_buffer_release(&t.results, scene->device);
     scene->rims.placed_version = status == RG_OK ? scene->version : 0;
     return status;
 }
 
 rg_array rg_rim_ends(const rg_scene *scene, bool shortened) {
     const rg_scene_rims *rims = &scene->rims;
-    if (shortened && rims->is_shortened)
-        return (rg_array){rims->short_ends.data, RG_INT32, 2, {rims->placed.count, 4}};
-    return (rg_array){rims->ends.data, RG_INT32, 2, {rims->count, 4}};
+    shortened &= rims->is_shortened;
+    return (rg_array){rg_scene_data(scene, shortened ? &rims->short_ends : &rims->ends),
+                      RG_INT32,
+                      2,
+                      {shortened ? rims->placed.count : rims->count, 4}};
 }
 
-rg_array rg_rim_offsets(const rg_scene *scene, bool shortened) {
+rg_array rg_rim_offsets(const rg_scene *scene, bool shortened, int32_t device) {
     const rg_scene_rims *rims = &scene->rims;
-    void *data = shortened && rims->is_shortened ? rims->placed.part_offsets : rims->offsets.data;
+    const rg_rim *rim = device == RG_CPU ? &rims->placed : &rims->on_device;
+    void *data =
+        shortened && rims->is_shortened ? rim->part_offsets : rg_buffer_on(&rims->offsets, device);
     return (rg_array){data, RG_INT32, 1, {data ? rims->shape_count + 1 : 0}};
 }

@@ -71,7 +71,7 @@ void rg_scene_destroy(rg_scene *scene) {
         &scene->shape_hints, &scene->instances,    &scene->parts,           &scene->edges.offsets,
         &scene->edges.ends,  &scene->edges.sides,  &scene->edges.of_faces,  &scene->edges.mask,
         &scene->rims.ends,   &scene->rims.offsets, &scene->rims.short_ends, &scene->origin,
-        &scene->scratch};
+        &scene->scratch,     &scene->rims.block};
     for (size_t i = 0; i < sizeof buffers / sizeof(rg_buffer *); i++)
         rg_buffer_release(buffers[i], scene->device);
     pthread_rwlock_destroy(&scene->lock);
@@ -130,7 +130,7 @@ static rg_status refuse_unprepared(const char *part) {
 static rg_status check_prepared(const rg_scene *scene, unsigned parts) {
     if ((parts & RG_EDGE_SEARCH) && scene->edges.tree_version != scene->edge_version)
         return refuse_unprepared("RG_EDGE_SEARCH");
-    if ((parts & RG_EDGES) && scene->edges.shape_count != scene->shape_count)
+    if ((parts & RG_EDGES) && scene->edges.published_shapes != scene->shape_count)
         return refuse_unprepared("RG_EDGES");
     if ((parts & RG_WINDING) && scene->rims.placed_version != scene->version)
         return refuse_unprepared("RG_WINDING");
@@ -142,9 +142,13 @@ rg_status rg_require_prepared(const rg_call *call, rg_plan *plan, unsigned parts
     rg_set_dim(&plan->dims, 'E', scene->edges.count);
     if (call->pass == RG_FORWARD)
         return check_prepared(scene, parts);
-    if ((parts & RG_WINDING) && scene->rims.shape_count != scene->shape_count)
+    if ((parts & RG_WINDING) && scene->rims.published_shapes != scene->shape_count)
         return refuse_unprepared("RG_WINDING");
     return check_prepared(scene, parts & (RG_EDGES | RG_EDGE_SEARCH) ? RG_EDGES : 0);
+}
+
+rg_status rg_require_edges(const rg_call *call, rg_plan *plan) {
+    return rg_require_prepared(call, plan, RG_EDGES);
 }
 
 static rg_array held_array(const void *object, int source) {
@@ -197,7 +201,7 @@ static rg_array held_array(const void *object, int source) {
         return rg_rim_ends(scene, source == RG_SCENE_SHORT_RIM_ENDS);
     case RG_SCENE_RIM_OFFSETS:
     case RG_SCENE_SHORT_RIM_OFFSETS:
-        return rg_rim_offsets(scene, source == RG_SCENE_SHORT_RIM_OFFSETS);
+        return rg_rim_offsets(scene, source == RG_SCENE_SHORT_RIM_OFFSETS, scene->device);
     default:
         if (atomic_load(&((rg_scene *)scene)->normal_state) != RG_FRESH)
             return RG_NO_ARRAY;

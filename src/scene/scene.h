@@ -40,20 +40,22 @@ typedef struct rg_scene_shape {
 /* The edges of the first `shape_count` shapes, by global id; see scene/edge_row.h. */
 typedef struct rg_scene_edges {
     int64_t shape_count, count;
-    rg_buffer offsets;     /* [S + 1] */
-    rg_buffer ends, sides; /* [E, 4] each */
-    rg_buffer of_faces;    /* [G, 3] */
-    rg_buffer mask;        /* [E] */
+    int64_t published_shapes; /* how many of them queries can see */
+    rg_buffer offsets;        /* [S + 1] */
+    rg_buffer ends, sides;    /* [E, 4] each */
+    rg_buffer of_faces;       /* [G, 3] */
+    rg_buffer mask;           /* [E] */
     rg_tree tree;
     uint64_t tree_version; /* the edge version that the tree shows */
 } rg_scene_edges;
 
 /* Where the surfaces of the first `shape_count` shapes are open. */
 typedef struct rg_scene_rims {
-    int64_t shape_count, count;
+    int64_t shape_count, count, published_shapes;
     rg_buffer ends;    /* [B, 4], as those of edges, each in the direction of its face's winding */
     rg_buffer offsets; /* [S + 1] */
-    rg_rim placed;
+    rg_rim placed, on_device; /* the second is a view of `block` */
+    rg_buffer block;
     /* The rows of `placed`, if they stand for `ends` in float64 too. A soup has far fewer. */
     rg_buffer short_ends;
     bool is_shortened;
@@ -126,12 +128,13 @@ void rg_shape_transform(const rg_scene *scene, int64_t shape, double matrix[16])
 /* From the coordinates in the shape's tree to those of the search. */
 void rg_shape_placement(const rg_scene *scene, int64_t shape, float to_world[3][4]);
 
-/* Where searches see the packed vertex of a shape with this placement. */
-rg_quad rg_placed_vertex(const rg_scene *scene, int64_t shape, const float to_world[3][4],
-                         int32_t vertex);
-
-/* Places rows of edge ends. The caller frees the result, which is NULL on failure. */
-rg_segment *rg_place_edges(const rg_scene *scene, const int32_t *ends, int64_t count);
+/* These take rows of edge ends, and give a result for each, both on the scene's device. The first
+ * gives rg_segments. The second's words change sign with an edge's direction, so edges that cancel
+ * exactly add nothing to a sum. */
+rg_status rg_place_edges(rg_scene *scene, const rg_buffer *ends, int64_t count,
+                         rg_buffer *segments);
+rg_status rg_hash_edges(const rg_scene *scene, const rg_buffer *ends, int64_t count,
+                        rg_buffer *hashes);
 
 /* Sorts the sides of a mesh's faces, in a block that the caller frees; NULL on failure. */
 void *rg_sort_mesh_sides(const rg_scene *scene, const rg_scene_mesh *mesh, bool welded,
@@ -144,11 +147,14 @@ rg_status rg_update_rims(rg_scene *scene);
 
 /* The open edges, and where each shape's start. `shortened` may leave out those that cancel. */
 rg_array rg_rim_ends(const rg_scene *scene, bool shortened);
-rg_array rg_rim_offsets(const rg_scene *scene, bool shortened);
+rg_array rg_rim_offsets(const rg_scene *scene, bool shortened, int32_t device);
 
 /* For an operation's `resolve`: fails unless these rg_scene_prepare parts are up to date.
  * Derivative passes need only topology. Sets the dimension E to the number of edges. */
 rg_status rg_require_prepared(const rg_call *call, rg_plan *plan, unsigned parts);
+
+/* A `resolve` that requires RG_EDGES. */
+rg_status rg_require_edges(const rg_call *call, rg_plan *plan);
 
 /* Locks the scene, runs `change` in the standard floating-point mode, and unlocks. */
 rg_status rg_scene_change(rg_scene *scene, rg_status (*change)(rg_scene *, const void *),

@@ -67,8 +67,7 @@ RG_KERNEL void draw_block(const rg_edge_lottery *lottery, int64_t first, int cou
     find_spans(lottery, count, &b, edges);
     double per_total = 1 / lottery->total;
     for (int i = 0; i < count; i++) {
-        double share = (b.place[i] - b.start[i]) / (b.end[i] - b.start[i]);
-        b.place[i] = share < 1 ? share : 1;
+        b.place[i] = rg_share_between(b.start[i], b.end[i], b.place[i]);
         b.density[i] = b.copies[i] * per_total;
     }
     for (int i = 0; i < count && job->ports[DRAW_WEIGHTS].value; i++)
@@ -80,20 +79,10 @@ RG_KERNEL void draw_block(const rg_edge_lottery *lottery, int64_t first, int cou
         coincides[first + i] = b.copies[i] > 1;
 }
 
-static void draw_nothing(const rg_job *job, int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; row++) {
-        ((int32_t *)job->ports[DRAW_EDGE].value)[row] = -1;
-        rg_write_real(job->ports[DRAW_SHARE].value, job->precision, row, 0);
-        rg_write_real(job->ports[DRAW_PDF].value, job->precision, row, 0);
-        if (job->ports[DRAW_COINCIDES].value)
-            ((uint8_t *)job->ports[DRAW_COINCIDES].value)[row] = false;
-    }
-}
-
 void RG_ENTRY(rg_draw_from_lottery)(void *data, int64_t begin, int64_t end) {
     const rg_edge_lottery *lottery = data;
-    if (!lottery->count)
-        draw_nothing(lottery->job, begin, end);
+    for (int64_t row = begin; !lottery->count && row < end; row++)
+        rg_store_draw(lottery->job, row, -1, 0, 0, 0);
     for (int64_t first = begin; lottery->count && first < end; first += BLOCK)
         draw_block(lottery, first, (int)RG_MIN(BLOCK, end - first));
 }

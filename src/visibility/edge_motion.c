@@ -12,10 +12,6 @@ enum { EDGE, EDGE_T, NORMAL, VERTICES, TRANSFORMS, POINT, X_DOT_N, EDGE_ENDS, ED
 
 #define SMOOTH (RG_OUTPUT | RG_DIFFERENTIABLE)
 
-static rg_status require_edges(const rg_call *call, rg_plan *plan) {
-    return rg_require_prepared(call, plan, RG_EDGES);
-}
-
 /* With several slots, only the points can be one row for all. */
 static rg_status require_whole_rows(const rg_call *call, rg_plan *plan) {
     int64_t samples = rg_dim(&plan->dims, 'N') * rg_dim(&plan->dims, 'K');
@@ -24,7 +20,7 @@ static rg_status require_whole_rows(const rg_call *call, rg_plan *plan) {
         rg_element_count(&given[NORMAL]) != 3 * samples)
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "global_edge_id, edge_t and normal must have rows for each point");
-    return require_edges(call, plan);
+    return rg_require_edges(call, plan);
 }
 
 /* clang-format off */
@@ -37,7 +33,6 @@ static rg_status require_whole_rows(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_primary_edge_motion = {
     .name = "primary_edge_motion",
-    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"pose", "N,4,4", RG_DIFFERENTIABLE},
                {"intrinsics", "N,4", RG_DIFFERENTIABLE},
@@ -50,7 +45,7 @@ const rg_op rg_op_primary_edge_motion = {
                {"x_dot_n", "N", SMOOTH},
                RG_EDGE_TABLES},
     .options = {RG_IMAGE_OPTIONS},
-    .resolve = require_edges,
+    .resolve = rg_require_edges,
     .stages = {{.kernel = &rg_primary_motion_kernel,
                 .rows = 'N',
                 .ports = {MOTION_PORTS(2),
@@ -59,7 +54,6 @@ const rg_op rg_op_primary_edge_motion = {
 
 const rg_op rg_op_secondary_edge_motion = {
     .name = "secondary_edge_motion",
-    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"points", "N,3", RG_DIFFERENTIABLE},
                {"global_edge_id", "N,K", RG_MAY_BE_NONE, RG_INDEX, 'E'},

@@ -42,8 +42,11 @@ enum { MOTION_VIEWER = MOTION_X_DOT_N + 1, MOTION_INTRINSICS }; /* a pose, or su
  * stratified. */
 rg_status rg_draw_edges(const rg_job *job, rg_arena *arena);
 
-/* For `resolve`: needs the scene's edges, checks the weights, and sets K to the count. */
+/* For `resolve`: needs the scene's edges and a weight for each, and sets K to the count. */
 rg_status rg_plan_edge_samples(const rg_call *call, rg_plan *plan, int weights);
+
+/* For `check`. The weights may be left out. */
+rg_status rg_check_edge_weights(const rg_array *weights, rg_arena *arena);
 
 /* An edge that can be drawn. */
 typedef struct rg_edge_span {
@@ -59,6 +62,26 @@ typedef struct rg_edge_lottery {
     int64_t count;
     double total, buckets_per_length;
 } rg_edge_lottery;
+
+enum { RG_BUCKETS_PER_SPAN = 2 };
+
+RG_KERNEL double rg_buckets_per_length(int64_t count, double total) {
+    return RG_BUCKETS_PER_SPAN * (double)count / total;
+}
+
+RG_KERNEL double rg_share_between(double start, double end, double place) {
+    double share = (place - start) / (end - start);
+    return share < 1 ? share : 1;
+}
+
+RG_KERNEL void rg_store_draw(const rg_job *job, int64_t draw, int32_t edge, double share,
+                             double density, int32_t copies) {
+    ((int32_t *)job->ports[DRAW_EDGE].value)[draw] = edge;
+    rg_write_real(job->ports[DRAW_SHARE].value, job->precision, draw, share);
+    rg_write_real(job->ports[DRAW_PDF].value, job->precision, draw, density);
+    if (job->ports[DRAW_COINCIDES].value)
+        ((uint8_t *)job->ports[DRAW_COINCIDES].value)[draw] = copies > 1;
+}
 
 /* clang-format off */
 #define RG_SAMPLING_OPTIONS \

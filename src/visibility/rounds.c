@@ -1,5 +1,7 @@
 #include "visibility/rounds.h"
 
+#include "scene/search.h"
+
 typedef struct scratch {
     const rg_rounds *rounds;
     const rg_job *job;
@@ -42,6 +44,12 @@ static void run_range(void *data, int64_t begin, int64_t end) {
 }
 
 rg_status rg_run_rounds(const rg_rounds *rounds, const rg_job *job, rg_arena *arena) {
+    if (arena->queue) {
+        rg_lone_rounds lone = {*job, ((const rg_scene *)job->object)->world,
+                               rg_sight_rules(job, job->ports + rounds->sight_port, rounds->lists),
+                               !rounds->needs_blockers, rounds->lists > 1};
+        return rg_launch_rows(arena, rounds->task, job, &lone);
+    }
     size_t rows = (size_t)job->rows;
     scratch s = {rounds, job, 3 * rg_dtype_size(job->precision)};
     s.starts = rg_arena_take(arena, rows * s.point_bytes);

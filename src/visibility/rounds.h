@@ -1,8 +1,10 @@
-/* Queries whose rows test one segment after another until they know their answer. Each round packs
- * the open rows' segments together, so settled rows cost nothing more. */
+/* Queries whose rows test one segment after another until they know their answer. On the host each
+ * round packs the open rows' segments together, so settled rows cost nothing more. On a CUDA device
+ * a thread has rounds of its one row. */
 #ifndef RG_VISIBILITY_ROUNDS_H
 #define RG_VISIBILITY_ROUNDS_H
 
+#include "backend/backend.h"
 #include "visibility/sight.h"
 
 /* The open rows of one range. */
@@ -23,7 +25,15 @@ typedef struct rg_rounds {
     void (*open)(rg_round *round, int64_t end);
     void (*aim)(const rg_round *round); /* fills the starts and ends */
     void (*settle)(rg_round *round);    /* writes outputs, and drops the rows that are done */
+    const rg_task *task;                /* the same three, through RG_ROUNDS_TASK */
 } rg_rounds;
+
+typedef struct rg_lone_rounds {
+    rg_job job;
+    rg_world world;
+    rg_segment_rules rules;
+    bool any_hit, has_list_per_round;
+} rg_lone_rounds;
 
 rg_status rg_run_rounds(const rg_rounds *rounds, const rg_job *job, rg_arena *arena);
 

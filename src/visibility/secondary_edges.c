@@ -2,6 +2,7 @@
 #include "backend/cpu/simd.h"
 #include "math/random.h"
 #include "raygrad/edge_sampling.h"
+#include "scene/scene.h"
 #include "visibility/edge_sampling.h"
 #include "visibility/sight.h"
 
@@ -29,9 +30,13 @@ static rg_status plan_secondary(const rg_call *call, rg_plan *plan) {
     return rg_plan_edge_samples(call, plan, WEIGHTS);
 }
 
+static rg_status check_secondary(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    (void)plan;
+    return rg_check_edge_weights(&call->arrays[WEIGHTS], arena);
+}
+
 const rg_op rg_op_sample_secondary_edges = {
     .name = "sample_secondary_edges",
-    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"points", "N,3"},
                RG_ACTIVE_ARRAY,
@@ -57,6 +62,7 @@ const rg_op rg_op_sample_secondary_edges = {
                {"seen", "N,K", RG_INTERNAL, RG_FLAG}},
     .options = {RG_SAMPLING_OPTIONS},
     .resolve = plan_secondary,
+    .check = check_secondary,
     .stages = {
         {.kernel = &rg_measure_in_world_kernel, .rows = 'E', .ports = {RG_MEASURE_PORTS}},
         {.procedure = rg_draw_edges,

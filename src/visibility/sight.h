@@ -2,8 +2,8 @@
 #ifndef RG_VISIBILITY_SIGHT_H
 #define RG_VISIBILITY_SIGHT_H
 
+#include "accel/ray_search.h"
 #include "raygrad/visibility.h"
-#include "scene/search.h"
 
 /* These follow one another among a query's inputs, and so among its ports. */
 enum { SIGHT_IGNORE, SIGHT_GROUPS, SIGHT_ACTIVE, SIGHT_ARRAYS };

@@ -81,7 +81,7 @@ static void *build_scene(const example *e) {
             OK(rg_scene_add_instance(scene, shape - 2, transform, NULL));
         OK(rg_scene_set_mesh_transform(scene, shape, transform, RG_WHOLE));
     }
-    OK(rg_scene_prepare(scene, e->device ? 0 : RG_EDGE_SEARCH | RG_WINDING));
+    OK(rg_scene_prepare(scene, RG_EDGE_SEARCH | RG_WINDING));
     return scene;
 }
 

@@ -27,8 +27,42 @@ typedef struct setting {
     double shift;
 } setting;
 
+static void compare_segments(setting s, rg_array starts, rg_array ends, int faces) {
+    int64_t rows = starts.shape[0];
+    rg_array ignored = filled((rg_array){NULL, RG_INT32, 2, {rows, 2}}, -1, faces);
+    (void)check_alike(s.scenes, "visible", (rg_call){.arrays = {starts, ends}});
+    (void)check_alike(s.scenes, "visible", (rg_call){.arrays = {starts, ends, ignored}});
+    rg_array chains = {ends.data, s.precision, 3, {rows / 4, 4, 3}};
+    (void)check_alike(s.scenes, "visible_chain", (rg_call){.arrays = {chains}});
+    for (int inset = 0; inset < 2; inset++)
+        (void)check_alike(s.scenes, "penetrate",
+                          (rg_call){.options = {3 + inset, inset}, .arrays = {starts, ends}});
+}
+
+static void compare_nearness(setting s, rg_array points, rg_array directions, rg_array tmax) {
+    rg_scene_info info;
+    for (int32_t device = 0; device < 2; device++)
+        OK(rg_scene_prepare(s.scenes.on[device], RG_EDGE_SEARCH | RG_WINDING));
+    OK(rg_scene_get_info(s.scenes.on[0], &info));
+    points.shape[0] = directions.shape[0] = tmax.shape[0] = points.shape[0] / 8;
+    rg_array shapes =
+        filled((rg_array){NULL, RG_INT32, 1, {points.shape[0]}}, 0, (double)info.shape_count);
+    for (int trial = 0; trial < 2; trial++) {
+        rg_call call = {.options = {1}, .arrays = {points, trial ? shapes : RG_NO_ARRAY}};
+        (void)check_alike(s.scenes, "closest_point", call);
+        call.options[0] = trial || points.shape[0] * info.face_count < 20000;
+        (void)check_alike(s.scenes, "winding_number", call);
+        call = (rg_call){.options = {trial ? 35 : 1}, .arrays = {points}};
+        (void)check_alike(s.scenes, "nearest_edges", call);
+        call = (rg_call){.options = {trial ? 1 : 3}, .arrays = {points, directions, tmax}};
+        (void)check_alike(s.scenes, "nearest_edges", call);
+    }
+    (void)check_alike(s.scenes, "sample_secondary_edges",
+                      (rg_call){.options = {3, 7, RG_NO_CREASES}, .arrays = {points}});
+}
+
 static void compare_queries(setting s, soup targets, double distance) {
-    ray_set set = aimed_rays(targets, 1000 / SLOWDOWN, distance, 1);
+    ray_set set = aimed_rays(targets, 96 + 400 / SLOWDOWN, distance, 1);
     rg_array origins = reals(s.precision, set.origins, set.count, 3, s.shift);
     rg_array directions = reals(s.precision, set.directions, set.count, 3, 0);
     rg_array tmax = reals(s.precision, set.tmax, set.count, 1, 0);
@@ -36,6 +70,11 @@ static void compare_queries(setting s, soup targets, double distance) {
         .arrays = {origins, directions, reals(s.precision, set.tmin, set.count, 1, 0), tmax}};
     (void)check_alike(s.scenes, "intersect", rays);
     CHECK(count_true(check_alike(s.scenes, "shadow_test", rays).arrays[BLOCKED]) > set.count / 8);
+    for (int i = 0; i < 3 * set.count; i++) /* to the triangles, or as far again */
+        set.directions[i] = set.origins[i] + set.directions[i] * (float)(1 + i / 3 % 2);
+    rg_array ends = reals(s.precision, set.directions, set.count, 3, s.shift);
+    compare_segments(s, origins, ends, targets.count);
+    compare_nearness(s, ends, directions, tmax);
 }
 
 static setting setting_of(rg_mesh mesh, double shift) {
@@ -95,7 +134,34 @@ static void small_scenes_without_faces_are_missed(void) {
     rg_call call = {.arrays = {RG_ARRAY(ray, 3), RG_ARRAY(ray, 3)}};
     CHECK(!count_true(check_alike(s.scenes, "shadow_test", call).arrays[BLOCKED]));
     (void)check_alike(s.scenes, "intersect", call);
+    rg_array points = filled((rg_array){NULL, RG_FLOAT32, 2, {16, 3}}, 0, 1);
+    compare_segments(s, points, points, -1);
+    compare_nearness(s, points, points, filled((rg_array){NULL, RG_FLOAT32, 1, {16}}, 0, 1));
     destroy(s);
+}
+
+static void small_closed_meshes_with_seams_and_hidden_edges(void) {
+    for (int trial = 0; trial < 4; trial++) {
+        rg_mesh sphere = icosphere(2, RG_FLOAT32);
+        rg_scene *whole = scene_of(&sphere);
+        soup triangles = world_soup(whole);
+        rg_scene_destroy(whole);
+        rg_mesh mesh = trial % 2 ? mesh_of(triangles) : sphere;
+        if (trial >= 2)
+            mesh.vertices = reals(RG_FLOAT64, mesh.vertices.data, mesh.vertices.shape[0], 3, 1e6);
+        mesh.faces.shape[0] -= trial == 3;
+        triangles.count -= trial == 3;
+        setting s = setting_of(mesh, trial >= 2 ? 1e6 : 0);
+        compare_queries(s, triangles, 1);
+        rg_scene_info info;
+        OK(rg_scene_get_info(s.scenes.on[1], &info));
+        rg_array shown = filled((rg_array){NULL, RG_BOOL, 1, {info.edge_count}}, 0, 1);
+        memset(shown.data, 0, trial ? 100 : (size_t)info.edge_count);
+        for (int32_t device = 0; device < 2; device++)
+            OK(rg_scene_set_edge_mask(s.scenes.on[device], shown));
+        compare_queries(s, triangles, 1);
+        destroy(s);
+    }
 }
 
 static setting setting_with_instances(void) {
@@ -226,7 +292,7 @@ static void any_allocation_of_a_small_scene_may_fail(void) {
             OK(rg_scene_create(&(rg_scene_options){.device = device}, &scene));
             RETRIED(rg_scene_add_mesh(scene, &mesh, NULL));
             RETRIED(rg_scene_add_instance(scene, 0, transform, NULL));
-            RETRIED(rg_scene_sync(scene));
+            RETRIED(rg_scene_prepare(scene, RG_EDGE_SEARCH | RG_WINDING));
             s.scenes.on[device] = scene;
         }
         FAILS(rg_set_device_allocator(NULL), RG_INVALID_STATE, "still in use");
@@ -247,6 +313,7 @@ void run_tests(void) {
     RUN(slivers_ties_and_extreme_sizes);
     RUN(coincident_triangles_have_equal_keys);
     RUN(small_scenes_without_faces_are_missed);
+    RUN(small_closed_meshes_with_seams_and_hidden_edges);
     RUN(small_scenes_with_instances_through_many_edits);
     RUN(trees_are_refitted_until_they_decay);
     RUN(bad_edits_of_a_small_scene_change_nothing);

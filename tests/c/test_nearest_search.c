@@ -104,7 +104,9 @@ static void compare_edges(rg_scene *scene, float *points) {
     float *directions = NEW(float, 3 * POINTS), *tmax = NEW(float, POINTS);
     ranked *expected = NEW(ranked, 2 * POINTS);
     int32_t *ids = NEW(int32_t, POINTS * MOST_K);
-    rg_segment *all = rg_place_edges(scene, scene->edges.ends.data, scene->edges.count);
+    rg_buffer placed = {0};
+    OK(rg_place_edges(scene, &scene->edges.ends, scene->edges.count, &placed));
+    const rg_segment *all = placed.data;
     for (int64_t i = 0; i < POINTS; i++) {
         for (int k = 0; k < 3; k++)
             directions[3 * i + k] = k == i % 3 ? 1
@@ -115,7 +117,7 @@ static void compare_edges(rg_scene *scene, float *points) {
         expected[POINTS + i] =
             nearest_segments(scene, all, points + 3 * i, directions + 3 * i, tmax[i]);
     }
-    rg_free(all);
+    rg_buffer_release(&placed, RG_CPU);
     for (int level = 0; rg_simd_level_at(level); level++)
         for (int trial = 0; trial < 8; trial++) {
             OK(rg_set_simd_level(rg_simd_level_at(level)));

@@ -37,7 +37,7 @@ const recipe visibility_recipes[] = {
     {"visible_edge", 0x5487414c, &scene_fixture, "M3K2"},
     {"penetrate", 0x89c527f0, &scene_fixture, NULL, make_room_if_strict, 10001},
     {"sample_primary_edges", 0x76a87879, &scene_fixture, "C1", sample_an_image},
-    {"sample_secondary_edges", 0x0a6dd80f, &scene_fixture, NULL, NULL, 10001},
+    {"sample_secondary_edges", 0x97420fae, &scene_fixture, NULL, NULL, 10001},
     {"primary_edge_motion", 0x92ca7ac1, &scene_fixture, NULL, put_camera_behind},
     {"secondary_edge_motion", 0x97d0b7a5, &scene_fixture, "K3", give_each_row_a_point, 30001},
     {NULL},

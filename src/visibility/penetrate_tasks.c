@@ -1,15 +1,8 @@
 /* The operation penetrate: lists the faces that segments cross, and evaluates each as a hit. */
-#include "backend/cpu/simd.h"
-#include "mesh/normal_sums.h"
-#include "scene/ports.h"
+#include "backend/atomic.h"
+#include "backend/task.h"
+#include "scene/face_ids.h"
 #include "visibility/sight.h"
-#include "visibility/span.h"
-
-#include <string.h>
-
-RG_ROW_BUILDS(rg_span_kernel);
-RG_ROW_BUILDS(rg_normal_sums_kernel);
-RG_ROW_BUILDS(rg_hit_kernel);
 
 /* The search's ports have the numbers of their arrays. */
 enum { ORIGINS, TARGETS, ACTIVE, VERTICES, TRANSFORMS, MESH_UV };
@@ -18,13 +11,14 @@ enum { T = DIRECTION + 1, SHAPE_ID, PRIM_ID, GLOBAL_PRIM_ID, P, BARYCENTRIC, GEO
 enum { FAILED = VALID + 1, SHAPE_ROWS, FACES, FACE_UV, NORMAL_SUMS };
 
 typedef struct listing {
-    const rg_job *job;
-    rg_ray_batch batch;
+    rg_job job;
     rg_hit_lists lists;
-    atomic_bool failed;
+    rg_face_index index;
+    int32_t *counts, *failed;
+    bool is_strict;
 } listing;
 
-static double length_of(const rg_job *job, int64_t row) {
+RG_INLINE double length_of(const rg_job *job, int64_t row) {
     const rg_port_data *origins = &job->ports[ORIGINS], *targets = &job->ports[TARGETS];
     double square = 0;
     for (int k = 0; k < 3; k++) {
@@ -35,61 +29,77 @@ static double length_of(const rg_job *job, int64_t row) {
     return sqrt(square);
 }
 
-static void set_flag(const rg_job *job, int port, int64_t row, bool value) {
+RG_INLINE void set_flag(const rg_job *job, int port, int64_t row, bool value) {
     if (job->ports[port].value)
         ((uint8_t *)job->ports[port].value)[row] = value;
 }
 
 /* Clears the spare slots, and turns shares of the segment into distances. */
-static void close_list(const listing *l, int64_t row, int32_t count) {
+RG_INLINE void close_list(const listing *l, int64_t row, int32_t count) {
     int64_t capacity = l->lists.capacity;
     int32_t *restrict ids = l->lists.ids + row * capacity;
     float *restrict t = l->lists.t + row * capacity;
     for (int64_t k = count; k < capacity; k++)
         ids[k] = -1;
-    if (!(l->job->wanted & RG_BIT(T)))
+    if (!(l->job.wanted & RG_BIT(T)))
         return;
-    double length = length_of(l->job, row);
+    double length = length_of(&l->job, row);
     for (int64_t k = 0; k < count; k++)
         t[k] = (float)(t[k] * length);
     for (int64_t k = count; k < capacity; k++)
         t[k] = INFINITY;
 }
 
-static void derive_from_ids(const listing *l, int64_t begin, int64_t end) {
-    const rg_port_data *ports = l->job->ports;
-    rg_found_faces found = {rg_face_index_of(l->job->object), l->lists.ids, ports[SHAPE_ID].value,
-                            ports[PRIM_ID].value, ports[VALID].value};
+RG_INLINE void derive_from_ids(const listing *l, int64_t begin, int64_t end) {
+    const rg_port_data *ports = l->job.ports;
+    rg_found_faces found = {l->index, l->lists.ids, (int32_t *)ports[SHAPE_ID].value,
+                            (int32_t *)ports[PRIM_ID].value, (uint8_t *)ports[VALID].value};
     rg_split_face_ids(&found, begin * l->lists.capacity, end * l->lists.capacity);
 }
 
-static void list_range(void *data, int64_t begin, int64_t end) {
-    listing *l = data;
-    rg_search_rays(&l->batch, begin, end);
-    int32_t *counts = l->batch.id, capacity = l->lists.capacity;
+RG_INLINE void close_lists(const listing *l, int64_t begin, int64_t end) {
+    int32_t *counts = l->counts, capacity = l->lists.capacity;
     bool failed = false;
     for (int64_t row = begin; row < end; row++) {
         bool inert = counts[row] == RG_INERT_SEGMENT, overflow = counts[row] == capacity;
-        failed |= overflow | (inert && rg_is_active(&l->job->ports[ACTIVE], row));
-        set_flag(l->job, REACHED, row, !inert && !overflow);
-        set_flag(l->job, OVERFLOWED, row, overflow);
+        failed |= overflow | (inert && rg_is_active(&l->job.ports[ACTIVE], row));
+        set_flag(&l->job, REACHED, row, !inert && !overflow);
+        set_flag(&l->job, OVERFLOWED, row, overflow);
         counts[row] = inert ? 0 : counts[row] + !overflow;
         close_list(l, row, counts[row]);
     }
     derive_from_ids(l, begin, end);
     if (failed)
-        atomic_store(&l->failed, true);
+        rg_raise(l->failed, 1);
 }
 
-static void clear_range(void *data, int64_t begin, int64_t end) {
-    const listing *l = data;
+RG_INLINE void note_failure(const listing *l, int64_t begin, int64_t end) {
+    if (begin == 0)
+        set_flag(&l->job, FAILED, 0, *l->failed);
+    if (!l->is_strict || !*l->failed)
+        return;
+    end = RG_MIN(end, l->job.rows);
     for (int64_t row = begin; row < end; row++) {
-        set_flag(l->job, REACHED, row, false);
-        l->batch.id[row] = 0;
+        set_flag(&l->job, REACHED, row, false);
+        l->counts[row] = 0;
         close_list(l, row, 0);
     }
     derive_from_ids(l, begin, end);
 }
+
+RG_RANGE_TASK(close_lists, listing)
+RG_RANGE_TASK(note_failure, listing)
+
+#if RG_HOST
+#include "backend/cpu/simd.h"
+#include "mesh/normal_sums.h"
+#include "scene/ports.h"
+#include "scene/search.h"
+#include "visibility/span.h"
+
+RG_ROW_BUILDS(rg_span_kernel);
+RG_ROW_BUILDS(rg_normal_sums_kernel);
+RG_ROW_BUILDS(rg_hit_kernel);
 
 /* An output's memory, or scratch if it is not wanted. */
 static void *room_for(const rg_job *job, int port, int64_t count, rg_arena *arena) {
@@ -101,7 +111,9 @@ static rg_status list_crossings(const rg_job *job, rg_arena *arena) {
     const rg_scene *scene = job->object;
     bool inset = job->options[PENETRATE_INSET] != 0;
     int32_t capacity = (int32_t)job->options[PENETRATE_CAPACITY];
-    listing l = {.job = job, .lists.capacity = capacity};
+    int32_t failed;
+    listing l = {*job, .lists.capacity = capacity, .index = rg_face_index_of(scene),
+                 .is_strict = job->options[PENETRATE_STRICT] != 0};
     rg_segment_rules rules = {.spares_end = {false, inset},
                               .crosses_once = true,
                               .least_size = rg_least_point_size(scene),
@@ -110,20 +122,18 @@ static rg_status list_crossings(const rg_job *job, rg_arena *arena) {
     l.lists.ids = room_for(job, GLOBAL_PRIM_ID, job->rows * capacity, arena);
     l.lists.t = room_for(job, T, job->rows * capacity, arena);
     rules.lists = l.lists;
-    l.batch = (rg_ray_batch){.world = &scene->world,
-                             .precision = job->precision,
-                             .origins = job->ports[ORIGINS],
-                             .directions = job->ports[TARGETS],
-                             .active = job->ports[ACTIVE],
-                             .id = room_for(job, COUNT, job->rows, arena),
-                             .segments = &rules};
-    if (arena->measuring)
-        return RG_OK;
-    RG_TRY(rg_for_each_search(job, NULL, list_range, &l));
-    bool failed = atomic_load(&l.failed);
-    set_flag(job, FAILED, 0, failed);
-    if (failed && job->options[PENETRATE_STRICT])
-        return rg_for_each(job->rows, rg_grain(job->rows, 1024, 16384), clear_range, &l, NULL);
+    l.counts = room_for(job, COUNT, job->rows, arena);
+    l.failed = arena->queue ? rg_arena_take(arena, sizeof failed) : &failed;
+    rg_ray_batch batch = {.world = &scene->world,
+                          .precision = job->precision,
+                          .origins = job->ports[ORIGINS],
+                          .directions = job->ports[TARGETS],
+                          .active = job->ports[ACTIVE],
+                          .id = l.counts,
+                          .segments = &rules};
+    rg_fill(arena, l.failed, 0, sizeof failed);
+    RG_TRY(rg_search_rows(job, &batch, &RG_TASK_OF(close_lists), &l, arena));
+    launch_note_failure(arena, l.is_strict ? RG_MAX(job->rows, 1) : 1, &l);
     return RG_OK;
 }
 
@@ -142,7 +152,6 @@ static rg_status set_capacity(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_penetrate = {
     .name = "penetrate",
-    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"origins", "N,3", RG_DIFFERENTIABLE},
                {"targets", "N,3", RG_DIFFERENTIABLE},
@@ -197,6 +206,8 @@ rg_status rg_scene_penetrate(const rg_scene *scene, rg_penetration *arrays, rg_c
     RG_REQUIRE(arrays);
     bool failed = false;
     rg_penetration call = *arrays;
+    if (call.status && call.origins.device != RG_CPU)
+        return RG_FAIL(RG_UNSUPPORTED, "status is for the CPU; on a device, ask for failed");
     if (!call.failed.dtype && call.status)
         call.failed = RG_SCALAR(&failed);
     RG_TRY(rg_run_typed(&rg_op_penetrate, RG_FORWARD, scene, &call, &call, context));
@@ -215,3 +226,4 @@ rg_status rg_scene_penetrate_jvp(const rg_scene *scene, const rg_penetration *ar
                                  const rg_penetration *tangents, rg_context *context) {
     return rg_run_typed(&rg_op_penetrate, RG_JVP, scene, arrays, tangents, context);
 }
+#endif

@@ -1,32 +1,29 @@
 /* The operation visible_chain. */
-#include "visibility/rounds.h"
-
-#include <string.h>
+#include "visibility/lone_rounds.h"
 
 enum { POINTS, LENGTH, SIGHT, ALL_VISIBLE = SIGHT + SIGHT_ARRAYS, SEGMENT, PRIM };
 
-static int32_t most_segments(const rg_job *job) {
+RG_INLINE int32_t most_segments(const rg_job *job) {
     return RG_MAX(job->ports[POINTS].width / 3 - 1, 0);
 }
 
-static int32_t segments_of(const rg_job *job, int64_t row) {
+RG_INLINE int32_t segments_of(const rg_job *job, int64_t row) {
     const rg_port_data *lengths = &job->ports[LENGTH];
     int32_t most = most_segments(job);
     return lengths->value ? RG_MIN(((const int32_t *)lengths->value)[rg_row_in(lengths, row)], most)
                           : most;
 }
 
-static inline void report(const rg_job *job, int64_t row, bool visible, int32_t segment,
-                          int32_t prim) {
+RG_INLINE void report(const rg_job *job, int64_t row, bool visible, int32_t link, int32_t prim) {
     if (job->ports[ALL_VISIBLE].value)
         ((uint8_t *)job->ports[ALL_VISIBLE].value)[row] = visible;
     if (job->ports[SEGMENT].value)
-        ((int32_t *)job->ports[SEGMENT].value)[row] = segment;
+        ((int32_t *)job->ports[SEGMENT].value)[row] = link;
     if (job->ports[PRIM].value)
         ((int32_t *)job->ports[PRIM].value)[row] = prim;
 }
 
-static void open_chains(rg_round *round, int64_t end) {
+RG_INLINE void open_chains(rg_round *round, int64_t end) {
     const rg_job *job = round->job;
     for (int64_t row = round->first; row < end; row++) {
         bool active = rg_is_active(&job->ports[SIGHT + SIGHT_ACTIVE], row);
@@ -36,25 +33,26 @@ static void open_chains(rg_round *round, int64_t end) {
     }
 }
 
-static inline void copy_links(const rg_round *round, size_t point_bytes) {
+RG_KERNEL void copy_links(const rg_round *round, rg_dtype precision) {
     const rg_port_data *points = &round->job->ports[POINTS];
-    for (size_t i = 0; i < (size_t)round->count; i++) {
+    for (int64_t i = 0; i < round->count; i++) {
         int64_t row = rg_row_in(points, round->first + round->rows[i]);
-        const char *link = (const char *)points->value +
-                           (size_t)(row * (points->width / 3) + round->number) * point_bytes;
-        memcpy((char *)round->starts + i * point_bytes, link, point_bytes);
-        memcpy((char *)round->ends + i * point_bytes, link + point_bytes, point_bytes);
+        int64_t link = row * points->width + (int64_t)3 * round->number;
+#pragma GCC unroll 6
+        for (int k = 0; k < 6; k++)
+            rg_write_real(k < 3 ? round->starts : round->ends, precision, 3 * i + k % 3,
+                          rg_read_real(points->value, precision, link + k));
     }
 }
 
-static void aim_chains(const rg_round *round) {
+RG_INLINE void aim_chains(const rg_round *round) {
     if (round->job->precision == RG_FLOAT32)
-        copy_links(round, sizeof(float[3]));
+        copy_links(round, RG_FLOAT32);
     else
-        copy_links(round, sizeof(double[3]));
+        copy_links(round, RG_FLOAT64);
 }
 
-static void settle_chains(rg_round *round) {
+RG_INLINE void settle_chains(rg_round *round) {
     int32_t open = 0;
     for (int32_t i = 0; i < round->count; i++) {
         int64_t row = round->first + round->rows[i];
@@ -66,13 +64,19 @@ static void settle_chains(rg_round *round) {
     round->count = open;
 }
 
+RG_ROUNDS_TASK(follow_chain, open_chains, aim_chains, settle_chains)
+
+#if RG_HOST
+#include "scene/scene.h"
+
 static rg_status follow_chains(const rg_job *job, rg_arena *arena) {
     rg_rounds rounds = {.sight_port = SIGHT,
                         .lists = most_segments(job),
                         .needs_blockers = job->wanted & (RG_BIT(SEGMENT) | RG_BIT(PRIM)),
                         .open = open_chains,
                         .aim = aim_chains,
-                        .settle = settle_chains};
+                        .settle = settle_chains,
+                        .task = &RG_TASK_OF(follow_chain)};
     return rg_run_rounds(&rounds, job, arena);
 }
 
@@ -89,7 +93,6 @@ static rg_status count_segments(const rg_call *call, rg_plan *plan) {
 }
 
 const rg_op rg_op_visible_chain = {.name = "visible_chain",
-                                   .host_only = true,
                                    .holder = &rg_scene_holder,
                                    .arrays = {{"points", "N,P,3"},
                                               {"chain_length", "N", RG_OPTIONAL, RG_INDEX},
@@ -108,3 +111,4 @@ const rg_op rg_op_visible_chain = {.name = "visible_chain",
                                                          {RG_WRITES, PRIM}}}}};
 
 RG_TYPED_QUERY(rg_scene_visible_chain, visible_chain, rg_scene, rg_chain_visibility)
+#endif

@@ -1,5 +1,28 @@
 /* The operations visible and visible_pair. */
+#include "backend/task.h"
 #include "visibility/sight.h"
+
+/* Without ids, `visible` comes in holding whether each is blocked. */
+typedef struct sight_lines {
+    uint8_t *visible;
+    int32_t *ids;
+} sight_lines;
+
+RG_KERNEL void judge_sight(const sight_lines *lines, int64_t begin, int64_t end) {
+    uint8_t *restrict visible = lines->visible;
+    int32_t *restrict ids = lines->ids;
+    for (int64_t i = begin; !ids && i < end; i++)
+        visible[i] ^= 1;
+    for (int64_t i = begin; ids && visible && i < end; i++)
+        visible[i] = ids[i] < 0;
+    for (int64_t i = begin; ids && i < end; i++)
+        ids[i] |= -(ids[i] == RG_INERT_SEGMENT);
+}
+
+RG_RANGE_TASK(judge_sight, sight_lines)
+
+#if RG_HOST
+#include "scene/search.h"
 
 float rg_least_point_size(const rg_scene *scene) {
     const double *origin = scene->world.origin;
@@ -14,55 +37,34 @@ rg_segment_rules rg_sight_rules(const rg_job *job, const rg_port_data *sight, in
         rules.ignored = (rg_ignore_lists){.ids = ignore->value,
                                           .groups = sight[SIGHT_GROUPS].value,
                                           .stride = ignore->broadcast ? 0 : ignore->width,
-                                          .width = ignore->width / lists};
+                                          .width = ignore->width / RG_MAX(lists, 1)};
     return rules;
 }
 
-typedef struct sight_lines {
-    rg_ray_batch batch;
-    uint8_t *visible;
-} sight_lines;
-
-static void look_along(void *data, int64_t begin, int64_t end) {
-    const sight_lines *lines = data;
-    rg_search_rays(&lines->batch, begin, end);
-    uint8_t *restrict visible = lines->visible;
-    int32_t *restrict ids = lines->batch.id;
-    for (int64_t i = begin; !ids && i < end; i++)
-        visible[i] ^= 1;
-    for (int64_t i = begin; ids && visible && i < end; i++)
-        visible[i] = ids[i] < 0;
-    for (int64_t i = begin; ids && i < end; i++)
-        ids[i] |= -(ids[i] == RG_INERT_SEGMENT);
-}
-
 /* Starts are the job's first port. */
-static rg_status look(const rg_job *job, int end_port, int sight_port, void *visible,
-                      void *blocker) {
+static rg_status look(const rg_job *job, int end_port, int sight_port, void *visible, void *blocker,
+                      rg_arena *arena) {
     if (!visible && !blocker)
         return RG_OK;
     rg_segment_rules rules = rg_sight_rules(job, job->ports + sight_port, 1);
-    sight_lines lines = {{.world = &((const rg_scene *)job->object)->world,
+    rg_ray_batch batch = {.world = &((const rg_scene *)job->object)->world,
                           .precision = job->precision,
                           .origins = job->ports[0],
                           .directions = job->ports[end_port],
                           .active = job->ports[sight_port + SIGHT_ACTIVE],
                           .blocked = blocker ? NULL : visible,
                           .id = blocker,
-                          .segments = &rules},
-                         visible};
-    return rg_for_each_search(job, &lines.batch, look_along, &lines);
+                          .segments = &rules};
+    return rg_search_rows(job, &batch, &RG_TASK_OF(judge_sight), &(sight_lines){visible, blocker},
+                          arena);
 }
 
 rg_status rg_find_visible(const rg_job *job, rg_arena *arena) {
-    if (arena->measuring)
-        return RG_OK;
     return look(job, LOOK_END, LOOK_SIGHT, job->ports[LOOK_VISIBLE].value,
-                job->ports[LOOK_BLOCKER].value);
+                job->ports[LOOK_BLOCKER].value, arena);
 }
 
 const rg_op rg_op_visible = {.name = "visible",
-                             .host_only = true,
                              .holder = &rg_scene_holder,
                              .arrays = {{"start", "N,3"},
                                         {"end", "N,3"},
@@ -90,15 +92,14 @@ enum {
 static rg_status find_visible_pair(const rg_job *job, rg_arena *arena) {
     rg_job half = *job;
     half.watch.span /= 2;
-    for (int k = 0; k < 2 && !arena->measuring; k++) {
-        RG_TRY(look(&half, END_A + k, PAIR_SIGHT, job->ports[VISIBLE_A + k].value, NULL));
+    for (int k = 0; k < 2; k++) {
+        RG_TRY(look(&half, END_A + k, PAIR_SIGHT, job->ports[VISIBLE_A + k].value, NULL, arena));
         half.watch.start += half.watch.span;
     }
     return RG_OK;
 }
 
 const rg_op rg_op_visible_pair = {.name = "visible_pair",
-                                  .host_only = true,
                                   .holder = &rg_scene_holder,
                                   .arrays = {{"start", "N,3"},
                                              {"end_a", "N,3"},
@@ -116,3 +117,4 @@ const rg_op rg_op_visible_pair = {.name = "visible_pair",
                                                         {RG_WRITES, VISIBLE_B}}}}};
 
 RG_TYPED_QUERY(rg_scene_visible_pair, visible_pair, rg_scene, rg_pair_visibility)
+#endif
