@@ -2,7 +2,7 @@
 #ifndef RG_SDF_MARCH_H
 #define RG_SDF_MARCH_H
 
-#include "sdf/pool.h"
+#include "sdf/slots.h"
 
 enum {
     MARCH_NEXT = RAY_OWN, /* where to sample; past RAY_HIGH on the last step of a march */

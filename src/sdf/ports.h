@@ -2,6 +2,8 @@
 #ifndef RG_SDF_PORTS_H
 #define RG_SDF_PORTS_H
 
+#include "base/job.h"
+
 enum { FRAME_POSITION, FRAME_ROTATION, FRAME_SCALE, FRAME_FRAMES, FRAME_SPACING };
 
 /* The search and the evaluation begin alike. A search for segments has their ends as its rays. */
@@ -28,5 +30,8 @@ enum { SURFACE_CELL = GRID_PORTS, SURFACE_FOUND_T, SURFACE_T, SURFACE_POSITION, 
 enum { SURFACE_CORNERS = SURFACE_NORMAL + 1 };
 
 enum { TRACE_MAX_STEPS, TRACE_RELAXATION, TRACE_EPS_HIT, TRACE_EXACT };
+
+/* Then a VJP sums its frame's gradient over runs of rows. */
+RG_KERNEL bool has_one_grid(const rg_job *job) { return job->ports[GRID_FRAMES].length == 1; }
 
 #endif

@@ -2,8 +2,9 @@
 #include "raygrad/sdf.h"
 
 #include "backend/cpu/simd.h"
+#include "backend/stage.h"
 #include "sdf/ports.h"
-#include "sdf/surface.h"
+#include "sdf/stages.h"
 
 #include <float.h>
 
@@ -38,6 +39,15 @@ static rg_status check_lattice(const rg_call *call, rg_plan *plan) {
     return RG_OK;
 }
 
+static rg_status trace(const rg_job *job, rg_arena *arena) {
+    static const rg_stage on_host = {.kernel = &rg_grid_trace_kernel};
+    rg_job rows = *job;
+    if (!arena->queue)
+        return rg_run_stage(&on_host, &rows, arena);
+    (job->precision == RG_FLOAT64 ? rg_launch_grid_rays_f64 : rg_launch_grid_rays_f32)(job, arena);
+    return RG_OK;
+}
+
 /* clang-format off */
 #define GRID_ARRAYS(derivative) \
     {"values", "G,X,Y,Z", derivative | RG_FIRST_OPTIONAL | RG_BY_ELEMENT}, \
@@ -60,7 +70,7 @@ static rg_status check_lattice(const rg_call *call, rg_plan *plan) {
     {RG_READS, VALUES}, {RG_READS, frames}, {RG_READS, ORIGINS}, {RG_READS, DIRECTIONS}
 
 const rg_op rg_op_sdf_intersect = {
-    .name = "sdf_intersect", .host_only = true,
+    .name = "sdf_intersect",
     .arrays = {GRID_ARRAYS(RG_DIFFERENTIABLE),
                {"origins", "N,3", RG_DIFFERENTIABLE},
                {"directions", "N,3", RG_DIFFERENTIABLE},
@@ -80,7 +90,7 @@ const rg_op rg_op_sdf_intersect = {
     .resolve = check_lattice,
     .stages = {
         FRAME_STAGE(FRAMES, SPACING),
-        {.kernel = &rg_grid_trace_kernel, .rows = 'N',
+        {.procedure = trace, .rows = 'N',
          .ports = {FIELD_PORTS(FRAMES), {RG_READS, SPACING}, {RG_READS, ACTIVE},
                    {RG_READS, ONLY_GRID}, {RG_READS, TMIN}, {RG_READS, TMAX}, {RG_WRITES, VALID},
                    {RG_WRITES, GRID_ID}, {RG_WRITES, STEPS}, {RG_WRITES, CELL},
@@ -90,14 +100,14 @@ const rg_op rg_op_sdf_intersect = {
                    {RG_WRITES, HIT_POSITION}, {RG_WRITES, NORMAL}}}}};
 
 const rg_op rg_op_sdf_visible = {
-    .name = "sdf_visible", .host_only = true,
+    .name = "sdf_visible",
     .arrays = {GRID_ARRAYS(0), {"start", "N,3"}, {"end", "N,3"}, ROW_CHOICES,
                {"visible", "N", RG_OUTPUT, RG_FLAG}, FRAME_ARRAYS(0)},
     .options = TRACE_OPTIONS,
     .resolve = check_lattice,
     .stages = {
         FRAME_STAGE(SEGMENT_FRAMES, SEGMENT_SPACING),
-        {.kernel = &rg_grid_trace_kernel, .rows = 'N',
+        {.procedure = trace, .rows = 'N',
          .ports = {FIELD_PORTS(SEGMENT_FRAMES), {RG_READS, SEGMENT_SPACING},
                    {RG_READS, SEGMENT_ACTIVE}, {RG_READS, SEGMENT_GRID},
                    [TRACE_VISIBLE] = {RG_WRITES, VISIBLE}}}}};

@@ -65,8 +65,6 @@ typedef struct grid_surface_state {
     run_sum *frame_sum;
 } grid_surface_state;
 
-RG_KERNEL bool has_one_grid(const rg_job *job) { return job->ports[GRID_FRAMES].length == 1; }
-
 RG_KERNEL mask grid_surface_load(row *r, grid_surface_state *s) {
     const lattice *l = &s->lattice;
     s->lattice = lattice_of(r->job);

@@ -3,7 +3,7 @@
 #ifndef RG_SDF_WALK_H
 #define RG_SDF_WALK_H
 
-#include "sdf/pool.h"
+#include "sdf/slots.h"
 
 enum { WALK_CELL = RAY_OWN }; /* its lowest corner */
 

@@ -1,7 +1,7 @@
-/* The rays that a thread has in flight through a grid, stored by member. They fill the first slots
- * without gaps, so every lane of a step has work, and a round's steps hide each other's loads. */
-#ifndef RG_SDF_POOL_H
-#define RG_SDF_POOL_H
+/* The rays that a thread has in flight through a grid, stored by member. A file that takes them
+ * one at a time first defines RG_ONE_SLOT. */
+#ifndef RG_SDF_SLOTS_H
+#define RG_SDF_SLOTS_H
 
 #include "sdf/grid.h"
 
@@ -25,7 +25,11 @@ enum {
     POOL_ROWS
 };
 
+#ifdef RG_ONE_SLOT
+enum { POOL_SLOTS = 1 };
+#else
 enum { POOL_SLOTS = 64 };
+#endif
 
 typedef struct pool {
     union {
@@ -38,7 +42,7 @@ typedef struct pool {
 
 /* RG_LANES neighboring slots. */
 typedef struct slots {
-    pool *pool;
+    struct pool *pool;
     int first;
 } slots;
 
@@ -67,29 +71,6 @@ RG_KERNEL vec3 point_at(slots s, real distance) {
 
 RG_KERNEL void read_cell(const lattice *l, slots s, real *corners) {
     gather_corners(l, &s.pool->integers[RAY_CELL][s.first], corners);
-}
-
-RG_KERNEL void prefetch_cells(const lattice *l, const pool *p) {
-    for (int slot = 0; slot < p->count; slot++)
-#pragma GCC unroll 4
-        for (int k = 0; k < 8; k += 2)
-            __builtin_prefetch(l->values + p->integers[RAY_CELL][slot] + corner_offset(l, k));
-}
-
-#define EACH_VECTOR(s, pool)                                                                       \
-    for (slots s = {pool, 0}; (s).first < (pool)->count; (s).first += RG_LANES)
-
-RG_KERNEL void copy_slot(pool *to, int target, const pool *from, int source) {
-#pragma GCC unroll 16
-    for (int member = 0; member < RAY_MEMBERS; member++)
-        to->integers[member][target] = from->integers[member][source];
-}
-
-/* Removes the highest slot in `bits`, which counts from slot `first`, and returns the rest. */
-RG_KERNEL uint64_t remove_highest(pool *p, int first, uint64_t bits) {
-    int highest = 63 - __builtin_clzll(bits);
-    copy_slot(p, first + highest, p, --p->count);
-    return bits ^ UINT64_C(1) << highest;
 }
 
 #endif
