@@ -75,6 +75,7 @@ typedef struct rg_ball_pairs {
     rg_array dist2, index; /* out [M], nearest first for each query */
     rg_array query_index;  /* out [M] int32: the query of each slot */
     double skip_self, radius;
+    double pair_count; /* M */
     uint64_t version;
 } rg_ball_pairs;
 

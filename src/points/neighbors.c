@@ -11,7 +11,7 @@ RG_ROW_BUILDS(rg_pair_kernel);
 enum { QUERY, REFERENCE, QUERY_OFFSETS, DIST2, INDEX, VALID, COUNT };
 enum { STARTS = QUERY_OFFSETS + 1, PAIRS_DIST2, PAIRS_INDEX, QUERY_INDEX };
 enum { K, SKIP_SELF, RADIUS, FIRST };
-enum { PAIRS_SKIP_SELF, PAIRS_RADIUS };
+enum { PAIRS_SKIP_SELF, PAIRS_RADIUS, PAIR_COUNT };
 enum { QUERY_PORT, OFFSETS_PORT, DIST2_PORT, INDEX_PORT, LAST_PORT };
 
 static rg_status run_search(const rg_job *job, rg_neighbor_batch batch, bool heaps,
@@ -71,7 +71,7 @@ static rg_status number_slots(const rg_job *job, rg_arena *arena) {
     return RG_OK;
 }
 
-static rg_status check_queries(const rg_call *call, const rg_plan *plan, bool skip_self) {
+static rg_status resolve_queries(const rg_call *call, const rg_plan *plan, bool skip_self) {
     long long rows = rg_dim(&plan->dims, 'N'), points = rg_dim(&plan->dims, 'R');
     if (rows > INT32_MAX)
         return RG_FAIL(RG_INVALID_ARGUMENT, "query is limited to 2^31 - 1 rows");
@@ -81,9 +81,7 @@ static rg_status check_queries(const rg_call *call, const rg_plan *plan, bool sk
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "skip_self needs a query for each point, but there are %lld and %lld", rows,
                        points);
-    if (call->arrays[QUERY_OFFSETS].dtype)
-        return rg_check_offsets(&call->arrays[QUERY_OFFSETS], "query_offsets", rows, NULL);
-    if (rg_dim(&plan->dims, 'B') != 1)
+    if (!call->arrays[QUERY_OFFSETS].dtype && rg_dim(&plan->dims, 'B') != 1)
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "the points are a batch of %lld, so query_offsets is needed",
                        (long long)rg_dim(&plan->dims, 'B'));
@@ -92,16 +90,26 @@ static rg_status check_queries(const rg_call *call, const rg_plan *plan, bool sk
 
 static rg_status resolve_slots(const rg_call *call, rg_plan *plan) {
     rg_set_dim(&plan->dims, 'K', (int64_t)call->options[K]);
-    return check_queries(call, plan, call->options[SKIP_SELF] != 0);
+    return resolve_queries(call, plan, call->options[SKIP_SELF] != 0);
 }
 
 static rg_status resolve_pairs(const rg_call *call, rg_plan *plan) {
-    const rg_array *starts = &call->arrays[STARTS];
-    int64_t rows = rg_dim(&plan->dims, 'N');
-    RG_TRY(rg_check_like(starts, "", "starts", &(rg_array){NULL, RG_INT32, 1, {rows + 1}}));
-    rg_set_dim(&plan->dims, 'M', ((const int32_t *)starts->data)[rows]);
-    RG_TRY(rg_check_offsets(starts, "starts", rg_dim(&plan->dims, 'M'), NULL));
-    return check_queries(call, plan, call->options[PAIRS_SKIP_SELF] != 0);
+    rg_array model = {NULL, RG_INT32, 1, {rg_dim(&plan->dims, 'N') + 1}, plan->dims.device};
+    RG_TRY(rg_check_like(&call->arrays[STARTS], "", "starts", &model));
+    rg_set_dim(&plan->dims, 'M', (int64_t)call->options[PAIR_COUNT]);
+    return resolve_queries(call, plan, call->options[PAIRS_SKIP_SELF] != 0);
+}
+
+static rg_status check_queries(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    const rg_array *offsets = &call->arrays[QUERY_OFFSETS];
+    return offsets->dtype
+               ? rg_check_offsets(offsets, "query_offsets", rg_dim(&plan->dims, 'N'), arena)
+               : RG_OK;
+}
+
+static rg_status check_pairs(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    RG_TRY(rg_check_offsets(&call->arrays[STARTS], "starts", rg_dim(&plan->dims, 'M'), arena));
+    return check_queries(call, plan, arena);
 }
 
 /* clang-format off */
@@ -130,6 +138,7 @@ const rg_op rg_op_knn = {.name = "knn",
                          .arrays = {CLOUDS, RESULTS("N,K"), {"valid", "N,K", RG_OUTPUT, RG_FLAG}},
                          .options = {K_OPTION, SKIP_OPTION},
                          .resolve = resolve_slots,
+    .check = check_queries,
                          .stages = {{NULL, find_nearest, 'N', {SEARCH_PORTS(DIST2)}}, SLOT_STAGES}};
 
 const rg_op rg_op_ball_query = {
@@ -142,6 +151,7 @@ const rg_op rg_op_ball_query = {
                {"count", "N", RG_OUTPUT, RG_INDEX}},
     .options = {K_OPTION, SKIP_OPTION, RADIUS_OPTION, {"first", 0, 0, 1, true}},
     .resolve = resolve_slots,
+    .check = check_queries,
     .stages = {{NULL, find_in_balls, 'N', {SEARCH_PORTS(DIST2), {RG_WRITES, COUNT}}}, SLOT_STAGES}};
 
 const rg_op rg_op_ball_pairs = {
@@ -152,8 +162,9 @@ const rg_op rg_op_ball_pairs = {
                {"starts", "S", 0, RG_INDEX},
                RESULTS("M"),
                {"query_index", "M", RG_OUTPUT | RG_SAVED, RG_INDEX, 'N'}},
-    .options = {SKIP_OPTION, RADIUS_OPTION},
+    .options = {SKIP_OPTION, RADIUS_OPTION, {"pair_count", 0, 0, INT32_MAX, true}},
     .resolve = resolve_pairs,
+    .check = check_pairs,
     .stages = {{NULL, find_pairs, 'N', {SEARCH_PORTS(PAIRS_DIST2), {RG_READS, STARTS}}},
                {NULL, number_slots, 'N', {{RG_READS, STARTS}, {RG_WRITES, QUERY_INDEX}}},
                {&rg_pair_kernel, NULL, 'M', {PAIR_PORTS(PAIRS_DIST2), {RG_READS, QUERY_INDEX}}}}};

@@ -20,9 +20,11 @@ static void typed_functions_reach_the_right_arrays(void) {
     OK(rg_points_ball_query(index, &ball, roomy_context()));
     CHECK(ids[0] == 0 && ids[1] == 1 && count == 3);
     rg_ball_pairs pairs = {asked, .starts = RG_ARRAY(starts, 2), .index = RG_ARRAY(ids, 2),
-                           .query_index = RG_ARRAY(owners, 2), .radius = 1};
+                           .query_index = RG_ARRAY(owners, 2), .radius = 1, .pair_count = 2};
     OK(rg_points_ball_pairs(index, &pairs, roomy_context()));
     CHECK(ids[0] == 2 && ids[1] == -1 && owners[1] == 0);
+    starts[1] = 3;
+    FAILS(rg_points_ball_pairs(index, &pairs, roomy_context()), RG_INVALID_ARGUMENT, "end at 2");
     OK(rg_points_farthest_points(index, &(rg_farthest_points){.index = nearest.index, .k = 2},
                                  roomy_context()));
     CHECK(ids[0] == 0 && ids[1] == 3);

@@ -167,7 +167,7 @@ def ball_pairs(
             raise ValueError(f"radius {radius} gives {ends[-1]} pairs, over the limit of 2^31 - 1")
         starts = convert(np.concatenate([[0], ends]), INT32, "starts")
         dist2, index, owners = _PAIRS(
-            (*inputs, starts), 0, (skip_self, radius), version, None, progress
+            (*inputs, starts), 0, (skip_self, radius, int(starts[-1])), version, None, progress
         )
         framework = framework_of(index)
         return Pairs(

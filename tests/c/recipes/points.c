@@ -45,6 +45,7 @@ static void give_each_its_slots(example *e) {
         starts[i + 1] = starts[i] + (i % 50 == 20 ? 270 : (int32_t)(i + 2) % 4);
     *named(e, "starts") = RG_ARRAY(starts, rows + 1);
     e->call.options[0] = 0;
+    e->call.options[2] = starts[rows];
 }
 
 static void start_in_items(example *e) {
