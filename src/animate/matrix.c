@@ -7,10 +7,6 @@
 
 const double rg_identity[16] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
 
-/* The last row is never used. It is checked to catch transposed and projective matrices, loosely
- * enough for finite differences and the noise of a numerical inverse. */
-#define LAST_ROW_TOLERANCE 1e-4
-
 rg_status rg_read_transform(const rg_array *array, const char *name, rg_dtype precision,
                             bool optional, double matrix[16]) {
     bool absent = optional && !array->dtype;
@@ -20,7 +16,7 @@ rg_status rg_read_transform(const rg_array *array, const char *name, rg_dtype pr
         double value = absent ? rg_identity[i] : rg_read_real(array->data, precision, i);
         if (!isfinite(value))
             return RG_FAIL(RG_INVALID_ARGUMENT, "%s[%d,%d] is not finite", name, i / 4, i % 4);
-        if (i >= 12 && fabs(value - rg_identity[i]) > LAST_ROW_TOLERANCE)
+        if (!rg_suits_transform(i, value))
             return RG_FAIL(RG_INVALID_ARGUMENT,
                            "the last row of %s must be (0, 0, 0, 1); matrices act on column "
                            "vectors, so it may need transposing",
@@ -46,8 +42,7 @@ void rg_multiply_transforms(const double a[16], const double b[16], rg_dtype pre
 }
 
 rg_status rg_check_invertible(const double matrix[16], const char *name) {
-    double inverse[3][3];
-    if (!rg_invert_linear(matrix, inverse) || !isfinite(matrix[3] + matrix[7] + matrix[11]))
+    if (!rg_is_invertible(matrix))
         return RG_FAIL(RG_INVALID_ARGUMENT, "%s is singular or overflows; it must be invertible",
                        name);
     return RG_OK;

@@ -36,6 +36,17 @@ RG_INLINE bool rg_invert_linear(const double matrix[16], double inverse[3][3]) {
     return finite;
 }
 
+RG_INLINE bool rg_is_invertible(const double matrix[16]) {
+    double inverse[3][3];
+    return rg_invert_linear(matrix, inverse) && isfinite(matrix[3] + matrix[7] + matrix[11]);
+}
+
+/* The last row is never used. It is checked to catch transposed and projective matrices, loosely
+ * enough for finite differences and the noise of a numerical inverse. */
+RG_INLINE bool rg_suits_transform(int entry, double value) {
+    return entry < 12 ? isfinite(value) != 0 : fabs(value - (entry == 15)) <= 1e-4;
+}
+
 rg_status rg_check_invertible(const double matrix[16], const char *name);
 
 #endif

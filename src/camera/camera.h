@@ -4,6 +4,7 @@
 
 #include "base/portable.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdbool.h>
 

@@ -1,9 +1,9 @@
 /* The operations that take rows through cameras: project, to_clip, rays and unproject. */
+#include "backend/check.h"
 #include "backend/cpu/simd.h"
 #include "camera/checks.h"
 #include "raygrad/camera.h"
 
-#include <float.h>
 #include <string.h>
 
 RG_ROW_BUILDS(rg_project_kernel);
@@ -16,7 +16,7 @@ typedef struct batch {
     bool has_dimension;
 } batch;
 
-static rg_status check_cameras(const rg_call *call, batch *cameras) {
+static rg_status count_cameras(const rg_call *call, batch *cameras) {
     static const char *const names[] = {"pose", "intrinsics", "distortion"};
     *cameras = (batch){1, false};
     for (int i = 0; i < CAMERA_OFFSETS; i++) {
@@ -35,23 +35,14 @@ static rg_status check_cameras(const rg_call *call, batch *cameras) {
     }
     if (call->arrays[CAMERA_DISTORTION].dtype && call->options[VIEW_ORTHOGRAPHIC] != 0)
         return RG_FAIL(RG_INVALID_ARGUMENT, "an orthographic camera cannot have distortion");
-    RG_TRY(rg_check_poses(&call->arrays[CAMERA_POSE], "pose"));
-    RG_TRY(rg_check_intrinsics(&call->arrays[CAMERA_INTRINSICS]));
-    return rg_check_finite(&call->arrays[CAMERA_DISTORTION], "distortion");
+    return RG_OK;
 }
 
-static rg_status check_offsets(const rg_array *array, int64_t cameras, int64_t rows) {
-    const int32_t *offsets = array->data;
-    int64_t items = array->shape[0] - 1;
+static rg_status count_offsets(const rg_array *offsets, int64_t cameras) {
+    int64_t items = offsets->shape[0] - 1;
     if (items < 0 || (cameras != 1 && items != cameras))
         return RG_FAIL(RG_INVALID_ARGUMENT, "offsets must have %lld entries, not %lld",
                        (long long)cameras + 1, (long long)items + 1);
-    bool in_order = offsets[0] == 0 && offsets[items] == rows;
-    for (int64_t i = 0; i < items; i++)
-        in_order &= offsets[i] <= offsets[i + 1];
-    if (!in_order)
-        return RG_FAIL(RG_INVALID_ARGUMENT,
-                       "offsets must start at 0, never decrease, and end at %lld", (long long)rows);
     return RG_OK;
 }
 
@@ -59,10 +50,10 @@ static rg_status check_offsets(const rg_array *array, int64_t cameras, int64_t r
  * 1, are repeated for each. */
 static rg_status divide_rows(const rg_call *call, rg_dims *dims, const char *name, int own) {
     batch cameras;
-    RG_TRY(check_cameras(call, &cameras));
+    RG_TRY(count_cameras(call, &cameras));
     int64_t rows = rg_dim(dims, 'N');
     if (call->arrays[CAMERA_OFFSETS].dtype)
-        return check_offsets(&call->arrays[CAMERA_OFFSETS], cameras.count, rows);
+        return count_offsets(&call->arrays[CAMERA_OFFSETS], cameras.count);
     if (cameras.has_dimension && dims->batch_ndim <= own) {
         memmove(dims->batch + 1, dims->batch, sizeof *dims->batch * (size_t)dims->batch_ndim++);
         dims->batch[0] = 1;
@@ -130,6 +121,19 @@ static rg_status resolve_unproject(const rg_call *call, rg_plan *plan) {
     return divide_images(call, dims, "depth");
 }
 
+static rg_status check_cameras(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    const rg_array *a = call->arrays;
+    RG_TRY(rg_check_poses(&a[CAMERA_POSE], "pose", arena));
+    RG_TRY(rg_check_intrinsics(&a[CAMERA_INTRINSICS], arena));
+    RG_TRY(rg_check_finite(&a[CAMERA_DISTORTION], "distortion", arena));
+    long long rows = rg_dim(&plan->dims, 'N');
+    if (a[CAMERA_OFFSETS].dtype &&
+        rg_check_offsets(&a[CAMERA_OFFSETS], "offsets", rows, arena) != RG_OK)
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "offsets must start at 0, never decrease, and end at %lld", rows);
+    return RG_OK;
+}
+
 /* clang-format off */
 #define RESULT (RG_OUTPUT | RG_DIFFERENTIABLE)
 #define CAMERA_ARRAYS \
@@ -143,39 +147,39 @@ static rg_status resolve_unproject(const rg_call *call, rg_plan *plan) {
                 {RG_READS, CAMERA_DISTORTION, 1}, {RG_READS, CAMERA_OFFSETS}, __VA_ARGS__}}}
 
 const rg_op rg_op_camera_project = {
-    .name = "camera_project", .host_only = true,
+    .name = "camera_project",
     .arrays = {CAMERA_ARRAYS, {"points", "N,3", RG_DIFFERENTIABLE}, {"pixels", "N,2", RESULT},
                {"depth", "N", RESULT}, {"ndc_depth", "N", RESULT},
                {"valid", "N", RG_OUTPUT, RG_FLAG}},
     .options = {VIEW_OPTION_SPECS, {"in_front_only", 0, 0, 1, true}, {"eps", 0, 0, FLT_MAX}},
-    .resolve = resolve_project,
+    .resolve = resolve_project, .check = check_cameras,
     .stages = STAGE(project, {RG_READS, PROJECT_POINTS, RG_REPEATS}, {RG_WRITES, PROJECT_PIXELS},
                     {RG_WRITES, PROJECT_DEPTH}, {RG_WRITES, PROJECT_NDC},
                     {RG_WRITES, PROJECT_VALID})};
 
 const rg_op rg_op_camera_to_clip = {
-    .name = "camera_to_clip", .host_only = true,
+    .name = "camera_to_clip",
     .arrays = {CAMERA_ARRAYS, {"points", "N,3", RG_DIFFERENTIABLE}, {"clip", "N,4", RESULT}},
     .options = {VIEW_OPTION_SPECS},
-    .resolve = resolve_clip,
+    .resolve = resolve_clip, .check = check_cameras,
     .stages = STAGE(clip, {RG_READS, CLIP_POINTS, RG_REPEATS}, {RG_WRITES, CLIP_RESULT})};
 
 const rg_op rg_op_camera_rays = {
-    .name = "camera_rays", .host_only = true,
+    .name = "camera_rays",
     .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL},
                {"origins", "N,3", RESULT}, {"directions", "N,3", RESULT}},
     .options = {VIEW_OPTION_SPECS},
-    .resolve = resolve_rays,
+    .resolve = resolve_rays, .check = check_cameras,
     .stages = STAGE(pixel_rays, {RG_READS, RAYS_PIXELS, RG_REPEATS}, {RG_WRITES, RAYS_ORIGINS},
                     {RG_WRITES, RAYS_DIRECTIONS})};
 
 const rg_op rg_op_camera_unproject = {
-    .name = "camera_unproject", .host_only = true,
+    .name = "camera_unproject",
     .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL},
                {"depth", "N", RG_DIFFERENTIABLE}, {"active", "N", RG_OPTIONAL, RG_FLAG},
                {"xyz", "N,3", RESULT}, {"valid", "N", RG_OUTPUT, RG_FLAG}},
     .options = {VIEW_OPTION_SPECS, {"kind", RG_DEPTH_VIEW, RG_DEPTH_VIEW, RG_DEPTH_RANGE, true}},
-    .resolve = resolve_unproject,
+    .resolve = resolve_unproject, .check = check_cameras,
     .stages = STAGE(lift, {RG_READS, LIFT_PIXELS, RG_REPEATS}, {RG_READS, LIFT_DEPTH, RG_REPEATS},
                     {RG_READS, LIFT_ACTIVE, RG_REPEATS}, {RG_WRITES, LIFT_XYZ},
                     {RG_WRITES, LIFT_VALID})};

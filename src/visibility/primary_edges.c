@@ -17,8 +17,8 @@ enum { SCENE_ORIGIN = FRAMES + 1, LENGTH, KEY, DRAWN, SHARE, DENSITY };
 static rg_status plan_primary(const rg_call *call, rg_plan *plan) {
     if (rg_dim(&plan->dims, 'C') != 1)
         return RG_FAIL(RG_INVALID_ARGUMENT, "pose and intrinsics must be those of one camera");
-    RG_TRY(rg_check_poses(&call->arrays[POSE], "pose"));
-    RG_TRY(rg_check_intrinsics(&call->arrays[INTRINSICS]));
+    RG_TRY(rg_check_poses(&call->arrays[POSE], "pose", NULL));
+    RG_TRY(rg_check_intrinsics(&call->arrays[INTRINSICS], NULL));
     return rg_plan_edge_samples(call, plan, WEIGHTS);
 }
 
