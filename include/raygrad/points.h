@@ -11,10 +11,11 @@
 /* Any number of threads may query one index, and updates wait for them. */
 typedef struct rg_point_index rg_point_index;
 
-/* Copies the points, whose type sets the precision.
+/* Copies the points, whose type sets the precision. The index lives on their device, where its
+ * queries' arrays must be too; on a CUDA device, making or updating it waits for earlier work.
  *   points   [R, D]   up to 2^28 of them, with D from 1 to 1024; the first three columns prune
- *   offsets  [B + 1]  int32, optional: makes a packed batch, whose items never interact.
- *                     Indices in and out are still rows of `points`. */
+ *   offsets  [B + 1]  int32, optional, always the host's: makes a packed batch, whose items never
+ *                     interact. Indices in and out are still rows of `points`. */
 RG_API rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_index **index);
 RG_API void rg_point_index_destroy(rg_point_index *index);
 

@@ -3,17 +3,20 @@
 #ifndef RG_POINTS_FARTHEST_H
 #define RG_POINTS_FARTHEST_H
 
-#include "points/point_index.h"
+#include "points/forest.h"
 
 typedef struct rg_sampling {
-    const rg_point_index *index;
+    const struct rg_point_index *index;
     const int32_t *start;
     int32_t *chosen;
     int64_t k;
-    /* Scratch, for the slots of every leaf and node: squared distances from the samples, and where
+    /* The host's scratch, for the slots of every leaf and node: squared distances from the samples, and where
      * in the leaves each node slot's farthest point is. */
     void *point_distances, *slot_distances;
     int32_t *slot_places;
 } rg_sampling;
+
+typedef void rg_forest_sample_function(const rg_forest *forest, const rg_sampling *job,
+                                       rg_arena *arena);
 
 #endif

@@ -3,10 +3,10 @@
 #include "backend/cpu/simd.h"
 #include "points/neighbor_search.h"
 #include "points/pair.h"
-
-#include <string.h>
+#include "points/slots.h"
 
 RG_ROW_BUILDS(rg_pair_kernel);
+RG_REAL_BUILDS(rg_forest_search_function, rg_search_forest);
 
 enum { QUERY, REFERENCE, QUERY_OFFSETS, DIST2, INDEX, VALID, COUNT };
 enum { STARTS = QUERY_OFFSETS + 1, PAIRS_DIST2, PAIRS_INDEX, QUERY_INDEX };
@@ -14,8 +14,8 @@ enum { K, SKIP_SELF, RADIUS, FIRST };
 enum { PAIRS_SKIP_SELF, PAIRS_RADIUS, PAIR_COUNT };
 enum { QUERY_PORT, OFFSETS_PORT, DIST2_PORT, INDEX_PORT, LAST_PORT };
 
-static rg_status run_search(const rg_job *job, rg_neighbor_batch batch, bool heaps,
-                            rg_arena *arena) {
+static rg_status run_search(const rg_job *job, rg_neighbor_batch batch, rg_arena *arena) {
+    bool heaps = batch.starts || batch.k > (arena->queue ? RG_MOST_IN_REGISTERS : RG_MOST_SHORTLISTED);
     int32_t whole[2] = {0, (int32_t)job->rows};
     batch.index = job->object;
     batch.queries = job->ports[QUERY_PORT].value;
@@ -27,14 +27,17 @@ static rg_status run_search(const rg_job *job, rg_neighbor_batch batch, bool hea
         batch.distances = rg_arena_take(arena, slots * rg_dtype_size(job->precision));
     if (heaps && batch.distances && !batch.ids)
         batch.ids = rg_arena_take(arena, slots * sizeof *batch.ids);
-    return rg_find_neighbors(&batch, job->rows, &job->watch, arena);
+    if (!arena->queue)
+        return rg_find_neighbors(&batch, job->rows, &job->watch, arena);
+    rg_search_forest[job->precision == RG_FLOAT64](&batch.index->forest, &batch, job->rows, arena);
+    return RG_OK;
 }
 
 static rg_status find_nearest(const rg_job *job, rg_arena *arena) {
     const double *options = job->options;
     rg_neighbor_batch batch = {
         .radius = INFINITY, .skip_self = options[SKIP_SELF] != 0, .k = (int64_t)options[K]};
-    return run_search(job, batch, batch.k > RG_MOST_SHORTLISTED, arena);
+    return run_search(job, batch, arena);
 }
 
 static rg_status find_in_balls(const rg_job *job, rg_arena *arena) {
@@ -44,31 +47,14 @@ static rg_status find_in_balls(const rg_job *job, rg_arena *arena) {
                                .by_id = options[FIRST] != 0,
                                .k = (int64_t)options[K],
                                .counts = job->ports[LAST_PORT].value};
-    return run_search(job, batch, batch.k > RG_MOST_SHORTLISTED, arena);
+    return run_search(job, batch, arena);
 }
 
 static rg_status find_pairs(const rg_job *job, rg_arena *arena) {
     rg_neighbor_batch batch = {.radius = job->options[PAIRS_RADIUS],
                                .skip_self = job->options[PAIRS_SKIP_SELF] != 0,
                                .starts = job->ports[LAST_PORT].value};
-    return run_search(job, batch, true, arena);
-}
-
-static rg_status mark_valid(const rg_job *job, rg_arena *arena) {
-    const int32_t *index = job->ports[0].value;
-    uint8_t *valid = job->ports[1].value;
-    for (int64_t i = 0, count = arena->measuring ? 0 : job->rows; i < count; i++)
-        valid[i] = index[i] >= 0;
-    return RG_OK;
-}
-
-static rg_status number_slots(const rg_job *job, rg_arena *arena) {
-    const int32_t *starts = job->ports[0].value;
-    int32_t *owners = job->ports[1].value;
-    for (int32_t row = 0; row < job->rows && !arena->measuring; row++)
-        for (int32_t slot = starts[row], end = starts[row + 1]; slot < end; slot++)
-            owners[slot] = row;
-    return RG_OK;
+    return run_search(job, batch, arena);
 }
 
 static rg_status resolve_queries(const rg_call *call, const rg_plan *plan, bool skip_self) {
@@ -125,7 +111,7 @@ static rg_status check_pairs(const rg_call *call, const rg_plan *plan, rg_arena 
 #define PAIR_PORTS(dist2) \
     {RG_READS, QUERY, 1}, {RG_READS, REFERENCE, 1}, {RG_READS, (dist2) + 1}, {RG_WRITES, dist2}
 #define SLOT_STAGES \
-    {NULL, mark_valid, 'N', {{RG_READS, INDEX}, {RG_WRITES, VALID}}, 'K'}, \
+    {NULL, rg_mark_valid_slots, 'N', {{RG_READS, INDEX}, {RG_WRITES, VALID}}, 'K'}, \
     {&rg_pair_kernel, NULL, 'N', {PAIR_PORTS(DIST2)}, 'K'}
 #define K_OPTION {"k", 1, 1, RG_MAX_PRIMITIVES, true}
 #define SKIP_OPTION {"skip_self", 0, 0, 1, true}
@@ -133,7 +119,6 @@ static rg_status check_pairs(const rg_call *call, const rg_plan *plan, rg_arena 
 /* clang-format on */
 
 const rg_op rg_op_knn = {.name = "knn",
-                         .host_only = true,
                          .holder = &rg_point_index_holder,
                          .arrays = {CLOUDS, RESULTS("N,K"), {"valid", "N,K", RG_OUTPUT, RG_FLAG}},
                          .options = {K_OPTION, SKIP_OPTION},
@@ -143,7 +128,6 @@ const rg_op rg_op_knn = {.name = "knn",
 
 const rg_op rg_op_ball_query = {
     .name = "ball_query",
-    .host_only = true,
     .holder = &rg_point_index_holder,
     .arrays = {CLOUDS,
                RESULTS("N,K"),
@@ -156,7 +140,6 @@ const rg_op rg_op_ball_query = {
 
 const rg_op rg_op_ball_pairs = {
     .name = "ball_pairs",
-    .host_only = true,
     .holder = &rg_point_index_holder,
     .arrays = {CLOUDS,
                {"starts", "S", 0, RG_INDEX},
@@ -166,7 +149,7 @@ const rg_op rg_op_ball_pairs = {
     .resolve = resolve_pairs,
     .check = check_pairs,
     .stages = {{NULL, find_pairs, 'N', {SEARCH_PORTS(PAIRS_DIST2), {RG_READS, STARTS}}},
-               {NULL, number_slots, 'N', {{RG_READS, STARTS}, {RG_WRITES, QUERY_INDEX}}},
+               {NULL, rg_number_slots, 'N', {{RG_READS, STARTS}, {RG_WRITES, QUERY_INDEX}}},
                {&rg_pair_kernel, NULL, 'M', {PAIR_PORTS(PAIRS_DIST2), {RG_READS, QUERY_INDEX}}}}};
 
 RG_TYPED_METHODS(rg_points_knn, knn, rg_point_index, rg_knn)

@@ -50,6 +50,7 @@ static rg_status fit_index(rg_point_index *index, const void *points) {
 }
 
 static rg_status check_cloud(const rg_array *points, const rg_array *offsets, rg_dims *dims) {
+    dims->device = points->device;
     RG_TRY(rg_match_array(points, "points", points->dtype == RG_FLOAT64 ? RG_FLOAT64 : RG_FLOAT32,
                           "R,D", dims));
     int64_t count = rg_dim(dims, 'R'), columns = rg_dim(dims, 'D');
@@ -61,8 +62,30 @@ static rg_status check_cloud(const rg_array *points, const rg_array *offsets, rg
                        RG_MAX_POINT_COLUMNS, (long long)columns);
     if (!offsets->dtype)
         return RG_OK;
+    dims->device = RG_CPU;
     RG_TRY(rg_match_array(offsets, "offsets", RG_INT32, "O", dims));
     return rg_check_offsets(offsets, "offsets", count, NULL);
+}
+
+static int64_t host_tree_count(int32_t device, int64_t item_count) {
+    return device == RG_CPU ? item_count + 1 : 0;
+}
+
+/* `first_points` follows the trees. */
+static size_t own_bytes(int32_t device, int64_t item_count) {
+    return sizeof(rg_point_index) +
+           (size_t)host_tree_count(device, item_count) * sizeof(rg_point_tree) +
+           (size_t)(item_count + 1) * sizeof(int32_t);
+}
+
+static rg_status build_on_host(rg_point_index *index, const void *points) {
+    const int32_t *firsts = index->first_points;
+    for (int64_t item = 0, count = index->item_count; item <= count; item++)
+        index->trees[item] =
+            (rg_point_tree){.first_point = firsts[item],
+                            .point_count = item < count ? firsts[item + 1] - firsts[item] : 0};
+    rg_pool_start();
+    return fit_index(index, points);
 }
 
 rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_index **index) {
@@ -70,9 +93,8 @@ rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_inde
     rg_dims dims = {0};
     RG_TRY(check_cloud(&points, &offsets, &dims));
     int32_t whole[2] = {0, (int32_t)rg_dim(&dims, 'R')};
-    const int32_t *firsts = offsets.dtype ? offsets.data : whole;
     int64_t count = offsets.dtype ? offsets.shape[0] - 1 : 1, columns = rg_dim(&dims, 'D');
-    rg_point_index *made = rg_allocate(sizeof *made + (size_t)(count + 1) * sizeof(rg_point_tree));
+    rg_point_index *made = rg_allocate(own_bytes(points.device, count));
     if (!made)
         return RG_OUT_OF_MEMORY;
     size_t point_bytes = (size_t)RG_MAX(columns, 3) * rg_dtype_size(points.dtype) + sizeof(int32_t);
@@ -80,14 +102,12 @@ rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_inde
                              .columns = (int)columns,
                              .leaf_bytes = RG_POINTS_PER_LEAF * point_bytes,
                              .item_count = count,
-                             .trees = (rg_point_tree *)(made + 1)};
-    for (int64_t item = 0; item <= count; item++)
-        made->trees[item] =
-            (rg_point_tree){.first_point = firsts[item],
-                            .point_count = item < count ? firsts[item + 1] - firsts[item] : 0};
+                             .device = points.device};
+    made->first_points = memcpy(made->trees + host_tree_count(points.device, count),
+                                offsets.dtype ? offsets.data : whole,
+                                (size_t)(count + 1) * sizeof(int32_t));
     pthread_rwlock_init(&made->lock, NULL);
-    rg_pool_start();
-    rg_status status = fit_index(made, points.data);
+    rg_status status = (made->device == RG_CPU ? build_on_host : rg_plant_forest)(made, points.data);
     if (status == RG_OK)
         *index = made;
     else
@@ -98,25 +118,26 @@ rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_inde
 void rg_point_index_destroy(rg_point_index *index) {
     if (!index)
         return;
-    for (int64_t item = 0; item < index->item_count; item++) {
+    for (int64_t item = 0; item < host_tree_count(index->device, index->item_count); item++) {
         rg_tree_release(&index->trees[item].tree);
         rg_free(index->trees[item].nodes);
     }
+    rg_buffer_release(&index->block, index->device);
     pthread_rwlock_destroy(&index->lock);
     rg_free(index);
 }
 
 static int64_t point_count(const rg_point_index *index) {
-    return index->trees[index->item_count].first_point;
+    return index->first_points[index->item_count];
 }
 
 rg_status rg_point_index_update(rg_point_index *index, rg_array points) {
     RG_REQUIRE(index);
-    RG_TRY(rg_check_like(
-        &points, "", "points",
-        &(rg_array){NULL, index->precision, 2, {point_count(index), index->columns}}));
+    rg_array model = {
+        NULL, index->precision, 2, {point_count(index), index->columns}, index->device};
+    RG_TRY(rg_check_like(&points, "", "points", &model));
     pthread_rwlock_wrlock(&index->lock);
-    rg_status status = fit_index(index, points.data);
+    rg_status status = (index->device == RG_CPU ? fit_index : rg_update_forest)(index, points.data);
     pthread_rwlock_unlock(&index->lock);
     return status;
 }
@@ -127,6 +148,7 @@ static rg_status acquire(const void *object, bool current, rg_plan *plan) {
     pthread_rwlock_rdlock((pthread_rwlock_t *)&index->lock);
     plan->precision = index->precision;
     plan->version = index->version;
+    plan->dims.device = index->device;
     rg_set_dim(&plan->dims, 'D', index->columns);
     rg_set_dim(&plan->dims, 'R', point_count(index));
     rg_set_dim(&plan->dims, 'B', index->item_count);
@@ -144,8 +166,8 @@ rg_status rg_point_index_get_info(const rg_point_index *index, rg_point_index_in
     RG_REQUIRE(index);
     RG_REQUIRE(info);
     pthread_rwlock_rdlock((pthread_rwlock_t *)&index->lock);
-    size_t bytes = sizeof *index + (size_t)(index->item_count + 1) * sizeof(rg_point_tree);
-    for (int64_t item = 0; item < index->item_count; item++)
+    size_t bytes = own_bytes(index->device, index->item_count) + index->block.device_capacity;
+    for (int64_t item = 0; item < host_tree_count(index->device, index->item_count); item++)
         bytes += index->trees[item].tree.bytes + index->trees[item].node_bytes;
     *info = (rg_point_index_info){index->version, point_count(index), index->item_count,
                                   (int64_t)bytes, index->trees_built, index->trees_refitted};

@@ -3,7 +3,9 @@
 #define RG_POINTS_POINT_INDEX_H
 
 #include "accel/tree.h"
+#include "base/buffer.h"
 #include "base/operation.h"
+#include "points/forest.h"
 #include "raygrad/points.h"
 
 #include <pthread.h>
@@ -27,7 +29,13 @@ struct rg_point_index {
     size_t leaf_bytes;
     int64_t item_count, trees_built, trees_refitted;
     uint64_t version;
-    rg_point_tree *trees; /* one more has the totals as its firsts */
+    int32_t device;
+    int32_t *first_points; /* in the host's memory: by item, and then the total */
+
+    rg_forest forest; /* a CUDA device's, which lies in the block */
+    rg_buffer block;
+
+    rg_point_tree trees[]; /* the host's; one more has the totals as its firsts */
 };
 
 /* Builds the tree, or refits it and builds it again if that has spoiled it. */

@@ -1,10 +1,9 @@
-/* A point tree as kernels of its precision see it. Boxes are exact and distances are never fused,
- * so by monotone rounding no point is nearer than its box. */
+/* The host's point tree, as kernels of its precision see it. */
 #ifndef RG_POINTS_POINT_TREE_H
 #define RG_POINTS_POINT_TREE_H
 
 #include "math/lane_memory.h"
-#include "math/vector.h"
+#include "points/distance.h"
 #include "points/point_index.h"
 
 enum { LEAF = RG_POINTS_PER_LEAF };
@@ -38,23 +37,6 @@ RG_KERNEL leaf_row *leaf_at(const point_tree *t, int64_t number) {
 
 RG_KERNEL const int32_t *ids_of(const point_tree *t, leaf_row *leaf) {
     return (const int32_t *)(leaf + t->columns);
-}
-
-/* Copies a row of `columns` numbers to every stride-th of at least three; false unless finite. */
-RG_KERNEL bool copy_point(scalar *target, ptrdiff_t stride, const scalar *row, int columns) {
-    scalar zero = 0;
-#pragma GCC unroll 3
-    for (int k = 0; k < 3; k++)
-        zero += 0 * (target[k * stride] = k < columns ? row[k] : 0);
-    for (int k = 3; k < columns; k++)
-        zero += 0 * (target[k * stride] = row[k]);
-    return zero == 0;
-}
-
-/* Lanes may hold boxes or points. */
-RG_KERNEL real squared_gap(vec3 low, vec3 high, vec3 point) {
-    vec3 gap = larger3(larger3(sub(low, point), sub(point, high)), zero3());
-    return dot(gap, gap);
 }
 
 RG_KERNEL vec3 splat_column(const scalar *rows, ptrdiff_t stride) {

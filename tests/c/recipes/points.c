@@ -14,7 +14,8 @@ static void make_cloud(example *e, rg_dims *dims) {
 static void *build_index(const example *e) {
     bool has_reference = e->info.differentiable && e->call.arrays[1].dtype;
     rg_point_index *index;
-    OK(rg_point_index_create(has_reference ? e->call.arrays[1] : e->held[0], e->held[1], &index));
+    rg_array points = has_reference ? e->call.arrays[1] : e->held[0];
+    OK(rg_point_index_create(copy_to(e->device, points), e->held[1], &index));
     return index;
 }
 
