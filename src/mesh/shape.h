@@ -1,15 +1,41 @@
-/* What the shape generators share. They work in double and round once. */
+/* What the shape generators share. They work in double and round once, so this comes first. */
 #ifndef RG_MESH_SHAPE_H
 #define RG_MESH_SHAPE_H
 
+#undef RG_DOUBLE
 #define RG_DOUBLE 1
 
 #include "accel/tree.h"
-#include "base/operation.h"
+#include "backend/task.h"
 #include "math/vector.h"
-#include "raygrad/mesh.h"
 
-enum { SHAPE_VERTICES, SHAPE_FACES, SHAPE_UV, SHAPE_FACE_UV };
+enum { SHAPE_VERTICES, SHAPE_FACES, SHAPE_UV, SHAPE_FACE_UV, SHAPE_OUTPUTS };
+enum { SHAPE_OPTIONS = 4 };
+
+typedef struct shape {
+    void *outputs[SHAPE_OUTPUTS]; /* NULL unless wanted */
+    rg_dtype precision;
+    double options[SHAPE_OPTIONS];
+} shape;
+
+RG_KERNEL void put_reals(const shape *s, int output, int64_t row, const double *values, int width) {
+    for (int k = 0; k < width && s->outputs[output]; k++)
+        rg_write_real(s->outputs[output], s->precision, row * width + k, values[k]);
+}
+
+RG_KERNEL void put_vertex(const shape *s, int64_t row, vec3 p) {
+    double values[3] = {p.x, p.y, p.z};
+    put_reals(s, SHAPE_VERTICES, row, values, 3);
+}
+
+RG_KERNEL void put_indices(const shape *s, int output, int64_t row, const int32_t indices[3]) {
+    for (int k = 0; k < 3 && s->outputs[output]; k++)
+        ((int32_t *)s->outputs[output])[3 * row + k] = indices[k];
+}
+
+#if RG_HOST
+#include "base/operation.h"
+#include "raygrad/mesh.h"
 
 /* clang-format off */
 #define SHAPE_ARRAYS {"vertices", "V,3", RG_OUTPUT}, {"faces", "F,3", RG_OUTPUT, RG_INDEX}
@@ -17,19 +43,13 @@ enum { SHAPE_VERTICES, SHAPE_FACES, SHAPE_UV, SHAPE_FACE_UV };
 #define SHAPE_LENGTH(name, initial) {name, initial, 1e-18, RG_MAX_COORDINATE / 2, false}
 /* clang-format on */
 
-static inline void put_reals(const rg_job *job, int port, int64_t row, const double *values,
-                             int width) {
-    for (int k = 0; k < width && job->ports[port].value; k++)
-        rg_write_real(job->ports[port].value, job->precision, row * width + k, values[k]);
+static inline shape shape_of(const rg_job *job) {
+    shape s = {.precision = job->precision};
+    for (int output = 0; output < SHAPE_OUTPUTS; output++)
+        s.outputs[output] = job->ports[output].value;
+    memcpy(s.options, job->options, sizeof s.options);
+    return s;
 }
-
-static inline void put_vertex(const rg_job *job, int64_t row, vec3 p) {
-    put_reals(job, SHAPE_VERTICES, row, (double[]){p.x, p.y, p.z}, 3);
-}
-
-static inline void put_indices(const rg_job *job, int port, int64_t row, const int32_t indices[3]) {
-    if (job->ports[port].value)
-        memcpy((int32_t *)job->ports[port].value + 3 * row, indices, 3 * sizeof *indices);
-}
+#endif
 
 #endif

@@ -14,27 +14,27 @@ typedef struct rg_sides {
     int32_t *side, *edges_so_far;
 } rg_sides;
 
-/* The arrays stay in the arena, which may be measuring. */
+/* Works on the arena's device. The arrays stay in the arena, which may be measuring. */
 rg_sides rg_sort_sides(const int32_t *faces, int64_t face_count, rg_arena *arena);
 
-static inline bool rg_starts_edge(const rg_sides *s, int64_t i) {
+RG_INLINE bool rg_starts_edge(const rg_sides *s, int64_t i) {
     return i == 0 || s->keys[i] != s->keys[i - 1];
 }
-static inline int32_t rg_low_end(const rg_sides *s, int64_t i) {
+RG_INLINE int32_t rg_low_end(const rg_sides *s, int64_t i) {
     return (int32_t)(s->keys[i] >> s->vertex_bits);
 }
-static inline int32_t rg_high_end(const rg_sides *s, int64_t i) {
+RG_INLINE int32_t rg_high_end(const rg_sides *s, int64_t i) {
     return (int32_t)(s->keys[i] & ((UINT64_C(1) << s->vertex_bits) - 1));
 }
 
 /* Whether the face's winding takes the side from its low end to its high one. */
-static inline bool rg_runs_upward(const rg_sides *s, int64_t i) {
+RG_INLINE bool rg_runs_upward(const rg_sides *s, int64_t i) {
     int32_t side = s->side[i];
     return s->faces[side - side % 3 + (side + 1) % 3] == rg_low_end(s, i);
 }
 
 /* Where the sides of the edge that starts at i end. */
-static inline int64_t rg_end_of_edge(const rg_sides *s, int64_t i) {
+RG_INLINE int64_t rg_end_of_edge(const rg_sides *s, int64_t i) {
     while (++i < s->count && !rg_starts_edge(s, i)) {
     }
     return i;

@@ -8,7 +8,7 @@ enum { ROWS, COLUMNS, FIRST_LENGTH, SECOND_LENGTH };
 typedef enum lattice { GRID, SPHERE, TORUS } lattice;
 
 /* Lattice points that are the same place share a vertex, though not their uv. */
-static int32_t vertex_at(lattice kind, int32_t rows, int32_t columns, int32_t row, int32_t column) {
+RG_KERNEL int32_t vertex_at(lattice kind, int32_t rows, int32_t columns, int32_t row, int32_t column) {
     if (kind == GRID)
         return row * (columns + 1) + column;
     if (kind == TORUS)
@@ -16,7 +16,7 @@ static int32_t vertex_at(lattice kind, int32_t rows, int32_t columns, int32_t ro
     return row == 0 ? 0 : 1 + (row - 1) * columns + (row == rows ? 0 : column % columns);
 }
 
-static vec3 position_at(lattice kind, const double *options, double u, double v) {
+RG_KERNEL vec3 position_at(lattice kind, const double *options, double u, double v) {
     if (kind == GRID)
         return make3((u - 0.5) * options[FIRST_LENGTH], (0.5 - v) * options[SECOND_LENGTH], 0);
     double sine, cosine, x, y;
@@ -27,33 +27,60 @@ static vec3 position_at(lattice kind, const double *options, double u, double v)
     return make3(from_axis * x, from_axis * y, radius * cosine);
 }
 
-static rg_status generate(lattice kind, const rg_job *job, const rg_arena *arena) {
-    static const int corners[2][3][2] = {{{0, 0}, {1, 0}, {1, 1}}, {{0, 0}, {1, 1}, {0, 1}}};
-    int32_t rows = (int32_t)job->options[ROWS], columns = (int32_t)job->options[COLUMNS];
-    int64_t face = 0;
-    for (int32_t row = 0; row <= rows && !arena->measuring; row++)
-        for (int32_t column = 0; column <= columns; column++) {
-            double uv[2] = {(double)column / columns, (double)row / rows};
-            put_vertex(job, vertex_at(kind, rows, columns, row, column),
-                       position_at(kind, job->options, uv[0], uv[1]));
-            put_reals(job, SHAPE_UV, vertex_at(GRID, rows, columns, row, column), uv, 2);
-            for (int half = 0; half < 2 && row < rows && column < columns; half++) {
-                if (kind == SPHERE && row == (half ? 0 : rows - 1))
-                    continue; /* two of its corners are the pole */
-                int32_t vertices[3], texels[3];
-                for (int k = 0; k < 3; k++) {
-                    int32_t r = row + corners[half][k][0], c = column + corners[half][k][1];
-                    vertices[k] = vertex_at(kind, rows, columns, r, c);
-                    texels[k] = vertex_at(GRID, rows, columns, r, c);
-                }
-                if (kind != GRID)
-                    put_indices(job, SHAPE_FACE_UV, face, texels);
-                put_indices(job, SHAPE_FACES, face++, vertices);
-            }
-        }
-    return RG_OK;
+/* One of the points that share a vertex writes it. */
+RG_KERNEL bool owns_vertex(lattice kind, int32_t rows, int32_t columns, int32_t row,
+                           int32_t column) {
+    if (kind == SPHERE && (row == 0 || row == rows))
+        return column == 0;
+    return kind == GRID || (row < rows && column < columns);
 }
 
+/* A cell has two halves, except next to a pole, where one of them has no area. -1 for that. */
+RG_KERNEL int64_t face_at(lattice kind, int64_t rows, int64_t columns, int64_t row, int64_t column,
+                          int half) {
+    int64_t face = 2 * (row * columns + column) + half;
+    if (kind != SPHERE)
+        return face;
+    if (row == 0)
+        return half ? -1 : column;
+    if (row == rows - 1)
+        return half ? face - columns - column - 1 : -1;
+    return face - columns;
+}
+
+RG_KERNEL void put_lattice_point(lattice kind, const shape *s, int32_t row, int32_t column) {
+    int32_t rows = (int32_t)s->options[ROWS], columns = (int32_t)s->options[COLUMNS];
+    double uv[2] = {(double)column / columns, (double)row / rows};
+    if (owns_vertex(kind, rows, columns, row, column))
+        put_vertex(s, vertex_at(kind, rows, columns, row, column),
+                   position_at(kind, s->options, uv[0], uv[1]));
+    put_reals(s, SHAPE_UV, vertex_at(GRID, rows, columns, row, column), uv, 2);
+    for (int half = 0; half < 2 && row < rows && column < columns; half++) {
+        int64_t face = face_at(kind, rows, columns, row, column, half);
+        if (face < 0)
+            continue;
+        int32_t down[3] = {0, 1, !half}, across[3] = {0, half, 1}, vertices[3], texels[3];
+        for (int k = 0; k < 3; k++) {
+            vertices[k] = vertex_at(kind, rows, columns, row + down[k], column + across[k]);
+            texels[k] = vertex_at(GRID, rows, columns, row + down[k], column + across[k]);
+        }
+        put_indices(s, SHAPE_FACES, face, vertices);
+        put_indices(s, SHAPE_FACE_UV, face, texels);
+    }
+}
+
+#define LATTICE_TASK(name, kind)                                                                   \
+    RG_KERNEL void name(const shape *s, int64_t point) {                                           \
+        int32_t per_row = (int32_t)s->options[COLUMNS] + 1;                                        \
+        put_lattice_point(kind, s, (int32_t)point / per_row, (int32_t)point % per_row);            \
+    }                                                                                              \
+    RG_TASK(name, shape)
+
+LATTICE_TASK(lay_out_grid, GRID)
+LATTICE_TASK(lay_out_sphere, SPHERE)
+LATTICE_TASK(lay_out_torus, TORUS)
+
+#if RG_HOST
 static rg_status count(lattice kind, const rg_call *call, rg_plan *plan) {
     int64_t rows = (int64_t)call->options[ROWS], columns = (int64_t)call->options[COLUMNS];
     int64_t points = (rows + 1) * (columns + 1), bands = rows - (kind == SPHERE);
@@ -69,7 +96,9 @@ static rg_status count(lattice kind, const rg_call *call, rg_plan *plan) {
 
 #define LATTICE(name, kind)                                                                        \
     static rg_status generate_##name(const rg_job *job, rg_arena *arena) {                         \
-        return generate(kind, job, arena);                                                         \
+        shape s = shape_of(job); \
+        launch_lay_out_##name(arena, rg_dim(&job->dims, 'U'), &s); \
+        return RG_OK;                                                         \
     }                                                                                              \
     static rg_status count_##name(const rg_call *call, rg_plan *plan) {                            \
         return count(kind, call, plan);                                                            \
@@ -89,7 +118,6 @@ LATTICE(torus, TORUS)
 
 const rg_op rg_op_shape_grid = {
     .name = "shape_grid",
-    .host_only = true,
     .arrays = {SHAPE_ARRAYS, {"uv", "U,2", RG_OUTPUT}},
     .options = {DIVISIONS("rows", 1, 1), DIVISIONS("columns", 1, 1), SHAPE_LENGTH("size_x", 2),
                 SHAPE_LENGTH("size_y", 2)},
@@ -98,17 +126,16 @@ const rg_op rg_op_shape_grid = {
 
 const rg_op rg_op_shape_sphere = {
     .name = "shape_sphere",
-    .host_only = true,
     .arrays = SEAMED_ARRAYS,
     .options = {DIVISIONS("rows", 16, 2), DIVISIONS("columns", 32, 3), SHAPE_LENGTH("radius", 1)},
     .resolve = count_sphere,
     .stages = {{.procedure = generate_sphere, .ports = SEAMED_PORTS}}};
 
 const rg_op rg_op_shape_torus = {.name = "shape_torus",
-                                 .host_only = true,
                                  .arrays = SEAMED_ARRAYS,
                                  .options = {DIVISIONS("rows", 16, 3), DIVISIONS("columns", 32, 3),
                                              SHAPE_LENGTH("radius", 1),
                                              SHAPE_LENGTH("tube_radius", 0.25)},
                                  .resolve = count_torus,
                                  .stages = {{.procedure = generate_torus, .ports = SEAMED_PORTS}}};
+#endif
