@@ -128,8 +128,8 @@ rg_status rg_check_poses(const rg_array *poses, const char *name, rg_arena *aren
                             "must be finite and invertible, with a last row of (0, 0, 0, 1)");
     if (bad < 0)
         return RG_OK;
-    rg_array pose = {(char *)poses->data + (size_t)bad * 16 * rg_dtype_size(n.dtype),
-                     n.dtype, 2, {4, 4}};
+    rg_array pose = {
+        (char *)poses->data + (size_t)bad * 16 * rg_dtype_size(n.dtype), n.dtype, 2, {4, 4}};
     double matrix[16];
     return rg_read_transform(&pose, name, n.dtype, false, matrix);
 }

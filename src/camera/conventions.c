@@ -45,9 +45,10 @@ static rg_status check_import(const rg_call *call, const rg_plan *plan, rg_arena
     RG_TRY(rg_check_poses(&a[FOREIGN_TO_WORLD], "camera_to_world", arena));
     RG_TRY(rg_check_pattern(&a[FOREIGN_MATRIX], "?0?0??001", "matrix",
                             "must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], without skew", arena));
-    RG_TRY(rg_check_pattern(
-        &a[FOREIGN_PROJECTION], orthographic ? "?00?0?0?00??0001" : "?0?00??000??00-0",
-        "projection", orthographic ? NOT_OPENGL("orthographic") : NOT_OPENGL("perspective"), arena));
+    RG_TRY(rg_check_pattern(&a[FOREIGN_PROJECTION],
+                            orthographic ? "?00?0?0?00??0001" : "?0?00??000??00-0", "projection",
+                            orthographic ? NOT_OPENGL("orthographic") : NOT_OPENGL("perspective"),
+                            arena));
     RG_TRY(rg_check_field_of_view(&a[IMPORT_FOV], arena));
     return rg_check_pattern(&a[FOREIGN_LENS], "+", "lens", "must be positive", arena);
 }

@@ -128,7 +128,8 @@ static rg_status check_items_apart(const rg_call *call, const rg_plan *plan, rg_
     size_t bytes = (size_t)p.item_count * sizeof *p.highest;
     p.highest = rg_arena_take(arena, bytes);
     rg_fill(arena, p.highest, 0, bytes);
-    launch_find_highest_vertices(arena, (p.face_count + FACES_PER_THREAD - 1) / FACES_PER_THREAD, &p);
+    launch_find_highest_vertices(arena, (p.face_count + FACES_PER_THREAD - 1) / FACES_PER_THREAD,
+                                 &p);
     (void)find_not_above_earlier_items(arena, 3 * p.face_count, &p, "faces",
                                        "must use only vertices after those of earlier items");
     return RG_OK;
@@ -156,7 +157,7 @@ const rg_op rg_op_build_edge_topology = {.name = "build_edge_topology",
                                                     {"mesh_edge_offsets", "B", RG_OUTPUT, RG_INDEX},
                                                     {"edge_count", "", RG_OUTPUT, RG_INDEX}},
                                          .resolve = count_sides,
-.check = check_items_apart,
+                                         .check = check_items_apart,
                                          .stages = {{.procedure = build_edges,
                                                      .rows = 'F',
                                                      .ports = {{RG_READS, FACES},

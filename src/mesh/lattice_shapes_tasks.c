@@ -8,7 +8,8 @@ enum { ROWS, COLUMNS, FIRST_LENGTH, SECOND_LENGTH };
 typedef enum lattice { GRID, SPHERE, TORUS } lattice;
 
 /* Lattice points that are the same place share a vertex, though not their uv. */
-RG_KERNEL int32_t vertex_at(lattice kind, int32_t rows, int32_t columns, int32_t row, int32_t column) {
+RG_KERNEL int32_t vertex_at(lattice kind, int32_t rows, int32_t columns, int32_t row,
+                            int32_t column) {
     if (kind == GRID)
         return row * (columns + 1) + column;
     if (kind == TORUS)
@@ -96,9 +97,9 @@ static rg_status count(lattice kind, const rg_call *call, rg_plan *plan) {
 
 #define LATTICE(name, kind)                                                                        \
     static rg_status generate_##name(const rg_job *job, rg_arena *arena) {                         \
-        shape s = shape_of(job); \
-        launch_lay_out_##name(arena, rg_dim(&job->dims, 'U'), &s); \
-        return RG_OK;                                                         \
+        shape s = shape_of(job);                                                                   \
+        launch_lay_out_##name(arena, rg_dim(&job->dims, 'U'), &s);                                 \
+        return RG_OK;                                                                              \
     }                                                                                              \
     static rg_status count_##name(const rg_call *call, rg_plan *plan) {                            \
         return count(kind, call, plan);                                                            \

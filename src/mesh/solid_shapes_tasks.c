@@ -74,8 +74,7 @@ RG_KERNEL patch split_patch(const icosphere *s, const patch *p, bool writes) {
             middle->weights[i] = (from->weights[i] + to->weights[i]) / 2;
         middle->vertex = vertex_number(s, p->face, middle->weights);
         if (writes && from->vertex < to->vertex)
-            put_vertex(&s->out, middle->vertex,
-                       scale(middle->direction, s->out.options[RADIUS]));
+            put_vertex(&s->out, middle->vertex, scale(middle->direction, s->out.options[RADIUS]));
     }
     return middles;
 }

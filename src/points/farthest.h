@@ -10,8 +10,8 @@ typedef struct rg_sampling {
     const int32_t *start;
     int32_t *chosen;
     int64_t k;
-    /* The host's scratch, for the slots of every leaf and node: squared distances from the samples, and where
-     * in the leaves each node slot's farthest point is. */
+    /* The host's scratch, for the slots of every leaf and node: squared distances from the samples,
+     * and where in the leaves each node slot's farthest point is. */
     void *point_distances, *slot_distances;
     int32_t *slot_places;
 } rg_sampling;

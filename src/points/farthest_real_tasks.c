@@ -21,10 +21,10 @@ typedef struct forest_sampling {
     rg_forest forest;
     const int32_t *start;
     int32_t *chosen;
-    int64_t k, newest;  /* the number of the sample to measure from */
-    scalar *distances;  /* by place: squared, to the nearest sample */
+    int64_t k, newest;     /* the number of the sample to measure from */
+    scalar *distances;     /* by place: squared, to the nearest sample */
     farthest *farthest_in; /* like the boxes */
-    int32_t *arrivals;  /* like the links */
+    int32_t *arrivals;     /* like the links */
 } forest_sampling;
 
 RG_KERNEL farthest farther_of(farthest a, scalar distance, int32_t id) {

@@ -2,9 +2,9 @@
  * built, refitted and searched by the same launches.
  *
  * A node's points are halved along their widest axis. Unlike Morton codes, that needs only the
- * order of the coordinates, so outliers and clusters of any scale do no harm. A tree's shape follows
- * from its number of points: node 1 is the root, the children of node n are 2n and 2n + 1, and the
- * nodes of a level take equal shares of the item's places. */
+ * order of the coordinates, so outliers and clusters of any scale do no harm. A tree's shape
+ * follows from its number of points: node 1 is the root, the children of node n are 2n and 2n + 1,
+ * and the nodes of a level take equal shares of the item's places. */
 #ifndef RG_POINTS_FOREST_H
 #define RG_POINTS_FOREST_H
 

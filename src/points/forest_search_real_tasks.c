@@ -41,8 +41,8 @@ RG_KERNEL void find_forest_homes(const forest_search *s, int64_t row) {
     uint32_t node = 1;
     while (node < q.tree.leaves) {
         node *= 2;
-        node += gap_to_box(&q.from, &q.tree.boxes[node + 1]) <
-                gap_to_box(&q.from, &q.tree.boxes[node]);
+        node +=
+            gap_to_box(&q.from, &q.tree.boxes[node + 1]) < gap_to_box(&q.from, &q.tree.boxes[node]);
     }
     s->batch.homes[row] = q.tree.leaves ? (uint32_t)q.tree.first_leaf + node - q.tree.leaves : 0;
     s->batch.rows[row] = (int32_t)row;
@@ -142,7 +142,8 @@ RG_KERNEL bool reach_leaf(walk *w, const ranking *r, const query *q) {
     while (open && w->node < q->tree.leaves) {
         forest_box a = boxes[(size_t)2 * w->node], b = boxes[(size_t)2 * w->node + 1];
         scalar to_a = gap_to_box(&q->from, &a), to_b = gap_to_box(&q->from, &b);
-        bool first = could_rank(r, q, to_a, a.least_id), second = could_rank(r, q, to_b, b.least_id);
+        bool first = could_rank(r, q, to_a, a.least_id),
+             second = could_rank(r, q, to_b, b.least_id);
         bool swaps =
             r->kept.by_id ? b.least_id < a.least_id : precedes(to_b, b.least_id, to_a, a.least_id);
         go_down(w, (!first) | (second & swaps), first & second);

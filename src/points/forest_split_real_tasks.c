@@ -18,7 +18,10 @@ RG_KERNEL scalar coordinate_of(const splitting *s, int64_t id, int axis) {
     int columns = s->forest.columns;
     scalar at[3];
     bool finite = copy_point(at, 1, s->points + id * columns, RG_MIN(columns, 3));
-    return !finite && axis < columns ? RG_SCALAR_MAX : axis == 0 ? at[0] : axis == 1 ? at[1] : at[2];
+    return !finite && axis < columns ? RG_SCALAR_MAX
+           : axis == 0               ? at[0]
+           : axis == 1               ? at[1]
+                                     : at[2];
 }
 
 RG_KERNEL int32_t *list_along(const splitting *s, int axis) {

@@ -15,7 +15,8 @@ enum { PAIRS_SKIP_SELF, PAIRS_RADIUS, PAIR_COUNT };
 enum { QUERY_PORT, OFFSETS_PORT, DIST2_PORT, INDEX_PORT, LAST_PORT };
 
 static rg_status run_search(const rg_job *job, rg_neighbor_batch batch, rg_arena *arena) {
-    bool heaps = batch.starts || batch.k > (arena->queue ? RG_MOST_IN_REGISTERS : RG_MOST_SHORTLISTED);
+    bool heaps =
+        batch.starts || batch.k > (arena->queue ? RG_MOST_IN_REGISTERS : RG_MOST_SHORTLISTED);
     int32_t whole[2] = {0, (int32_t)job->rows};
     batch.index = job->object;
     batch.queries = job->ports[QUERY_PORT].value;
@@ -123,7 +124,7 @@ const rg_op rg_op_knn = {.name = "knn",
                          .arrays = {CLOUDS, RESULTS("N,K"), {"valid", "N,K", RG_OUTPUT, RG_FLAG}},
                          .options = {K_OPTION, SKIP_OPTION},
                          .resolve = resolve_slots,
-    .check = check_queries,
+                         .check = check_queries,
                          .stages = {{NULL, find_nearest, 'N', {SEARCH_PORTS(DIST2)}}, SLOT_STAGES}};
 
 const rg_op rg_op_ball_query = {

@@ -103,11 +103,12 @@ rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_inde
                              .leaf_bytes = RG_POINTS_PER_LEAF * point_bytes,
                              .item_count = count,
                              .device = points.device};
-    made->first_points = memcpy(made->trees + host_tree_count(points.device, count),
-                                offsets.dtype ? offsets.data : whole,
-                                (size_t)(count + 1) * sizeof(int32_t));
+    made->first_points =
+        memcpy(made->trees + host_tree_count(points.device, count),
+               offsets.dtype ? offsets.data : whole, (size_t)(count + 1) * sizeof(int32_t));
     pthread_rwlock_init(&made->lock, NULL);
-    rg_status status = (made->device == RG_CPU ? build_on_host : rg_plant_forest)(made, points.data);
+    rg_status status =
+        (made->device == RG_CPU ? build_on_host : rg_plant_forest)(made, points.data);
     if (status == RG_OK)
         *index = made;
     else

@@ -19,8 +19,12 @@ static void typed_functions_reach_the_right_arrays(void) {
                           .k = 2, .radius = 4.5,          .first = 1};
     OK(rg_points_ball_query(index, &ball, roomy_context()));
     CHECK(ids[0] == 0 && ids[1] == 1 && count == 3);
-    rg_ball_pairs pairs = {asked, .starts = RG_ARRAY(starts, 2), .index = RG_ARRAY(ids, 2),
-                           .query_index = RG_ARRAY(owners, 2), .radius = 1, .pair_count = 2};
+    rg_ball_pairs pairs = {asked,
+                           .starts = RG_ARRAY(starts, 2),
+                           .index = RG_ARRAY(ids, 2),
+                           .query_index = RG_ARRAY(owners, 2),
+                           .radius = 1,
+                           .pair_count = 2};
     OK(rg_points_ball_pairs(index, &pairs, roomy_context()));
     CHECK(ids[0] == 2 && ids[1] == -1 && owners[1] == 0);
     starts[1] = 3;
