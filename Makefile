@@ -44,7 +44,7 @@ endef
 SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fno-inline -fsanitize=$(1) -fno-sanitize-recover=all'
 
 test-c: .venv/tools
-	$(call c_tests,c,)
+	$(call c_tests,c,-DRAYGRAD_CUDA=AUTO -DRAYGRAD_PTX_TESTS=ON)
 
 # Each SIMD level takes minutes to compile, so the further builds below leave some out.
 OMIT = -DRAYGRAD_OMIT_SIMD='$(1)'

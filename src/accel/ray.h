@@ -72,14 +72,23 @@ RG_KERNEL vec3 plane_distances(vec3 planes, vec3 origin, vec3 inverse) {
     return make3(gap.x * inverse.x, gap.y * inverse.y, gap.z * inverse.z);
 }
 
+/* For values that are not NaN, and whose zeros have no sign that matters: one instruction. */
+#if RG_HOST
+#define later_of larger
+#define sooner_of smaller
+#else
+#define later_of fmaxf
+#define sooner_of fminf
+#endif
+
 /* The entry is pulled in by more than the rounding of both ends and of a hit's own t, so a box
  * that holds a hit passes entry <= exit, and has entry <= t. */
 RG_KERNEL real box_entry(vec3 near, real tmin) {
-    return larger(larger(near.x, near.y), larger(near.z, tmin)) * R(1 - 0x1p-20);
+    return later_of(later_of(near.x, near.y), later_of(near.z, tmin)) * R(1 - 0x1p-20);
 }
 
 RG_KERNEL real box_exit(vec3 far, real tmax) {
-    return smaller(smaller(far.x, far.y), smaller(far.z, tmax));
+    return sooner_of(sooner_of(far.x, far.y), sooner_of(far.z, tmax));
 }
 
 RG_KERNEL vec3 splat3(const float *v) { return make3(splat(v[0]), splat(v[1]), splat(v[2])); }

@@ -14,6 +14,8 @@ typedef struct rg_task {
     rg_task_function *run; /* the host's build */
 } rg_task;
 
+enum { RG_BLOCK_THREADS = 128 };
+
 /* Thread i takes `grain` indices from first + i grain, as far as `end`. */
 typedef struct rg_span {
     int64_t first, end, grain;

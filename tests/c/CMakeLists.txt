@@ -1,6 +1,6 @@
 # The tests reach inside the library, so they link its objects. Allocations are counted, and made to
-# fail, through the linker's --wrap. Those named test_device_* run on the emulator, and again as
-# gpu_* on the CUDA provider if that is built.
+# fail, through the linker's --wrap. Those named test_device_* run on the emulator. If the CUDA
+# provider is built they run again on that, as gpu_*, and in part on its PTX, as ptx_*.
 add_library(test_objects STATIC ${raygrad_objects})
 set_target_properties(test_objects PROPERTIES LINKER_LANGUAGE C)
 
@@ -21,11 +21,11 @@ if(CMAKE_CROSSCOMPILING_EMULATOR OR CMAKE_C_FLAGS MATCHES fsanitize)
 endif()
 
 add_library(emulator MODULE ../emulator/emulator.c ../emulator/command.c)
-target_link_libraries(emulator PRIVATE raygrad_settings Threads::Threads)
+target_link_libraries(emulator PRIVATE raygrad_settings ${raygrad_libraries})
 set_target_properties(emulator PROPERTIES C_VISIBILITY_PRESET hidden)
 
 function(add_device_test name program provider)
-  add_test(NAME ${name} COMMAND ${program})
+  add_test(NAME ${name} COMMAND ${program} ${ARGN})
   add_dependencies(${program} ${provider})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT RAYGRAD_CUDA_PROVIDER=$<TARGET_FILE:${provider}>)
@@ -43,6 +43,11 @@ foreach(source ${tests})
     if(TARGET raygrad_cuda)
       add_device_test(gpu_${CMAKE_MATCH_1} ${name} raygrad_cuda)
       set_tests_properties(gpu_${CMAKE_MATCH_1} PROPERTIES SKIP_RETURN_CODE 77)
+    endif()
+    if(TARGET ptx_kernels)
+      add_device_test(ptx_${CMAKE_MATCH_1} ${name} emulator small)
+      set_property(TEST ptx_${CMAKE_MATCH_1} APPEND PROPERTY
+        ENVIRONMENT RAYGRAD_EMULATOR_KERNELS=$<TARGET_FILE:ptx_kernels>)
     endif()
   endif()
 endforeach()

@@ -8,6 +8,8 @@ typedef enum action { MAP, UNMAP, COPY, RECEIVE, SEND, LAUNCH, SORT, SCAN, ANSWE
 
 enum { PAGE = 4096, MOST_ARGUMENT_BYTES = 4096 };
 
+typedef void ptx_kernel(const void *arguments, const rg_span *span, uint32_t block, uint32_t lane);
+
 /* Only the arguments in use are stored and sent. */
 typedef struct command {
     action action;
@@ -15,6 +17,7 @@ typedef struct command {
     const char *source;
     size_t bytes, argument_bytes;
     rg_task_function *function;
+    ptx_kernel *translated; /* optional, in its place */
     rg_span span;
     rg_sorting sorting;
     rg_scratch scratch;

@@ -2,6 +2,7 @@
 
 #include "command.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,15 @@
 #define MOST_BLOCK_BYTES ((size_t)1 << 32)
 
 enum { DEVICES = 2, SHARED_BYTES = 1 << 20, ALIGNMENT = 256 };
-enum { CRASHED = 1, NO_MEMORY, NOT_IN_A_CAPTURE, TOO_MANY_ARGUMENTS, NO_PROCESS, NO_SUCH_BLOCK };
+enum {
+    CRASHED = 1,
+    NO_MEMORY,
+    NOT_IN_A_CAPTURE,
+    TOO_MANY_ARGUMENTS,
+    NO_PROCESS,
+    NO_SUCH_BLOCK,
+    NO_SUCH_KERNEL
+};
 
 /* A command that waits on a stream, or a block that is in use. */
 typedef struct entry {
@@ -31,7 +40,7 @@ EXPORTED emulator_controls raygrad_emulator = {0, 0, 0, 0, -1, begin_capture, en
 static struct {
     pthread_mutex_t lock;
     bool is_inline, capturing;
-    void *captured_stream;
+    void *captured_stream, *kernels;
     int sockets[DEVICES];
     char *memory, *shared;
     size_t used[DEVICES], shared_used;
@@ -111,6 +120,9 @@ static int flush_all(int ordinal) {
 static int count_devices(int *count) {
     const char *mode = getenv("RAYGRAD_EMULATOR");
     state.is_inline = mode && strcmp(mode, "inline") == 0;
+    const char *kernels = getenv("RAYGRAD_EMULATOR_KERNELS");
+    if (kernels && !(state.kernels = dlopen(kernels, RTLD_NOW)))
+        return NO_SUCH_KERNEL;
     state.memory = mmap(NULL, DEVICES * DEVICE_BYTES, PROT_NONE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     state.shared =
@@ -137,7 +149,8 @@ static const char *explain(int code) {
                                           "that is not permitted while a stream is being captured",
                                           "too many bytes of arguments",
                                           "the emulator could not start a process",
-                                          "there is no such block"};
+                                          "there is no such block",
+                                          "a kernel is missing from the PTX"};
     return reasons[code - 1];
 }
 
@@ -219,11 +232,27 @@ static int copy(rg_stream stream, void *target, const void *source, size_t bytes
     return LOCKED(start_copy(stream, target, source, bytes));
 }
 
+/* Goes by the symbols that task.h and row.h make. */
+static ptx_kernel *find_translation(const rg_task *task) {
+    static const char *const passes[] = {"forward", "vjp", "jvp"};
+    const char *suffix = strstr(task->name, "_kernel"),
+               *precision = task->variant % 2 ? "f64" : "f32";
+    char symbol[128];
+    if (suffix)
+        (void)snprintf(symbol, sizeof symbol, "%.*s_%s_pass_%s", (int)(suffix - task->name),
+                       task->name, passes[task->variant / 2], precision);
+    else
+        (void)snprintf(symbol, sizeof symbol, "rg_task_%s_%s", task->name, precision);
+    return (ptx_kernel *)dlsym(state.kernels, symbol);
+}
+
 static int launch(rg_stream stream, const rg_task *task, rg_span span, const void *arguments) {
     if (task->argument_bytes + sizeof span > MOST_ARGUMENT_BYTES)
         return TOO_MANY_ARGUMENTS;
     command c = {LAUNCH, .argument_bytes = task->argument_bytes, .function = task->run,
                  .span = span};
+    if (state.kernels && !(c.translated = find_translation(task)))
+        return NO_SUCH_KERNEL;
     memcpy(c.arguments, arguments, task->argument_bytes);
     return LOCKED(enqueue(stream, &c));
 }

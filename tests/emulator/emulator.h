@@ -4,6 +4,9 @@
  * cannot see the host's. Blocks start full of junk and end before a guard page. Work runs only when
  * it is waited for, a stream at a time, and a launch's threads run in a scrambled order.
  *
+ * Threads run the host's build of a task, or with RAYGRAD_EMULATOR_KERNELS nvcc's, from the library
+ * that tests/ptx makes.
+ *
  * With RAYGRAD_EMULATOR=inline it works at once and in the caller's memory instead, so that any
  * array can pose as a device's. */
 #ifndef TESTS_EMULATOR_H

@@ -5,8 +5,6 @@
 #include "base/portable.h"
 #include "base/provider.h"
 
-enum { RG_BLOCK_THREADS = 128 };
-
 struct rg_cuda_entry {
     rg_cuda_entry(const char *name, int variant, size_t argument_bytes, const void *kernel);
 };

@@ -6,6 +6,7 @@
 #include <cub/device/device_scan.cuh>
 
 #include <cstring>
+#include <dlfcn.h>
 #include <map>
 #include <string_view>
 
@@ -24,19 +25,26 @@ std::map<std::pair<std::string_view, int>, kernel> &kernels() {
     return all;
 }
 
+/* The driver's cuCtxGetCurrent and cuCtxSetCurrent. To go back by cudaSetDevice would give a thread
+ * that had no context one on device 0, which takes hundreds of megabytes there. */
+int (*get_context)(void **context);
+int (*set_context)(void *context);
+
 /* Runs `work` with a device current. The runtime is linked statically, so its record of the last
  * error is ours alone; it is cleared because CUB would take it for one of its own. */
 template <typename Work> int on_device(int ordinal, Work work) {
-    int before = ordinal;
-    cudaError_t error = cudaGetDevice(&before);
-    if (error == cudaSuccess && before != ordinal)
-        error = cudaSetDevice(ordinal);
+    void *before = nullptr;
+    int current = -1;
+    (void)get_context(&before);
+    if (before)
+        (void)cudaGetDevice(&current);
+    cudaError_t error = current == ordinal ? cudaSuccess : cudaSetDevice(ordinal);
     if (error == cudaSuccess)
         error = work();
-    if (before != ordinal)
-        (void)cudaSetDevice(before);
     if (error != cudaSuccess)
         (void)cudaGetLastError();
+    if (current != ordinal)
+        (void)set_context(before);
     return error;
 }
 
@@ -59,7 +67,15 @@ const char *explain(int code) {
     }
 }
 
-int count_devices(int *count) { return cudaGetDeviceCount(count); }
+int count_devices(int *count) {
+    if (cudaError_t error = cudaGetDeviceCount(count))
+        return error;
+    if (void *driver = dlopen("libcuda.so.1", RTLD_NOW)) {
+        get_context = reinterpret_cast<int (*)(void **)>(dlsym(driver, "cuCtxGetCurrent"));
+        set_context = reinterpret_cast<int (*)(void *)>(dlsym(driver, "cuCtxSetCurrent"));
+    }
+    return get_context && set_context ? cudaSuccess : cudaErrorInsufficientDriver;
+}
 
 int describe(int ordinal, rg_cuda_info *info) {
     return on_device(ordinal, [&] {
