@@ -1,13 +1,16 @@
 /* The gradient of one element that a whole run of rows shares, such as a camera's pose. Summing it
  * in lanes leaves the scatter-add one term for the run. Row i of a run adds into part i % 16 and
  * the parts are added in order, so the bits do not depend on the SIMD width. For them not to depend
- * on threads either, a run must end at each multiple of RG_RUN_ROWS. */
+ * on threads either, a run must end at each multiple of RG_RUN_ROWS.
+ *
+ * A CUDA thread has one row, and so a piece of a run; device/runs.h joins the pieces. */
 #ifndef RG_BACKEND_RUN_SUM_H
 #define RG_BACKEND_RUN_SUM_H
 
+#include "backend/device/runs.h"
 #include "backend/row.h"
 
-enum { RUN_PARTS = 16 };
+enum { RUN_PARTS = RG_HOST ? RG_RUN_PARTS : 1 };
 
 typedef struct run_sum {
     union {
@@ -54,13 +57,16 @@ RG_KERNEL void sink_run(row *r, int port, run_sum *sum, const real *grad, int wi
     }
 }
 
-RG_INLINE void finish_run_sum(const run_sum *sum, const rg_job *job, int port, int64_t end) {
+/* A run begins at the row `boundary` too, as at a camera's first. */
+RG_INLINE void finish_run_sum(const run_sum *sum, const rg_job *job, int port, int64_t boundary,
+                              int64_t end) {
     if (!(job->wanted & RG_BIT(port)))
         return;
     const rg_port_data *p = &job->ports[port];
     int64_t at = sum->first - job->chunk_first;
     memset(p->term_index + at, -1, sizeof *p->term_index * (size_t)(end - sum->first));
-    p->term_index[at] = (int32_t)sum->element;
+    bool begins = sum->first % RG_RUN_ROWS == 0 || sum->first == boundary;
+    p->term_index[at] = begins ? (int32_t)sum->element : RG_CONTINUES_RUN;
     for (int k = 0; k < p->width; k++) {
         double total = 0;
         for (int part = 0; part < RUN_PARTS; part++)

@@ -2,6 +2,9 @@
 
 #include "backend/backend.h"
 #include "backend/cpu/simd.h"
+#include "backend/device/runs.h"
+
+RG_REAL_BUILDS(rg_run_fold_function, rg_fold_runs);
 
 enum { LEAST_GRAIN = 1024, MOST_GRAIN = 16384 };
 
@@ -19,8 +22,7 @@ static void launch_on_device(const rg_stage *stage, const rg_job *job, rg_arena 
     bool is_double = job->precision == RG_FLOAT64;
     rg_task task = {stage->kernel->name, RG_ROW_VARIANT(job->pass, is_double), sizeof *job,
                     (rg_task_function *)stage->kernel->builds[0][is_double]};
-    rg_launch_span(arena, &task, job->chunk_first, job->chunk_first + job->chunk_rows,
-                   stage->sums_runs && job->pass == RG_VJP ? RG_RUN_ROWS : 1, job);
+    rg_launch_span(arena, &task, job->chunk_first, job->chunk_first + job->chunk_rows, 1, job);
 }
 
 static rg_status run_batch(const rg_stage *stage, const rg_job *job, const rg_watch *watch,
@@ -48,12 +50,14 @@ static int scattered_terms(const rg_stage *stage, const rg_job *job, int port) {
 static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena) {
     rg_scatter scatters[RG_MAX_PORTS];
     rg_port_data *ports[RG_MAX_PORTS];
+    bool has_pieces[RG_MAX_PORTS]; /* of runs */
     int count = 0;
     int64_t batch_rows = job->rows;
     for (uint32_t left = job->wanted; left; left &= left - 1) {
         int port = rg_lowest_bit(left), terms = scattered_terms(stage, job, port);
         if (!terms)
             continue;
+        has_pieces[count] = arena->queue && stage->sums_runs && stage->ports[port].terms == 1;
         rg_port_data *data = ports[count] = &job->ports[port];
         scatters[count] = (rg_scatter){job->pass == RG_FORWARD ? data->value : data->derivative,
                                        data->length, data->width, job->precision, terms};
@@ -77,8 +81,11 @@ static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena)
         int64_t done = job->chunk_first + job->chunk_rows;
         last = done == job->rows;
         RG_TRY(run_batch(stage, job, NULL, arena));
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
+            if (has_pieces[i])
+                rg_fold_runs[job->precision == RG_FLOAT64](&scatters[i], job->chunk_rows, arena);
             rg_scatter_add(&scatters[i], job->chunk_rows, job->chunk_first == 0, last, arena);
+        }
         RG_TRY(rg_report_progress(&job->watch, last ? 1 : (double)done / (double)job->rows));
     }
     return RG_OK;

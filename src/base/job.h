@@ -8,7 +8,7 @@
 
 enum { RG_MAX_PORTS = 24 };
 
-/* A kernel's ranges begin at multiples of this, whatever the number of threads. */
+/* On the host, a kernel's ranges begin at multiples of this, whatever the number of threads. */
 enum { RG_RUN_ROWS = 256 };
 
 /* One array, as a stage sees it. */

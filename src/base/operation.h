@@ -51,7 +51,7 @@ typedef struct rg_stage {
     rg_port ports[RG_MAX_PORTS];
     char slots;
     bool differentiates; /* the procedure has a VJP and a JVP too, and looks at job->pass */
-    bool sums_runs;      /* the kernel's VJP needs whole runs of RG_RUN_ROWS; see run_sum.h */
+    bool sums_runs;      /* the kernel's VJP sums its ports of one term as in run_sum.h */
 } rg_stage;
 
 /* A checked call. `arrays` has every array's type and shape, and data for those in `given`. */

@@ -37,4 +37,9 @@ RG_KERNEL int rg_leading_zeros(uint64_t bits) { return __builtin_clzll(bits); }
 #define RG_JOIN(name, build) RG_JOIN_EXPANDED(name, build)
 #define RG_JOIN_EXPANDED(name, build) name##_##build
 
+/* Declares a function of a *_real_tasks.c file, and `name` as an array of it by precision. */
+#define RG_REAL_BUILDS(type, name)                                                                 \
+    type name##_f32, name##_f64;                                                                   \
+    static type *const name[2] = {name##_f32, name##_f64}
+
 #endif

@@ -83,7 +83,7 @@ RG_INLINE void select_camera(view *v, const rg_job *job, int64_t row_number) {
                 start_run_sum(&v.sums[port], job, port, begin);                                    \
             RG_EACH_ROW(name, pass, body, begin, stop, view = &v)                                  \
             for (int port = 0; port < CAMERA_OFFSETS && (pass) == RG_VJP; port++)                  \
-                finish_run_sum(&v.sums[port], job, port, stop);                                    \
+                finish_run_sum(&v.sums[port], job, port, v.first, stop);                           \
         }                                                                                          \
     }
 

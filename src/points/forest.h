@@ -39,12 +39,6 @@ static inline int32_t rg_forest_leaves(int32_t points) {
     return leaves;
 }
 
-#if RG_HOST
-/* Declares a function of a *_real_tasks.c file, and `name` as an array of it by precision. */
-#define RG_REAL_BUILDS(type, name)                                                                 \
-    type name##_f32, name##_f64;                                                                   \
-    static type *const name[2] = {name##_f32, name##_f64}
-
 struct rg_point_index;
 
 /* Gives the index its block, and builds its trees. */
@@ -52,6 +46,5 @@ rg_status rg_plant_forest(struct rg_point_index *index, const void *points);
 
 /* Refits, and builds again if that has spoiled a tree. */
 rg_status rg_update_forest(struct rg_point_index *index, const void *points);
-#endif
 
 #endif

@@ -153,7 +153,7 @@ RG_KERNEL void grid_surface_vjp(row *r, const grid_surface_state *s) {
                 start_run_sum(&sum, job, GRID_FRAMES, begin);                                      \
             RG_EACH_ROW(name, pass, body, begin, stop, frame_sum = &sum)                           \
             if (sums)                                                                              \
-                finish_run_sum(&sum, job, GRID_FRAMES, stop);                                      \
+                finish_run_sum(&sum, job, GRID_FRAMES, 0, stop);                                   \
         }                                                                                          \
     }
 
