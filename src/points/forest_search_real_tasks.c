@@ -5,7 +5,7 @@
 #include "points/forest_nodes.h"
 #include "points/neighbor_batch.h"
 
-enum { FEW_RESULTS = 8, LEAST_ROWS_TO_SORT = 4096 };
+enum { FEW_RESULTS = 8, SOME_RESULTS = 16, LEAST_ROWS_TO_SORT = 4096 };
 
 typedef struct forest_search {
     rg_forest forest;
@@ -200,6 +200,7 @@ RG_KERNEL void list_neighbors(const forest_search *s, int64_t position, heap lis
     RG_TASK(name, forest_search)
 
 LISTING_TASK(list_few_neighbors, FEW_RESULTS)
+LISTING_TASK(list_some_neighbors, SOME_RESULTS)
 LISTING_TASK(list_more_neighbors, RG_MOST_IN_REGISTERS)
 
 RG_KERNEL void heap_many_neighbors(const forest_search *s, int64_t position) {
@@ -234,8 +235,10 @@ void RG_ENTRY(rg_search_forest)(const rg_forest *forest, const rg_neighbor_batch
         return;
     if (batch->starts || batch->k > RG_MOST_IN_REGISTERS)
         launch_heap_many_neighbors(arena, rows, &s);
-    else if (batch->k > FEW_RESULTS)
+    else if (batch->k > SOME_RESULTS)
         launch_list_more_neighbors(arena, rows, &s);
+    else if (batch->k > FEW_RESULTS)
+        launch_list_some_neighbors(arena, rows, &s);
     else
         launch_list_few_neighbors(arena, rows, &s);
 }

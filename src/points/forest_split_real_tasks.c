@@ -1,5 +1,5 @@
 /* Gives each point of a forest its place. The ids are sorted once along each axis. Then each level
- * halves its nodes in all three lists, keeping their order (Wald and Havran, 2006). */
+ * halves its nodes in all three lists, keeping their order. */
 #include "backend/task.h"
 #include "points/forest_nodes.h"
 

@@ -9,12 +9,17 @@ typedef struct twins {
     void *on[2]; /* by device */
 } twins;
 
+static const rg_op *operation_named(const char *name) {
+    const rg_op *op = rg_op_at(0);
+    for (int i = 1; strcmp(rg_op_describe(op).name, name) != 0; i++)
+        CHECK((op = rg_op_at(i)));
+    return op;
+}
+
 /* Runs a forward call on both, for every output, and returns the host's. Inputs stand in the
  * operation's order. */
 static rg_call check_alike(twins objects, const char *operation, rg_call call) {
-    const rg_op *op = rg_op_at(0);
-    for (int i = 1; strcmp(rg_op_describe(op).name, operation) != 0; i++)
-        CHECK((op = rg_op_at(i)));
+    const rg_op *op = operation_named(operation);
     rg_op_info info = rg_op_describe(op);
     rg_array shapes[RG_MAX_ARRAYS];
     rg_call calls[2] = {call, call};
