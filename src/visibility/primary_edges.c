@@ -17,14 +17,18 @@ enum { SCENE_ORIGIN = FRAMES + 1, LENGTH, KEY, DRAWN, SHARE, DENSITY };
 static rg_status plan_primary(const rg_call *call, rg_plan *plan) {
     if (rg_dim(&plan->dims, 'C') != 1)
         return RG_FAIL(RG_INVALID_ARGUMENT, "pose and intrinsics must be those of one camera");
-    RG_TRY(rg_check_poses(&call->arrays[POSE], "pose", NULL));
-    RG_TRY(rg_check_intrinsics(&call->arrays[INTRINSICS], NULL));
     return rg_plan_edge_samples(call, plan, WEIGHTS);
+}
+
+static rg_status check_primary(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    (void)plan;
+    RG_TRY(rg_check_poses(&call->arrays[POSE], "pose", arena));
+    RG_TRY(rg_check_intrinsics(&call->arrays[INTRINSICS], arena));
+    return rg_check_edge_weights(&call->arrays[WEIGHTS], arena);
 }
 
 const rg_op rg_op_sample_primary_edges = {
     .name = "sample_primary_edges",
-    .host_only = true,
     .holder = &rg_scene_holder,
     .arrays = {{"pose", "C,4,4", RG_FIRST_OPTIONAL},
                {"intrinsics", "C,4", RG_FIRST_OPTIONAL},
@@ -46,6 +50,7 @@ const rg_op rg_op_sample_primary_edges = {
                {"density", "K", RG_INTERNAL}},
     .options = {RG_SAMPLING_OPTIONS, RG_IMAGE_OPTIONS},
     .resolve = plan_primary,
+    .check = check_primary,
     .stages = {{.kernel = &rg_measure_in_image_kernel,
                 .rows = 'E',
                 .ports = {RG_MEASURE_PORTS, {RG_READS, POSE}, {RG_READS, INTRINSICS}}},

@@ -95,7 +95,7 @@ static void float_atomics_come_close_on_small_inputs(void) {
         if (e.info.differentiable)
             OK(run_on_device(op, &got, e.device, true));
         for (int i = 0; i < e.info.array_count; i++)
-            if (seeds[i].dtype)
+            if (expected.derivatives[i].dtype && got.derivatives[i].dtype)
                 check_close(&got.derivatives[i], &expected.derivatives[i]);
         finish(&e);
         free_copies();
