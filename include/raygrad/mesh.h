@@ -24,7 +24,8 @@ typedef struct rg_mesh {
 /* Fails, naming the first offender, on whatever a scene would refuse. */
 RG_API rg_status rg_mesh_check(const rg_mesh *mesh);
 
-/* Shapes are centered on the origin and wound outward. All outputs are optional. */
+/* Shapes are centered on the origin and wound outward. All outputs are optional, and are made on
+ * the device that holds them. */
 typedef struct rg_grid { /* in the plane z = 0, facing +z */
     rg_array vertices;   /* out [(rows + 1)(columns + 1), 3] */
     rg_array faces;      /* out [2 rows columns, 3] */

@@ -87,7 +87,8 @@ RG_API rg_status rg_points_ball_pairs_vjp(const rg_point_index *index, const rg_
 RG_API rg_status rg_points_ball_pairs_jvp(const rg_point_index *index, const rg_ball_pairs *arrays,
                                           const rg_ball_pairs *tangents, rg_context *context);
 
-/* Adds, again and again, the point farthest from those chosen. None is chosen twice. */
+/* Adds, again and again, the point farthest from those chosen. None is chosen twice. On a CUDA
+ * device each of the k takes a launch, which the items of a batch share. */
 typedef struct rg_farthest_points {
     rg_array
         start; /* [B] int32, optional; for -1 or a point that is not finite, the first that is */

@@ -12,20 +12,32 @@ RG_KERNEL int32_t vertex_at(lattice kind, int32_t rows, int32_t columns, int32_t
                             int32_t column) {
     if (kind == GRID)
         return row * (columns + 1) + column;
+    column = column == columns ? 0 : column;
     if (kind == TORUS)
-        return row % rows * columns + column % columns;
-    return row == 0 ? 0 : 1 + (row - 1) * columns + (row == rows ? 0 : column % columns);
+        return (row == rows ? 0 : row) * columns + column;
+    return row == 0 ? 0 : 1 + (row - 1) * columns + (row == rows ? 0 : column);
 }
 
-RG_KERNEL vec3 position_at(lattice kind, const double *options, double u, double v) {
+/* What the points of a row share. Except on a grid, they lie on a circle about the z axis. */
+typedef struct ring {
+    double v, radius, height;
+} ring;
+
+RG_KERNEL ring ring_at(lattice kind, const double *options, int32_t row) {
+    ring r = {row / options[ROWS]};
+    double sine, cosine, radius = options[kind == SPHERE ? FIRST_LENGTH : SECOND_LENGTH];
+    sine_cosine_of_turns(kind == SPHERE ? r.v / 2 : r.v, &sine, &cosine);
+    r.radius = radius * sine + (kind == TORUS ? options[FIRST_LENGTH] : 0);
+    r.height = radius * cosine;
+    return r;
+}
+
+RG_KERNEL vec3 position_at(lattice kind, const double *options, ring r, double u) {
     if (kind == GRID)
-        return make3((u - 0.5) * options[FIRST_LENGTH], (0.5 - v) * options[SECOND_LENGTH], 0);
-    double sine, cosine, x, y;
-    sine_cosine_of_turns(kind == SPHERE ? v / 2 : v, &sine, &cosine);
+        return make3((u - 0.5) * options[FIRST_LENGTH], (0.5 - r.v) * options[SECOND_LENGTH], 0);
+    double x, y;
     sine_cosine_of_turns(u, &y, &x);
-    double radius = options[kind == SPHERE ? FIRST_LENGTH : SECOND_LENGTH];
-    double from_axis = radius * sine + (kind == TORUS ? options[FIRST_LENGTH] : 0);
-    return make3(from_axis * x, from_axis * y, radius * cosine);
+    return make3(r.radius * x, r.radius * y, r.height);
 }
 
 /* One of the points that share a vertex writes it. */
@@ -49,12 +61,13 @@ RG_KERNEL int64_t face_at(lattice kind, int64_t rows, int64_t columns, int64_t r
     return face - columns;
 }
 
-RG_KERNEL void put_lattice_point(lattice kind, const shape *s, int32_t row, int32_t column) {
+RG_KERNEL void put_lattice_point(lattice kind, const shape *s, ring r, int32_t row,
+                                 int32_t column) {
     int32_t rows = (int32_t)s->options[ROWS], columns = (int32_t)s->options[COLUMNS];
-    double uv[2] = {(double)column / columns, (double)row / rows};
+    double uv[2] = {(double)column / columns, r.v};
     if (owns_vertex(kind, rows, columns, row, column))
         put_vertex(s, vertex_at(kind, rows, columns, row, column),
-                   position_at(kind, s->options, uv[0], uv[1]));
+                   position_at(kind, s->options, r, uv[0]));
     put_reals(s, SHAPE_UV, vertex_at(GRID, rows, columns, row, column), uv, 2);
     for (int half = 0; half < 2 && row < rows && column < columns; half++) {
         int64_t face = face_at(kind, rows, columns, row, column, half);
@@ -70,12 +83,20 @@ RG_KERNEL void put_lattice_point(lattice kind, const shape *s, int32_t row, int3
     }
 }
 
+RG_KERNEL void put_lattice_points(lattice kind, const shape *s, int32_t begin, int32_t end) {
+    int32_t per_row = (int32_t)s->options[COLUMNS] + 1;
+    for (int32_t row = begin / per_row; begin < end; row++) {
+        ring r = ring_at(kind, s->options, row);
+        for (int32_t stop = RG_MIN((row + 1) * per_row, end); begin < stop; begin++)
+            put_lattice_point(kind, s, r, row, begin - row * per_row);
+    }
+}
+
 #define LATTICE_TASK(name, kind)                                                                   \
-    RG_KERNEL void name(const shape *s, int64_t point) {                                           \
-        int32_t per_row = (int32_t)s->options[COLUMNS] + 1;                                        \
-        put_lattice_point(kind, s, (int32_t)point / per_row, (int32_t)point % per_row);            \
+    RG_KERNEL void name(const shape *s, int64_t begin, int64_t end) {                              \
+        put_lattice_points(kind, s, (int32_t)begin, (int32_t)end);                                 \
     }                                                                                              \
-    RG_TASK(name, shape)
+    RG_RANGE_TASK(name, shape)
 
 LATTICE_TASK(lay_out_grid, GRID)
 LATTICE_TASK(lay_out_sphere, SPHERE)

@@ -50,6 +50,7 @@ typedef struct patch {
 RG_KERNEL int32_t vertex_number(const icosphere *s, int32_t face, const int32_t w[3]) {
     const int32_t *corners = s->corners_of[face];
     int32_t inner = (1 << s->levels) - 1;
+#pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
         int a = (k + 1) % 3, b = (k + 2) % 3;
         if (w[k] == 0)
@@ -63,7 +64,8 @@ RG_KERNEL int32_t vertex_number(const icosphere *s, int32_t face, const int32_t 
 
 /* The middle quarter. Of the two patches at a side, the one that runs up it writes its middle. */
 RG_KERNEL patch split_patch(const icosphere *s, const patch *p, bool writes) {
-    patch middles = *p;
+    patch middles;
+    middles.face = p->face;
     middles.number = 4 * p->number + 3;
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
@@ -129,6 +131,7 @@ RG_KERNEL void lay_out_icosphere(const icosphere *s, int64_t number) {
         put_quarters(s, &p);
     } else {
         patch middles = split_patch(s, &p, true);
+#pragma GCC unroll 4
         for (int k = 0; k < 4; k++) {
             patch quarter = quarter_of(&p, &middles, k);
             put_quarters(s, &quarter);

@@ -1,9 +1,8 @@
 /* Finds neighbors on the host.
  *
- * Queries are sorted by home and searched in
- * packets, one to a lane, so that a candidate is ranked for all of them at once. A packet starts
- * with its homes, which keeps queries that are far apart from dragging each other through the tree.
- */
+ * Queries are sorted by home and searched in packets, one to a lane, so that a candidate is ranked
+ * for all of them at once. A packet starts with its homes, which keeps queries that are far apart
+ * from dragging each other through the tree. */
 #ifndef RG_POINTS_NEIGHBOR_SEARCH_H
 #define RG_POINTS_NEIGHBOR_SEARCH_H
 

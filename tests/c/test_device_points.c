@@ -128,8 +128,8 @@ static void small_awkward_clouds_give_the_same_bits(void) {
     }
 }
 
-/* Brute force over each of these would take the emulator minutes. */
-static void large_crowded_clouds_take_ordinary_time(void) {
+/* Enough queries to be sorted, and enough points that a tree which did not prune would show. */
+static void large_crowded_clouds_give_the_same_bits(void) {
     static const cloud_kind kinds[] = {SAME, CLUSTERS, FAR_OFF};
     for (int trial = 0; trial < 3; trial++) {
         SUBJECT("kind %d", kinds[trial]);
@@ -233,7 +233,7 @@ static void any_failed_allocation_leaves_a_right_index_or_none(void) {
 void run_tests(void) {
     require_device();
     RUN(small_awkward_clouds_give_the_same_bits);
-    RUN(large_crowded_clouds_take_ordinary_time);
+    RUN(large_crowded_clouds_give_the_same_bits);
     RUN(thousands_of_clouds_are_one_build);
     RUN(small_moves_refit_and_a_scrambled_item_rebuilds);
     RUN(small_indexes_refuse_what_is_misplaced);
