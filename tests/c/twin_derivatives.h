@@ -4,13 +4,6 @@
 
 #include "twins.h"
 
-static const rg_op *operation_named(const char *name) {
-    const rg_op *op = rg_op_at(0);
-    for (int i = 1; strcmp(rg_op_describe(op).name, name) != 0; i++)
-        CHECK((op = rg_op_at(i)));
-    return op;
-}
-
 /* Runs a VJP or JVP on both, and returns the host's. */
 static rg_call check_pass_alike(twins objects, const char *operation, rg_call call) {
     const rg_op *op = operation_named(operation);
