@@ -6,17 +6,6 @@
 #include "accel/ray_instance.h"
 #include "accel/triangle_leaf.h"
 
-/* Where a ray enters a child's box, if it does before `limit`. */
-RG_KERNEL bool ray_meets_child(const rg_radix_node *node, int side, vec3 origin, vec3 inverse,
-                               float tmin, float limit, float *entry) {
-    const float *b = node->bounds[side];
-    bool x = inverse.x < 0, y = inverse.y < 0, z = inverse.z < 0;
-    vec3 near = make3(x ? b[3] : b[0], y ? b[4] : b[1], z ? b[5] : b[2]);
-    vec3 far = make3(x ? b[0] : b[3], y ? b[1] : b[4], z ? b[2] : b[5]);
-    *entry = box_entry(plane_distances(near, origin, inverse), tmin);
-    return *entry <= box_exit(plane_distances(far, origin, inverse), limit);
-}
-
 typedef struct tracer {
     const rg_segment_rules *rules; /* NULL for a ray */
     int64_t row;                   /* of its ignored faces and its list of hits */

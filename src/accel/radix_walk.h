@@ -14,6 +14,7 @@
 #define RG_ACCEL_RADIX_WALK_H
 
 #include "accel/radix_tree.h"
+#include "accel/ray_box.h"
 #include "accel/ray_search.h"
 
 enum { WALK_DONE = INT32_MIN, WALK_LEAVE };
@@ -25,6 +26,17 @@ typedef struct rg_instance_leaf {
 
 RG_KERNEL const void *leaf_of(const char *tree, int32_t child) {
     return tree + (size_t)~child * 16;
+}
+
+/* Where a ray enters a child's box, if it does before `limit`. */
+RG_KERNEL bool ray_meets_child(const rg_radix_node *node, int side, vec3 origin, vec3 inverse,
+                               float tmin, float limit, float *entry) {
+    const float *b = node->bounds[side];
+    bool x = inverse.x < 0, y = inverse.y < 0, z = inverse.z < 0;
+    vec3 near = make3(x ? b[3] : b[0], y ? b[4] : b[1], z ? b[5] : b[2]);
+    vec3 far = make3(x ? b[0] : b[3], y ? b[1] : b[4], z ? b[2] : b[5]);
+    *entry = box_entry(plane_distances(near, origin, inverse), tmin);
+    return *entry <= box_exit(plane_distances(far, origin, inverse), limit);
 }
 
 /* Goes down to the next leaf or marker. Threads of a warp leave this loop together, and so test

@@ -2,12 +2,13 @@
 #include "surfels/cloud.h"
 
 #include "accel/triangle_leaf.h"
+#include "backend/backend.h"
 #include "backend/cpu/pool.h"
 #include "backend/cpu/simd.h"
+#include "base/device.h"
 #include "mesh/check.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 RG_FLOAT_BUILDS(rg_list_function, rg_list_surfels);
 RG_FLOAT_BUILDS(rg_refit_function, rg_refit_surfels);
@@ -49,58 +50,52 @@ static rg_status check_surfels(const rg_array *arrays, rg_dims dims, rg_surfel_c
     return RG_OK;
 }
 
-/* The median of some centers, which a few stray surfels cannot drag away from the others. */
-static void choose_origin(const double *centers, int64_t count, double origin[3]) {
-    enum { SAMPLES = 61 };
-    for (int axis = 0; axis < 3; axis++) {
-        double sorted[SAMPLES];
-        for (int k = 0; k < SAMPLES; k++) {
-            double value = centers[k * count / SAMPLES * 3 + axis];
-            int i = k;
-            for (; i > 0 && sorted[i - 1] > value; i--)
-                sorted[i] = sorted[i - 1];
-            sorted[i] = value;
-        }
-        origin[axis] = sorted[SAMPLES / 2];
-    }
-}
-
 static rg_array held_array(const void *object, int source) {
     const rg_surfel_cloud *cloud = object;
     return (rg_array){cloud->arrays[source - 1],
                       cloud->precision,
                       source - 1 == RG_OPACITY ? 1 : 2,
-                      {cloud->count, 3}};
+                      {cloud->count, 3},
+                      cloud->device};
 }
 
 static rg_status copy_surfels(rg_surfel_cloud *cloud, const rg_array *arrays) {
     for (int k = 0; k < RG_SURFEL_ARRAYS; k++) {
         rg_array own = held_array(cloud, k + 1);
-        cloud->arrays[k] = rg_allocate(rg_array_bytes(&own));
-        if (!cloud->arrays[k])
-            return RG_OUT_OF_MEMORY;
-        if (arrays[k].dtype && cloud->count)
-            memcpy(cloud->arrays[k], arrays[k].data, rg_array_bytes(&own));
-        for (int64_t i = 0; !arrays[k].dtype && i < cloud->count; i++)
-            rg_write_real(cloud->arrays[k], cloud->precision, i, 1);
+        RG_TRY(rg_device_allocate(cloud->device, rg_array_bytes(&own), &cloud->arrays[k]));
+        RG_TRY(arrays[k].dtype ? rg_transfer(cloud->device, cloud->arrays[k], arrays[k].data,
+                                             rg_array_bytes(&own))
+                               : rg_do_work(cloud->device, NULL, rg_make_surfels_opaque, cloud));
     }
+    if (cloud->count && cloud->precision == RG_FLOAT64)
+        return rg_do_work(cloud->device, NULL, rg_choose_surfel_origin, cloud);
     return RG_OK;
 }
 
+static rg_status copy_tree(rg_tree *tree, const rg_tree *model) {
+    void *memory;
+    RG_TRY(rg_device_allocate(model->device, model->bytes, &memory));
+    *tree = *model;
+    tree->memory = memory;
+    return rg_transfer(tree->device, memory, model->memory, tree->bytes);
+}
+
 static rg_status make_tree(rg_surfel_cloud *cloud, const rg_surfel_cloud *model) {
-    rg_primitives primitives = {cloud->count, sizeof(rg_surfel_leaf), cloud,
+    rg_primitives primitives = {cloud->count,
+                                cloud->device == RG_CPU ? sizeof(rg_surfel_leaf)
+                                                        : sizeof(rg_lone_surfel),
+                                cloud,
                                 rg_list_surfels[rg_simd_level()],
-                                rg_refit_surfels[rg_simd_level()]};
+                                rg_refit_surfels[rg_simd_level()],
+                                .device = cloud->device,
+                                .fit = rg_fit_lone_surfels};
     rg_tree *tree = &cloud->tree;
-    if (model) {
-        *tree = model->tree;
-        tree->memory = rg_allocate(tree->bytes);
-        if (!tree->memory)
-            return RG_OUT_OF_MEMORY;
-        memcpy(tree->memory, model->tree.memory, tree->bytes);
+    bool refits = model && model->device == cloud->device;
+    if (refits) {
+        RG_TRY(copy_tree(tree, &model->tree));
         RG_TRY(rg_tree_refit(tree, &primitives));
     }
-    if (model && !rg_tree_has_decayed(tree))
+    if (refits && !rg_tree_has_decayed(tree))
         cloud->refits = model->refits + 1;
     else
         RG_TRY(rg_tree_build(tree, &primitives));
@@ -118,13 +113,12 @@ static rg_status make_cloud(const rg_surfels *surfels, const rg_surfel_options *
     const rg_array arrays[] = {surfels->centers, surfels->tangent_u, surfels->tangent_v,
                                surfels->opacity};
     rg_surfel_cloud checked = {surfels->centers.dtype == RG_FLOAT64 ? RG_FLOAT64 : RG_FLOAT32,
-                               .options = *options};
-    rg_dims dims = {0};
+                               surfels->centers.device, .options = *options};
+    rg_dims dims = {.device = checked.device};
+    RG_TRY(rg_device_wait(checked.device));
     if (model)
         rg_set_dim(&dims, 'M', model->count);
     RG_TRY(check_surfels(arrays, dims, &checked));
-    if (checked.count && checked.precision == RG_FLOAT64)
-        choose_origin(surfels->centers.data, checked.count, checked.world.origin);
     rg_surfel_cloud *cloud = rg_allocate(sizeof *cloud);
     if (!cloud)
         return RG_OUT_OF_MEMORY;
@@ -167,7 +161,7 @@ void rg_surfel_cloud_destroy(rg_surfel_cloud *cloud) {
     if (!cloud)
         return;
     for (int k = 0; k < RG_SURFEL_ARRAYS; k++)
-        rg_free(cloud->arrays[k]);
+        rg_device_free(cloud->device, cloud->arrays[k]);
     rg_tree_release(&cloud->tree);
     rg_free(cloud);
 }
@@ -186,6 +180,7 @@ static rg_status acquire(const void *object, bool current, rg_plan *plan) {
     const rg_surfel_cloud *cloud = object;
     plan->precision = cloud->precision;
     plan->version = cloud->version;
+    plan->dims.device = cloud->device;
     rg_set_dim(&plan->dims, 'M', cloud->count);
     return RG_OK;
 }

@@ -66,6 +66,10 @@ RG_KERNEL real gaussian_weight(const disc_crossing *c) {
     return exponential(R(-0.5) * c->radius_squared);
 }
 
+RG_KERNEL real capped_alpha(real opacity, real weight, real cap) {
+    return smaller(opacity * weight, cap);
+}
+
 /* ln a for a finite a >= 1, to float32 rounding, by the series of artanh. */
 RG_KERNEL real logarithm_above_one(real a) {
     ints whole = (to_bits(a) - to_bits(R(0.70710678118654752440))) >> RG_MANTISSA_BITS;

@@ -1,25 +1,17 @@
 /* The operations that stop at one hit: intersect, shadow_test and visible. */
+#include "backend/stage.h"
 #include "surfels/ports.h"
 
 RG_FLOAT_BUILDS(rg_range_function, rg_trace_surfels);
 RG_ROW_BUILDS(rg_disc_kernel);
 
 enum { LEAST_RAYS = 256, MOST_RAYS = 8192 };
-enum { FOUND_FLAG = RAY_PORTS, FOUND_ID, FOUND_T };
 
 rg_surfel_search rg_start_surfel_search(const rg_job *job, rg_surfel_goal goal) {
     const rg_surfel_cloud *cloud = job->object;
-    const rg_port_data *ports = job->ports;
-    rg_surfel_search search = {
-        cloud, goal, {&cloud->world, job->precision, ports[RAY_ORIGINS], ports[RAY_DIRECTIONS]}};
     static const rg_segment_rules whole_segments;
-    if (goal == RG_ANY_BETWEEN) {
-        search.rays.segments = &whole_segments;
-    } else {
-        search.rays.tmin = ports[RAY_TMIN];
-        search.rays.tmax = ports[RAY_TMAX];
-    }
-    search.rays.active = ports[RAY_ACTIVE];
+    rg_surfel_search search = {cloud, goal, rg_rays_in_cloud(job, cloud)};
+    search.rays.segments = goal == RG_ANY_BETWEEN ? &whole_segments : NULL;
     return search;
 }
 
@@ -31,7 +23,11 @@ static void *output(const rg_job *job, int port) {
     return job->wanted & RG_BIT(port) ? job->ports[port].value : NULL;
 }
 
-static rg_status find(const rg_job *job, const rg_arena *arena, rg_surfel_goal goal) {
+static rg_status find(const rg_job *job, rg_arena *arena, rg_surfel_goal goal) {
+    if (arena->queue) {
+        rg_launch_surfel_search(job, goal, NULL, arena);
+        return RG_OK;
+    }
     rg_surfel_search search = rg_start_surfel_search(job, goal);
     *(goal == RG_NEAREST ? &search.valid : &search.rays.blocked) = output(job, FOUND_FLAG);
     search.rays.id = output(job, FOUND_ID);
@@ -50,13 +46,27 @@ static rg_status find_between(const rg_job *job, rg_arena *arena) {
     return find(job, arena, RG_ANY_BETWEEN);
 }
 
+void rg_set_disc_options(rg_job *job) {
+    const rg_surfel_cloud *cloud = job->object;
+    job->options[DISC_ALPHA_CAP] = cloud->options.alpha_cap;
+    job->options[DISC_FACE_FORWARD] = cloud->options.face_forward;
+}
+
+static rg_status evaluate(const rg_job *job, rg_arena *arena) {
+    rg_stage discs = {.kernel = &rg_disc_kernel};
+    for (int port = CENTERS; port <= VALUES; port++)
+        discs.ports[port].terms = 1;
+    rg_job rows = *job;
+    rg_set_disc_options(&rows);
+    return rg_run_stage(&discs, &rows, arena);
+}
+
 #define SMOOTH (RG_OUTPUT | RG_DIFFERENTIABLE)
 
 enum { T = SURFEL_PORTS, ID, P, N, UV, WEIGHT, HIT_OPACITY, ALPHA, VALUE, VALID };
 
 const rg_op rg_op_surfel_intersect = {
     .name = "surfel_intersect",
-    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RG_SURFEL_INPUTS,
                {"t", "N", SMOOTH},
@@ -74,7 +84,8 @@ const rg_op rg_op_surfel_intersect = {
          .rows = 'N',
          .ports = {RG_SURFEL_RAY_PORTS, [FOUND_FLAG] = {RG_WRITES, VALID},
                    [FOUND_ID] = {RG_WRITES, ID}, [FOUND_T] = {RG_WRITES_IF_FLOAT32, T}}},
-        {.kernel = &rg_disc_kernel,
+        {.procedure = evaluate,
+         .differentiates = true,
          .rows = 'N',
          .ports = {{RG_READS, RAY_ORIGINS},
                    {RG_READS, RAY_DIRECTIONS},
@@ -95,7 +106,6 @@ const rg_op rg_op_surfel_intersect = {
 
 const rg_op rg_op_surfel_shadow_test = {
     .name = "surfel_shadow_test",
-    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RG_SURFEL_RAY_ARRAYS(0), {"blocked", "N", RG_OUTPUT, RG_FLAG}},
     .stages = {{.procedure = find_any,
@@ -105,7 +115,6 @@ const rg_op rg_op_surfel_shadow_test = {
 enum { START, END, ACTIVE, VISIBLE };
 
 const rg_op rg_op_surfel_visible = {.name = "surfel_visible",
-                                    .host_only = true,
                                     .holder = &rg_surfel_holder,
                                     .arrays = {{"start", "N,3"},
                                                {"end", "N,3"},

@@ -2,49 +2,7 @@
 #define RG_EIGHT_LANES_AT_MOST
 
 #include "backend/cpu/simd.h"
-#include "math/lane_memory.h"
-#include "surfels/cloud.h"
-#include "surfels/disc.h"
-
-/* Surfels as the search sees them, with their boxes. */
-typedef struct boxed {
-    real vectors[3][3], opacity, reach_squared;
-    real low[3], high[3];
-} boxed;
-
-RG_KERNEL void gather_rounded(const rg_surfel_cloud *cloud, int array, ints ids, real *out,
-                              int width) {
-    if (cloud->precision == RG_FLOAT32) {
-        gather_rows(out, cloud->arrays[array], ids, width);
-        return;
-    }
-    const double *values = cloud->arrays[array];
-    for (int k = 0; k < width; k++) {
-        double offset = array == RG_CENTERS ? cloud->world.origin[k] : 0;
-        for (int lane = 0; lane < RG_LANES; lane++)
-            LANE(out[k], lane) = (float)(values[(int64_t)LANE(ids, lane) * width + k] - offset);
-    }
-}
-
-/* Boxes are padded for the rounding of a hit's radius and of its t, and then of their own ends. */
-static void load_boxed(const rg_surfel_cloud *cloud, ints ids, boxed *s) {
-    for (int k = 0; k < 3; k++)
-        gather_rounded(cloud, k, ids, s->vectors[k], 3);
-    gather_rounded(cloud, RG_OPACITY, ids, &s->opacity, 1);
-    s->reach_squared = reach_squared(s->opacity, &cloud->options);
-    const real *center = s->vectors[RG_CENTERS];
-    const real *u = s->vectors[RG_TANGENT_U], *v = s->vectors[RG_TANGENT_V];
-    real reach = root(larger(s->reach_squared, R(0))) + R(0x1p-8);
-    real size = larger(largest_magnitude(from_array(u)), largest_magnitude(from_array(v)));
-    real to_unit = unit_scale(size);
-    for (int axis = 0; axis < 3; axis++) {
-        real a = u[axis] * to_unit, b = v[axis] * to_unit;
-        real half = reach * root(a * a + b * b) / to_unit + size * R(0x1p-18) +
-                    absolute(center[axis]) * R(2 * RG_PAD_BY_POSITION);
-        s->low[axis] = center[axis] - half;
-        s->high[axis] = center[axis] + half;
-    }
-}
+#include "surfels/boxed.h"
 
 void RG_ENTRY(rg_list_surfels)(const void *data, int64_t begin, int64_t end, rg_item *items) {
     for (int64_t first = begin; first < end; first += RG_LANES) {
@@ -88,8 +46,7 @@ RG_KERNEL real fill_leaf(const rg_surfel_cloud *cloud, rg_surfel_leaf *leaf, rg_
             least[axis] = smaller(least[axis], s.low[axis]);
             least[4 + axis] = smaller(least[4 + axis], -s.high[axis]);
         }
-        vec3 side = sub(from_array(s.high), from_array(s.low));
-        areas += keep(ids >= 0, side.x * side.y + (side.x + side.y) * side.z);
+        areas += keep(ids >= 0, box_area(&s));
     }
     least_of_eight((float *)box, least);
     box->high = -box->high;

@@ -42,6 +42,11 @@ enum {
     DISC_VALUE
 };
 
+enum { DISC_ALPHA_CAP, DISC_FACE_FORWARD };
+
+/* Copies those from the job's cloud, which a kernel may not read. */
+void rg_set_disc_options(rg_job *job);
+
 enum { HARMONICS_DIRECTIONS, HARMONICS_BASIS };
 enum { RG_MOST_HARMONICS = 16 };
 

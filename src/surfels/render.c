@@ -11,6 +11,7 @@ enum { LEAST_RAYS = 64, MOST_RAYS = 2048, MOST_FEATURES = 1 << 16, MOST_LISTED =
 rg_job rg_disc_job(const rg_job *render) {
     rg_job discs = {RG_FORWARD, render->precision, .slots = 1, .object = render->object};
     memcpy(discs.ports, render->ports, VALUES * sizeof *discs.ports);
+    rg_set_disc_options(&discs);
     discs.ports[DISC_T].width = discs.ports[DISC_ALPHA].width = 1;
     discs.ports[DISC_N].width = 3;
     return discs;

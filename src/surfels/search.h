@@ -6,9 +6,19 @@
 #include "backend/cpu/simd.h"
 #include "surfels/cloud.h"
 
-/* The hits to blend along a ray are its layers. One walk of the tree finds the next RG_PASS of
- * them, in a list with room for those that nearer ones will push out. */
+/* The hits to blend along a ray are its layers. One walk of the host's tree finds the next
+ * RG_PASS of them, in a list with room for those that nearer ones will push out. */
 enum { RG_PASS = 96, RG_LIST_LENGTH = 128 };
+
+/* A thread of a CUDA device holds only this many. So sums over layers that cannot simply go on
+ * from one such span to the next are cut there, on the host too. */
+enum { RG_SPAN = 16 };
+
+_Static_assert(RG_PASS % RG_SPAN == 0, "a walk finds whole spans");
+
+RG_KERNEL int32_t rg_most_layers(const rg_surfel_cloud *cloud) {
+    return cloud->options.max_candidate_hits ? cloud->options.max_candidate_hits : INT32_MAX;
+}
 
 typedef struct rg_layer_list {
     _Alignas(64) float t[RG_LIST_LENGTH];
@@ -43,6 +53,21 @@ typedef struct rg_surfel_search {
 /* The first ports of every stage that searches. */
 enum { RAY_ORIGINS, RAY_DIRECTIONS, RAY_TMIN, RAY_TMAX, RAY_ACTIVE, RAY_PORTS };
 
+/* The outputs of those that stop at one hit. */
+enum { FOUND_FLAG = RAY_PORTS, FOUND_ID, FOUND_T };
+
+RG_KERNEL rg_ray_batch rg_rays_in_cloud(const rg_job *job, const rg_surfel_cloud *cloud) {
+    const rg_port_data *p = job->ports;
+    rg_ray_batch rays = {&cloud->world, job->precision, p[RAY_ORIGINS], p[RAY_DIRECTIONS],
+                         p[RAY_TMIN],   p[RAY_TMAX],    p[RAY_ACTIVE]};
+    return rays;
+}
+
+/* A stage's search on a CUDA device. With RG_LAYERS it only counts them, into `counts`. */
+void rg_launch_surfel_search(const rg_job *job, rg_surfel_goal goal, int32_t *counts,
+                             rg_arena *arena);
+
+/* The rest is for the host. */
 rg_surfel_search rg_start_surfel_search(const rg_job *job, rg_surfel_goal goal);
 
 /* Searches the rows [begin, end), under 2^31 of them, on the calling thread. */

@@ -1,13 +1,12 @@
-/* Takes rays through a cloud's tree, eight boxes or surfels at a time.
+/* The host's search: takes rays through a cloud's tree, eight boxes or surfels at a time.
  *
  * For layers, a ray lists its hits unsorted. Once they would stop it or fill its list, they are
  * sorted and cut, and the last one kept bounds the rest of the walk. */
 #define RG_EIGHT_LANES_AT_MOST
 
-#include "accel/ray.h"
 #include "accel/stack.h"
-#include "surfels/disc.h"
-#include "surfels/search.h"
+#include "surfels/probe.h"
+#include "surfels/rays.h"
 
 enum { WALKERS = 24, QUEUE = 64, RECORD_WORDS = 16 };
 
@@ -56,14 +55,6 @@ typedef struct search {
     bool walks_again; /* the walker that has just finished */
 } search;
 
-/* Segments run from their lesser end, so that both orders give one answer. */
-RG_KERNEL void orient_segment(ray *r) {
-    vec3 a = r->origin, b = r->aim;
-    mask swap = (b.x < a.x) | ((b.x == a.x) & ((b.y < a.y) | ((b.y == a.y) & (b.z < a.z))));
-    r->origin = pick3(swap, b, a);
-    r->direction = pick3(swap, sub(a, b), r->direction);
-}
-
 /* Gives the rows that need no search their results. The others' are overwritten later. */
 RG_KERNEL void settle(const rg_surfel_search *job, ray_rows rows, mask live, mask flags) {
     if (job->rays.blocked || job->valid)
@@ -89,11 +80,7 @@ static __attribute__((noinline)) bool fill_queue(const rg_surfel_search *job, in
         int64_t left = RG_MAX(q->end - q->next_row, 1); /* for gcc, which loses sight of it */
         ray_rows rows = {q->next_row, RG_RUN_LENGTH, (int32_t)RG_MIN(RG_LANES, left)};
         ray r;
-        mask live = load_ray(&job->rays, rows, &r);
-        mask flags = job->rays.segments ? live : splat_int(0);
-        if (job->rays.segments)
-            orient_segment(&r);
-        live &= is_usable(&r) & (r.tmin < r.tmax);
+        mask flags, live = load_surfel_rays(&job->rays, rows, &r, &flags);
         vec3 o = r.origin, d = r.direction, inverse = invert_direction(d);
         live &= enter_box(&job->rays.world->bounds, &r, inverse) < R(INFINITY);
         if (job->limits)
@@ -128,11 +115,10 @@ RG_KERNEL bool take_next_ray(search *s, walker *w) {
     w->speed = w->ray.speed;
     w->after_id = INT32_MAX;
     if (s->goal == RG_LAYERS) {
-        int32_t limit = s->job->cloud->options.max_candidate_hits;
         w->layers.row = s->begin + w->ray.row;
         w->layers.before = 0;
         w->layers.list = &w->list;
-        w->left = s->job->limits ? s->job->limits[w->layers.row] : limit ? limit : INT32_MAX;
+        w->left = s->job->limits ? s->job->limits[w->layers.row] : rg_most_layers(s->job->cloud);
     }
     return true;
 }
@@ -151,14 +137,11 @@ RG_KERNEL bool start_query(search *s, walker *w) {
     return true;
 }
 
-/* Rounding is monotone, so hits that are found later can only move the cut nearer. */
 static __attribute__((noinline)) void sort_and_cut(walker *w, float transmittance_min) {
     RG_ENTRY(rg_sort_layers)(&w->list, w->count);
-    int32_t room = RG_MIN(w->left, RG_PASS), most = RG_MIN(w->count, room), kept = 0;
     float leaving = w->entering;
-    do
-        leaving *= 1 - w->list.alpha[kept++];
-    while (kept < most && leaving > transmittance_min);
+    int32_t room = RG_MIN(w->left, RG_PASS);
+    int32_t kept = cut_layers(w->list.alpha, RG_MIN(w->count, room), transmittance_min, &leaving);
     if (kept == room || leaving <= transmittance_min) {
         w->ray.best = w->list.t[kept - 1];
         w->best_id = w->list.ids[kept - 1];
@@ -234,23 +217,17 @@ RG_KERNEL mask test_surfels(const search *s, const walker *w, int first, disc_cr
     const rg_surfel_leaf *leaf = (const rg_surfel_leaf *)w->cursor.at;
     disc d = {leaf_vector(leaf, RG_CENTERS, first),
               {leaf_vector(leaf, RG_TANGENT_U, first), leaf_vector(leaf, RG_TANGENT_V, first)}};
-    *c = cross_disc(splat_wide3(w->origin), splat_wide3(w->direction), &d);
-    real oblique = obliqueness(&d, c, splat_wide(w->speed));
-    mask hits = (c->radius_squared <= load_lanes(leaf->reach_squared + first)) &
-                (oblique <= R(MOST_OBLIQUENESS));
-    if (s->goal == RG_ANY_BETWEEN) { /* both ends must be off the plane by more than rounding */
-        real extent = largest_magnitude(splat3(w->ray.origin)) + largest_magnitude(d.center);
-        real margin = oblique * (extent / splat(w->ray.speed) + R(1)) * R(0x1p-20);
-        return hits & (c->t > margin) & (c->t < R(1) - margin);
-    }
-    ints ids = load_int_lanes(leaf->ids + first);
-    real tmin = splat(w->ray.tmin), best = splat(w->ray.best);
-    mask after = c->t > tmin, before = c->t < best;
-    if (s->goal == RG_LAYERS)
-        after |= (c->t == tmin) & (ids > w->after_id);
-    if (s->goal != RG_ANY)
-        before |= (c->t == best) & (ids < w->best_id);
-    return hits & after & before;
+    probe p = {splat_wide3(w->origin),
+               splat_wide3(w->direction),
+               splat_wide(w->speed),
+               largest_magnitude(splat3(w->ray.origin)),
+               splat(w->ray.speed),
+               splat(w->ray.tmin),
+               splat(w->ray.best),
+               w->after_id,
+               w->best_id};
+    return hits_disc(&p, s->goal, &d, load_lanes(leaf->reach_squared + first),
+                     load_int_lanes(leaf->ids + first), c);
 }
 
 RG_KERNEL void keep_nearest(walker *w, mask hits, real t, ints ids) {
@@ -282,8 +259,8 @@ typedef struct contact {
 
 RG_KERNEL void list_hits(const search *s, const contact *c, const rg_surfel_leaf *leaf, ints ids) {
     walker *w = c->walker;
-    real alpha = load_lanes(leaf->opacity + c->first) * gaussian_weight(&c->crossing);
-    alpha = smaller(alpha, splat(s->alpha_cap));
+    real alpha = capped_alpha(load_lanes(leaf->opacity + c->first), gaussian_weight(&c->crossing),
+                              splat(s->alpha_cap));
     unsigned bits = mask_bits(c->hits);
     store_selected((int32_t *)w->list.t + w->count, to_bits(c->crossing.t), bits);
     store_selected((int32_t *)w->list.alpha + w->count, to_bits(alpha), bits);

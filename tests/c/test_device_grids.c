@@ -17,7 +17,8 @@ static void add_to_all(rg_array array, double term) {
 
 /* Bumpy balls that overlap around the origin, and rays among them. */
 static rg_call balls(rg_dtype dtype, int grids, int side, int64_t rays) {
-    rg_array values = junk((rg_array){NULL, dtype, 4, {grids, side, side, side}});
+    rg_array values = {NULL, dtype, 4, {grids, side, side, side}};
+    values.data = temporary(rg_array_bytes(&values));
     for (int64_t i = 0; i < rg_element_count(&values); i++) {
         double square = 0;
         for (int64_t axis = 0, rest = i; axis < 3; axis++, rest /= side)

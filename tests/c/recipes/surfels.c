@@ -13,8 +13,9 @@ static void make_surfels(example *e, rg_dims *dims) {
 
 static void *build_cloud(const example *e) {
     rg_surfel_cloud *cloud;
-    OK(rg_surfel_cloud_create(&(rg_surfels){e->held[0], e->held[1], e->held[2], e->held[3]}, NULL,
-                              &cloud));
+    rg_surfels surfels = {copy_to(e->device, e->held[0]), copy_to(e->device, e->held[1]),
+                          copy_to(e->device, e->held[2]), copy_to(e->device, e->held[3])};
+    OK(rg_surfel_cloud_create(&surfels, NULL, &cloud));
     return cloud;
 }
 
