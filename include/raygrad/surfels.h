@@ -32,13 +32,15 @@ typedef struct rg_surfel_options {
 /* 1/255, infinity, 0.99, 0.03, 0 and true. */
 RG_API rg_surfel_options rg_default_surfel_options(void);
 
-/* Copies the arrays and builds a tree. `options` may be NULL. */
+/* Copies the arrays and builds a tree. `options` may be NULL. The cloud and its queries are on the
+ * arrays' device. Making or destroying a cloud on a CUDA device waits for that device. */
 RG_API rg_status rg_surfel_cloud_create(const rg_surfels *surfels, const rg_surfel_options *options,
                                         rg_surfel_cloud **cloud);
 
 /* Makes a second cloud with the options of `cloud` and as many surfels, by refitting a copy of its
- * tree, or building one if that has decayed. Its results are those of a cloud made afresh.
- * `cloud` stays as it is, for queries under way and derivatives still to be taken. */
+ * tree, or building one if that has decayed or is on another device. Its results are those of a
+ * cloud made afresh. `cloud` stays as it is, for queries under way and derivatives still to be
+ * taken. */
 RG_API rg_status rg_surfel_cloud_refit(const rg_surfel_cloud *cloud, const rg_surfels *surfels,
                                        rg_surfel_cloud **moved);
 RG_API void rg_surfel_cloud_destroy(rg_surfel_cloud *cloud);

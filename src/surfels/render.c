@@ -1,6 +1,8 @@
 /* The operations that blend a ray's hits: one for plain colors, and one for harmonics. */
 #include "surfels/render.h"
 
+#include "backend/check.h"
+
 #include <string.h>
 
 RG_BUILDS(rg_range_function, rg_blend_surfels);
@@ -20,6 +22,11 @@ rg_job rg_disc_job(const rg_job *render) {
 static rg_status render(const rg_job *job, rg_arena *arena) {
     if (job->pass != RG_FORWARD)
         return rg_differentiate_render(job, arena);
+    if (arena->queue) {
+        (job->precision == RG_FLOAT64 ? rg_launch_surfel_blend_f64
+                                      : rg_launch_surfel_blend_f32)(job, arena);
+        return RG_OK;
+    }
     return rg_for_each(arena->measuring ? 0 : job->rows, rg_grain(job->rows, LEAST_RAYS, MOST_RAYS),
                        rg_blend_surfels[rg_simd_level()][job->precision == RG_FLOAT64], (void *)job,
                        &job->watch);
@@ -37,6 +44,14 @@ static rg_status check_widths(const rg_call *call, rg_plan *plan) {
     if (call->options[RENDER_DEGREES_LEFT_OUT] > degree)
         return RG_FAIL(RG_INVALID_ARGUMENT, "degrees_left_out is %g, but colors has degree %d",
                        call->options[RENDER_DEGREES_LEFT_OUT], degree);
+    return RG_OK;
+}
+
+/* Saved layers are checked as they are used, but a device's gate must outlast that stage. */
+static rg_status expect_refusal(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    (void)plan;
+    if (arena && call->pass != RG_FORWARD)
+        (void)rg_prepare_verdict(arena, RG_SAVED_LAYERS, RG_FOREIGN_LAYERS);
     return RG_OK;
 }
 
@@ -76,22 +91,22 @@ static rg_status check_widths(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_surfel_render = {
     .name = "surfel_render",
-    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RENDER_ARRAYS("M,3", MAY_VARY)},
     .options = RENDER_OPTIONS(0),
     .resolve = check_widths,
+    .check = expect_refusal,
     .stages = {
         {.procedure = render, .rows = 'N', .ports = {RENDER_PORTS}, .differentiates = true}}};
 
 const rg_op rg_op_surfel_render_harmonics = {
     .name = "surfel_render_harmonics",
-    .host_only = true,
     .holder = &rg_surfel_holder,
     .arrays = {RENDER_ARRAYS("M,B,3", RG_DIFFERENTIABLE),
                {"basis", "N,16", RG_INTERNAL | RG_DIFFERENTIABLE}},
     .options = RENDER_OPTIONS(3),
     .resolve = check_widths,
+    .check = expect_refusal,
     .stages = {{.kernel = &rg_harmonics_kernel,
                 .rows = 'N',
                 .ports = {{RG_READS, RAY_DIRECTIONS}, {RG_WRITES, RENDER_BASIS}}},

@@ -1,97 +1,194 @@
-/* The loops of sums.h. */
-#include "math/lane_memory.h"
-#include "surfels/sums.h"
+/* The host's loops for sums.h. A surfel belongs to one thread, and lanes run across its columns. */
+#define RG_EIGHT_LANES_AT_MOST
 
-enum { BATCH = 128, ROWS_TOGETHER = 16, MOST_PREFETCHED_BYTES = 512 };
+#include "surfels/binned_sum.h"
+#include "surfels/blend.h"
+#include "surfels/replay.h"
 
-RG_KERNEL void add_row(double *totals, const scalar *terms, scalar weight, int width) {
+enum { BATCH = 32, STAGED_COLUMNS = 64, ROWS_TOGETHER = 16, MOST_PREFETCHED_BYTES = 1024 };
+
+typedef scalar staged_rows[BATCH][STAGED_COLUMNS];
+
+RG_KERNEL double *sums_in(const rg_surfel_sums *sums, int32_t row) {
+    return sums->words + (int64_t)row * SUM_WORDS * sums->width;
+}
+
+RG_KERNEL void prefetch_sums(const rg_surfel_sums *sums, int32_t row) {
+    size_t bytes = RG_MIN(sizeof(double[SUM_WORDS]) * (size_t)sums->width, MOST_PREFETCHED_BYTES);
+    for (size_t at = 0; at < bytes; at += RG_CACHE_LINE)
+        __builtin_prefetch((const char *)sums_in(sums, row) + at, 1);
+}
+
+RG_KERNEL void load_words(wide *words, const double *column, ptrdiff_t width) {
+#pragma GCC unroll 3
+    for (ptrdiff_t k = 0; k < SUM_WORDS; k++)
+        memcpy(&words[k], column + k * width, sizeof(wide));
+}
+
+RG_KERNEL void store_words(double *column, const wide *words, ptrdiff_t width) {
+#pragma GCC unroll 3
+    for (ptrdiff_t k = 0; k < SUM_WORDS; k++)
+        memcpy(column + k * width, &words[k], sizeof(wide));
+}
+
+/* The part of a port's summand that lies in the staged columns from `first` on. */
+typedef struct overlap {
+    int32_t own, staged, width; /* where it begins in each */
+} overlap;
+
+RG_KERNEL overlap overlap_of(const rg_surfel_sums *sums, int port, int32_t first) {
+    rg_summand s = sums->summands[port];
+    int32_t begin = RG_MAX(s.offset, first);
+    return (overlap){begin - s.offset, begin - first,
+                     RG_MIN(s.offset + s.width, first + STAGED_COLUMNS) - begin};
+}
+
+RG_KERNEL void scale_row(scalar *restrict out, const scalar *terms, scalar weight, int width) {
     int k = 0;
-    for (; k + RG_LANES <= width; k += RG_LANES) {
-        wide sum;
-        memcpy(&sum, totals + k, sizeof sum);
-        sum += widen(splat(weight) * load_lanes(terms + k));
-        memcpy(totals + k, &sum, sizeof sum);
-    }
+    for (; k + RG_LANES <= width; k += RG_LANES)
+        store_lanes(out + k, splat(weight) * load_lanes(terms + k));
     for (; k < width; k++)
-        totals[k] += (double)(weight * terms[k]);
+        out[k] = weight * terms[k];
 }
 
-RG_KERNEL void add_terms(const rg_surfel_sums *sums, const rg_summand *summand, const int32_t *hits,
-                         int count, int width) {
-    const scalar *terms = summand->terms, *weights = sums->weights;
-    double *totals = sums->totals + summand->offset;
-    for (int i = 0; i < count; i++) {
-        int32_t hit = hits[i];
-        double *row = totals + (int64_t)sums->ids[hit] * sums->width;
-        if (summand->by_ray)
-            add_row(row, terms + (int64_t)sums->rays[hit] * width, weights[hit], width);
-        else
-            add_row(row, terms + (int64_t)hit * width, 1, width);
-    }
+/* An attribute's term is the hit's weight times a row of its ray's. */
+RG_KERNEL void stage_terms(const rg_replay *replay, int port, overlap o, const int32_t *hits,
+                           int count, int width, staged_rows staged) {
+    const rg_job *job = replay->job;
+    const int32_t *rays = replay->discs.ports[DISC_RAY].value;
+    const scalar *weights = replay->weights;
+    const scalar *terms = port < VALUES ? replay->discs.ports[port].term_value
+                          : rg_harmonics_in(job, port)
+                              ? replay->coefficient_terms
+                              : derivative_at(job, rg_blend_of(port), replay->first_row);
+    int64_t stride = replay->sums->summands[port].width;
+    terms += o.own;
+    for (int i = 0; i < count && port < VALUES; i++)
+        memcpy(staged[i] + o.staged, terms + hits[i] * stride, (size_t)width * sizeof *terms);
+    for (int i = 0; i < count && port >= VALUES; i++)
+        scale_row(staged[i] + o.staged, terms + rays[hits[i]] * stride, weights[hits[i]], width);
 }
 
-RG_KERNEL void add_batch(const rg_surfel_sums *sums, const int32_t *hits, int count) {
-    size_t bytes = RG_MIN((size_t)sums->width * sizeof(double), MOST_PREFETCHED_BYTES);
+/* Sets the hits' rows of sums, and starts those of surfels that have none. */
+RG_KERNEL void find_rows(rg_replay *replay, const int32_t *hits, int count, int32_t *rows) {
+    const rg_surfel_sums sums = *replay->sums;
+    const int32_t *ids = replay->discs.ports[DISC_ID].value;
+    int32_t *sum_rows = replay->sum_rows, unseen[BATCH + 1], unseen_count = 0;
     for (int i = 0; i < count; i++) {
-        const char *row = (const char *)(sums->totals + (int64_t)sums->ids[hits[i]] * sums->width);
-        for (size_t at = 0; at < bytes; at += RG_CACHE_LINE)
-            __builtin_prefetch(row + at, 1);
-        __builtin_prefetch(row + bytes - 1, 1);
+        int32_t id = unseen[unseen_count] = ids[hits[i]], row = sum_rows[id];
+        unseen_count += row < 0;
+        sum_rows[id] = RG_MAX(row, 0);
     }
-    for (const rg_summand *s = sums->summands; s < sums->summands + sums->count; s++)
-        if (s->width == 1)
-            add_terms(sums, s, hits, count, 1);
-        else if (s->width == 3)
-            add_terms(sums, s, hits, count, 3);
-        else
-            add_terms(sums, s, hits, count, s->width);
+    int32_t next = unseen_count ? atomic_fetch_add(&replay->rows_in_use, unseen_count) : 0;
+    const wide empty[SUM_WORDS] = {wide_of_bits(bits_of_wide(splat_wide(0)) | EMPTY_SUM)};
+    for (int i = 0; i < unseen_count; i++) {
+        double *row = sums_in(&sums, sum_rows[unseen[i]] = next + i);
+        for (int k = 0; k < sums.width; k += RG_LANES)
+            store_words(row + k, empty, sums.width);
+    }
+    for (int i = 0; i < count; i++)
+        prefetch_sums(&sums, rows[i] = sum_rows[ids[hits[i]]]);
+}
+
+RG_KERNEL void add_batch(rg_replay *replay, const int32_t *hits, int count, staged_rows staged) {
+    const rg_surfel_sums sums = *replay->sums;
+    int32_t rows[BATCH];
+    find_rows(replay, hits, count, rows);
+    for (int32_t first = 0; first < sums.width; first += STAGED_COLUMNS) {
+        for (int port = CENTERS; port <= FEATURES; port++) {
+            overlap o = overlap_of(&sums, port, first);
+            if (o.width == 1)
+                stage_terms(replay, port, o, hits, count, 1, staged);
+            else if (o.width == 3)
+                stage_terms(replay, port, o, hits, count, 3, staged);
+            else if (o.width > 0)
+                stage_terms(replay, port, o, hits, count, o.width, staged);
+        }
+        int32_t width = RG_MIN(sums.width - first, STAGED_COLUMNS);
+        for (int i = 0; i < count; i++) {
+            double *row = sums_in(&sums, rows[i]) + first;
+            for (int k = 0; k < width; k += RG_LANES) {
+                wide words[SUM_WORDS];
+                load_words(words, row + k, sums.width);
+                add_to_sum(words, widen(load_lanes(staged[i] + k)));
+                store_words(row + k, words, sums.width);
+            }
+        }
+    }
 }
 
 /* Runs over owners. A hash deals out the surfels, since those in view may be neighbors. */
 void RG_ENTRY(rg_add_surfel_terms)(void *data, int64_t begin, int64_t end) {
-    const rg_surfel_sums sums = *(const rg_surfel_sums *)data;
-    for (int32_t hit = 0; hit < sums.hits;) {
+    rg_replay *replay = data;
+    const int32_t *ids = replay->discs.ports[DISC_ID].value;
+    int64_t owners = replay->owners;
+    _Alignas(64) staged_rows staged = {{0}}; /* the padding is summed and never read */
+    for (int32_t hit = 0, hits = replay->starts[replay->rays]; hit < hits;) {
         int32_t mine[BATCH];
         int count = 0;
-        for (; hit < sums.hits && count < BATCH; hit++) {
-            uint32_t hash = (uint32_t)sums.ids[hit] / ROWS_TOGETHER * 0x9e3779b1U;
-            int64_t owner = (int64_t)hash * sums.owners >> 32;
+        for (; hit < hits && count < BATCH; hit++) {
+            uint32_t hash = (uint32_t)ids[hit] / ROWS_TOGETHER * 0x9e3779b1U;
+            int64_t owner = (int64_t)hash * owners >> 32;
             mine[count] = hit;
             count += (owner >= begin) & (owner < end);
         }
-        add_batch(&sums, mine, count);
+        add_batch(replay, mine, count, staged);
     }
 }
 
-/* These two run over surfels. */
-void RG_ENTRY(rg_clear_surfel_sums)(void *data, int64_t begin, int64_t end) {
-    const rg_surfel_sums *sums = data;
-    memset(sums->totals + begin * sums->width, 0,
-           (size_t)((end - begin) * sums->width) * sizeof(double));
-}
-
-RG_KERNEL void round_rows(const rg_surfel_sums *sums, const rg_summand *summand, int64_t begin,
-                          int64_t end, int width, int stored) {
-    for (int64_t id = begin; id < end; id++) {
-        const double *totals = sums->totals + id * sums->width + summand->offset;
-        scalar *out = (scalar *)summand->target->derivative + id * stored;
+RG_KERNEL void add_values(const rg_port_data *target, overlap o, const int32_t *ids, int count,
+                          int width, staged_rows staged) {
+    for (int i = 0; i < count; i++) {
+        scalar *restrict out =
+            (scalar *)target->derivative + (int64_t)ids[i] * target->width + o.own;
         for (int k = 0; k < width; k++)
-            out[k] = (scalar)totals[k];
-        for (int k = width; k < stored; k++)
-            out[k] = 0;
+            out[k] += staged[i][o.staged + k];
     }
 }
 
-void RG_ENTRY(rg_round_surfel_sums)(void *data, int64_t begin, int64_t end) {
-    const rg_surfel_sums *sums = data;
-    for (int64_t first = begin; first < end; first += BATCH)
-        for (const rg_summand *s = sums->summands; s < sums->summands + sums->count; s++) {
-            int64_t last = RG_MIN(first + BATCH, end);
-            if (s->target->width == 1)
-                round_rows(sums, s, first, last, 1, 1);
-            else if (s->target->width == 3)
-                round_rows(sums, s, first, last, 3, 3);
-            else
-                round_rows(sums, s, first, last, s->width, s->target->width);
+RG_KERNEL void round_batch(const rg_replay *replay, const int32_t *ids, int count) {
+    const rg_surfel_sums sums = *replay->sums;
+    _Alignas(64) staged_rows staged;
+    for (int32_t first = 0; first < sums.width; first += STAGED_COLUMNS) {
+        int32_t width = RG_MIN(sums.width - first, STAGED_COLUMNS);
+        for (int i = 0; i < count; i++)
+            for (int k = 0; k < width; k += RG_LANES) {
+                wide words[SUM_WORDS];
+                load_words(words, sums_in(&sums, replay->sum_rows[ids[i]]) + first + k, sums.width);
+                store_lanes(staged[i] + k, narrow(value_of_sum(words)));
+            }
+        for (int port = CENTERS; port <= FEATURES; port++) {
+            overlap o = overlap_of(&sums, port, first);
+            if (o.width == 3)
+                add_values(&replay->job->ports[port], o, ids, count, 3, staged);
+            else if (o.width > 0)
+                add_values(&replay->job->ports[port], o, ids, count, o.width, staged);
         }
+    }
+}
+
+RG_KERNEL void clear_gradients(const rg_replay *replay, int64_t begin, int64_t end) {
+    for (int port = CENTERS; port <= FEATURES; port++)
+        if (replay->sums->summands[port].width)
+            memset(derivative_at(replay->job, port, begin), 0,
+                   (size_t)((end - begin) * replay->job->ports[port].width) * sizeof(scalar));
+}
+
+/* Runs over surfels. */
+void RG_ENTRY(rg_round_surfel_sums)(void *data, int64_t begin, int64_t end) {
+    const rg_replay *replay = data;
+    for (int64_t id = begin; id < end;) {
+        int32_t seen[BATCH] = {0};
+        int count = 0;
+        int64_t first = id;
+        for (; id < end && count < BATCH; id++) {
+            seen[count] = (int32_t)id;
+            count += replay->sum_rows[id] >= 0;
+        }
+        for (int i = 0; i < count; i++)
+            prefetch_sums(replay->sums, replay->sum_rows[seen[i]]);
+        if (replay->job->chunk_first < RG_ROUND_RAYS)
+            clear_gradients(replay, first, id);
+        round_batch(replay, seen, count);
+    }
 }

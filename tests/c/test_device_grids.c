@@ -2,7 +2,7 @@
 #include "twin_derivatives.h"
 
 enum { VALUES, POSITION, ROTATION, SCALE, ORIGINS, DIRECTIONS, ONLY_GRID = 9, T, VALID = 13 };
-enum { GRID_ID = VALID + 1, CELL = VALID + 3, SEGMENT_VISIBLE = 8, EXACT = 3 };
+enum { GRID_ID = VALID + 1, EXACT = 3 };
 
 static const twins no_objects;
 
@@ -25,11 +25,14 @@ static rg_call balls(rg_dtype dtype, int grids, int side, int64_t rays) {
             square += pow((double)(rest % side) / (side - 1) - 0.5, 2);
         rg_write_real(values.data, dtype, i, 2 * (sqrt(square) - uniform(0.33, 0.37)));
     }
-    return (rg_call){
-        .options = {64, 0.9},
-        .arrays = {values, random_array(dtype, grids, 3, -0.5, 0.5),
-                   random_array(dtype, grids, 4, -1, 1), random_array(dtype, grids, 3, 1.8, 2.4),
-                   random_array(dtype, rays, 3, -1.3, 1.3), random_array(dtype, rays, 3, -1, 1)}};
+    rg_call call = {.options = {64, 0.9}};
+    call.arrays[VALUES] = values;
+    call.arrays[POSITION] = random_array(dtype, grids, 3, -0.5, 0.5);
+    call.arrays[ROTATION] = random_array(dtype, grids, 4, -1, 1);
+    call.arrays[SCALE] = random_array(dtype, grids, 3, 1.8, 2.4);
+    call.arrays[ORIGINS] = random_array(dtype, rays, 3, -1.3, 1.3);
+    call.arrays[DIRECTIONS] = random_array(dtype, rays, 3, -1, 1);
+    return call;
 }
 
 static int64_t count_true(rg_array flags) {

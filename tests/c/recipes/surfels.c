@@ -28,7 +28,7 @@ const recipe surfels_recipes[] = {
     {"surfel_intersect", 0xc2043d6b, &cloud_fixture},
     {"surfel_shadow_test", 0xc887e5c9, &cloud_fixture},
     {"surfel_visible", 0x06da433f, &cloud_fixture},
-    {"surfel_render", 0x4f26ed27, &cloud_fixture, "C7"},
-    {"surfel_render_harmonics", 0xcd0ed860, &cloud_fixture, "C2"},
+    {"surfel_render", 0x46c6f9f0, &cloud_fixture, "C7"},
+    {"surfel_render_harmonics", 0x5bdca1e7, &cloud_fixture, "C2"},
     {NULL},
 };
