@@ -17,7 +17,7 @@ typedef struct rg_mixed_grid {
     bool opaque;          /* whether it stops rays in rg_mixed_scene_transmittance */
 } rg_mixed_grid;
 
-/* A view of the caller's parts, which all have one precision. */
+/* A view of the caller's parts, which all have one precision and are on the device of the rays. */
 typedef struct rg_mixed_scene {
     const rg_scene *meshes; /* built; it may be empty */
     const rg_mixed_grid *grids;

@@ -2,6 +2,7 @@
  * derivatives each part sees the rays that it won, and all others as misses. */
 #include "mixed/combine.h"
 #include "mixed/steps.h"
+#include "mixed/winners.h"
 #include "surfels/cloud.h"
 
 #include <string.h>
@@ -101,14 +102,6 @@ static void connect_cloud(rg_surfel_hits *arrays, const rg_part_hits *hits) {
 
 /* ---- Forward ---- */
 
-/* The first grid writes every row, and later ones those that they won. */
-static void save_rows(const rg_steps *s, const part *p, rg_array won, rg_array from, rg_array to) {
-    size_t size = rg_dtype_size(to.dtype);
-    for (int64_t i = 0; to.dtype && !s->arena.measuring && i < rg_dim(&s->dims, 'N'); i++)
-        if (!p->number || ((const bool *)won.data)[i])
-            memcpy((char *)to.data + (size_t)i * size, (char *)from.data + (size_t)i * size, size);
-}
-
 static rg_status merge_part(rg_steps *s, const part *p, const rg_mixed_hits *out,
                             rg_mixed_merge *merge) {
     rg_rays rays;
@@ -132,14 +125,14 @@ static rg_status merge_part(rg_steps *s, const part *p, const rg_mixed_hits *out
     }
     RG_STEP(s, rg_run_typed(&rg_op_mixed_merge, RG_FORWARD, NULL, merge, merge, &s->context));
     if (p->grid) {
-        save_rows(s, p, merge->won, cell, out->cell);
-        save_rows(s, p, merge->won, merge->part.t, out->found_t);
+        const uint8_t *won = p->number ? merge->won.data : NULL; /* the first writes every row */
+        rg_copy_winners(out->cell, cell, won, &s->arena);
+        rg_copy_winners(out->found_t, merge->part.t, won, &s->arena);
     }
     return RG_OK;
 }
 
-static rg_status intersect(rg_steps *s, void *arguments) {
-    rg_mixed_hits *out = &((query *)arguments)->hits;
+static rg_status merge_parts(rg_steps *s, rg_mixed_hits *out) {
     int64_t parts = part_count(s->scene);
     if (!parts)
         return rg_count_step(
@@ -167,6 +160,15 @@ static rg_status intersect(rg_steps *s, void *arguments) {
     return RG_OK;
 }
 
+static rg_status intersect(rg_steps *s, void *arguments) {
+    rg_mixed_hits *out = &((query *)arguments)->hits;
+    RG_TRY(merge_parts(s, out));
+    rg_vouch_for(s, &out->hits, offsetof(rg_hits, version));
+    if (s->scene->grid_count)
+        rg_vouch_for(s, (rg_array[]){out->cell, out->found_t}, sizeof(rg_array[2]));
+    return RG_OK;
+}
+
 rg_status rg_mixed_scene_intersect(const rg_mixed_scene *scene, const rg_rays *rays,
                                    rg_mixed_hits *hits, rg_context *context) {
     RG_REQUIRE(hits);
@@ -181,24 +183,34 @@ rg_status rg_mixed_scene_intersect(const rg_mixed_scene *scene, const rg_rays *r
 
 /* ---- Derivatives ---- */
 
-/* `ids - first` where the part won, and -1 elsewhere. `won` is optional. */
-static rg_array take_winners(rg_steps *s, const part *p, const rg_hits *hits, rg_array ids,
-                             int64_t first, const rg_array *won) {
-    rg_array own = rg_take_rows(s, RG_INT32, "N");
-    const int32_t *shapes = hits->shape_id.data, *all = ids.data;
-    for (int64_t i = 0; !s->arena.measuring && i < rg_dim(&s->dims, 'N'); i++) {
-        bool wins = (uint64_t)(shapes[i] - p->first_shape) < (uint64_t)p->shapes;
-        ((int32_t *)own.data)[i] = (int32_t)(all[i] - first) | ((int32_t)wins - 1);
-        if (won)
-            ((bool *)won->data)[i] = wins;
+/* A grid's ids are its cells. */
+static rg_winners winners_of(const query *q, const part *p) {
+    const rg_hits *hits = &q->hits.hits;
+    rg_winners w = {hits->shape_id.data, hits->global_prim_id.data,
+                    p->first_shape,      p->shapes,
+                    p->first_prim,       p->prims};
+    if (p->grid) {
+        w.ids = q->hits.cell.data;
+        w.first_id = 0;
+        w.id_count = rg_element_count(&p->grid->grid.values);
     }
+    return w;
+}
+
+static rg_array take_winners(rg_steps *s, rg_winners winners, void *won) {
+    rg_array own = rg_take_rows(s, RG_INT32, "N");
+    winners.own_ids = own.data;
+    winners.won = won;
+    rg_list_winners(&winners, rg_dim(&s->dims, 'N'), &s->arena);
     return own;
 }
 
 static rg_status differentiate_meshes(rg_steps *s, const query *q, const part *p) {
     const rg_hits *hits = &q->hits.hits;
-    rg_hits own = {.shape_id = take_winners(s, p, hits, hits->shape_id, 0, NULL),
-                   .global_prim_id = take_winners(s, p, hits, hits->global_prim_id, 0, NULL),
+    rg_winners shapes = winners_of(q, p);
+    shapes.ids = shapes.shapes;
+    rg_hits own = {.shape_id = take_winners(s, shapes, NULL),
+                   .global_prim_id = take_winners(s, winners_of(q, p), NULL),
                    .version = hits->version};
     const rg_scene *meshes = s->scene->meshes;
     const rg_scene_derivatives *inputs = &q->inputs->scene;
@@ -231,16 +243,13 @@ static rg_status differentiate_search(rg_steps *s, const query *q, const part *p
 }
 
 static rg_status differentiate_part(rg_steps *s, const query *q, const part *p) {
-    const rg_hits *hits = &q->hits.hits;
     const rg_scene_derivatives *inputs = &q->inputs->scene;
     rg_mixed_record outputs = record_of(q->outputs);
     /* Of the part's values, the merge's derivatives read only a grid's distance. */
     rg_mixed_merge merge = {.part = take_part_hits(s, p, outputs),
                             .won = rg_take_rows(s, RG_BOOL, "N")};
     rg_mixed_merge rates = {.part = take_part_hits(s, p, outputs), .after = outputs};
-    rg_array winners = merge.part.id =
-        take_winners(s, p, hits, p->grid ? q->hits.cell : hits->global_prim_id,
-                     p->grid ? 0 : p->first_prim, &merge.won);
+    rg_array winners = merge.part.id = take_winners(s, winners_of(q, p), merge.won.data);
     if (p->grid) {
         merge.part.t = q->hits.found_t;
         merge.part.directions = s->rays->directions;
@@ -269,19 +278,26 @@ static rg_status differentiate_part(rg_steps *s, const query *q, const part *p) 
     return RG_OK;
 }
 
-/* Each saved id must be one of its own part's, which a step would find too late. */
-static rg_status check_winners(const rg_steps *s, const query *q, const part *p) {
-    const int32_t *shapes = q->hits.hits.shape_id.data, *prims = q->hits.hits.global_prim_id.data;
-    const int32_t *cells = q->hits.cell.data;
-    int64_t samples = p->grid ? rg_element_count(&p->grid->grid.values) : 0;
-    bool fine = true;
-    for (int64_t i = 0; i < rg_dim(&s->dims, 'N'); i++)
-        fine &= ((uint64_t)(shapes[i] - p->first_shape) >= (uint64_t)p->shapes) |
-                (p->grid ? (uint64_t)cells[i] < (uint64_t)samples
-                         : (uint64_t)(prims[i] - p->first_prim) < (uint64_t)p->prims);
-    return fine ? RG_OK
-                : RG_FAIL(RG_INVALID_ARGUMENT, "%s does not fit shape_id in this scene",
-                          p->grid ? "cell" : "global_prim_id");
+/* Each saved id must be one of its own part's. The host checks before anything is written. */
+static rg_status check_winners(rg_steps *s, const query *q, const part *p) {
+    rg_winners winners = winners_of(q, p);
+    if (!s->arena.measuring && !s->arena.queue)
+        return RG_OK;
+    return rg_check_winners(&winners, rg_dim(&s->dims, 'N'), p->grid ? "cell" : "global_prim_id",
+                            &s->arena);
+}
+
+static void vouch_for_derivatives(rg_steps *s, const query *q) {
+    const rg_mixed_derivatives *in = q->inputs;
+    if (q->pass == RG_JVP) {
+        rg_vouch_for(s, q->outputs, offsetof(rg_hits, version));
+        return;
+    }
+    rg_vouch_for(s, &in->scene, sizeof in->scene);
+    for (int32_t k = 0; in->grids && k < s->scene->grid_count; k++)
+        rg_vouch_for(s, &in->grids[k], sizeof *in->grids);
+    for (int32_t k = 0; in->clouds && k < s->scene->cloud_count; k++)
+        rg_vouch_for(s, &in->clouds[k], sizeof *in->clouds);
 }
 
 static rg_status differentiate(rg_steps *s, void *arguments) {
@@ -290,6 +306,7 @@ static rg_status differentiate(rg_steps *s, void *arguments) {
         return RG_FAIL(RG_INVALID_STATE, "these hits are from other clouds; query the scene again");
     part p;
     RG_TRY(meshes_as_part(s->scene, &p));
+    size_t mark = s->arena.used;
     RG_TRY(differentiate_meshes(s, q, &p));
     RG_TRY(rg_check_rows(s, &q->hits.hits.shape_id, "shape_id", RG_INT32));
     RG_TRY(rg_check_rows(s, &q->hits.hits.global_prim_id, "global_prim_id", RG_INT32));
@@ -297,13 +314,12 @@ static rg_status differentiate(rg_steps *s, void *arguments) {
         RG_TRY(rg_check_rows(s, &q->hits.cell, "cell", RG_INT32));
         RG_TRY(rg_check_rows(s, &q->hits.found_t, "found_t", s->precision));
     }
-    if (s->arena.measuring)
-        RG_TRY(check_winners(s, q, &p));
-    for (s->arena.used = 0; next_part(s->scene, &p); s->arena.used = 0) {
+    RG_TRY(check_winners(s, q, &p));
+    for (s->arena.used = mark; next_part(s->scene, &p); s->arena.used = mark) {
         RG_TRY(differentiate_part(s, q, &p));
-        if (s->arena.measuring)
-            RG_TRY(check_winners(s, q, &p));
+        RG_TRY(check_winners(s, q, &p));
     }
+    vouch_for_derivatives(s, q);
     return RG_OK;
 }
 

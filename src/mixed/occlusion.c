@@ -39,8 +39,7 @@ rg_status rg_cast_solid_shadow(rg_steps *s, bool all_grids, rg_shadow *result) {
     return RG_OK;
 }
 
-static rg_status shadow_test(rg_steps *s, void *arguments) {
-    const rg_array *blocked = arguments;
+static rg_status cast_shadow(rg_steps *s, const rg_array *blocked) {
     if (!s->scene->grid_count && !s->scene->cloud_count)
         return rg_count_step(
             s, rg_scene_shadow_test(s->scene->meshes, s->rays, *blocked, &s->context));
@@ -53,6 +52,12 @@ static rg_status shadow_test(rg_steps *s, void *arguments) {
     }
     return rg_occlude(s, RG_FORWARD, &(rg_mixed_occlude){so_far.blocked, .blocked = *blocked},
                       NULL);
+}
+
+static rg_status shadow_test(rg_steps *s, void *blocked) {
+    RG_TRY(cast_shadow(s, blocked));
+    rg_vouch_for(s, blocked, sizeof(rg_array));
+    return RG_OK;
 }
 
 rg_status rg_mixed_scene_shadow_test(const rg_mixed_scene *scene, const rg_rays *rays,
@@ -90,6 +95,7 @@ static rg_status visible(rg_steps *s, void *arguments) {
         }
         so_far = next;
     }
+    rg_vouch_for(s, &so_far, sizeof so_far);
     return RG_OK;
 }
 

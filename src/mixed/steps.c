@@ -1,6 +1,5 @@
 #include "mixed/steps.h"
 
-#include "backend/backend.h"
 #include "backend/cpu/pool.h"
 #include "mixed/combine.h"
 
@@ -24,6 +23,7 @@ static void read_batch(rg_steps *steps) {
     const rg_array arrays[] = {rays->origins, rays->directions, rays->tmin, rays->tmax,
                                rays->active};
     steps->precision = rays->origins.dtype == RG_FLOAT64 ? RG_FLOAT64 : RG_FLOAT32;
+    steps->dims.device = rays->origins.device;
     for (int k = 0; k < 5; k++)
         if (arrays[k].dtype)
             (void)rg_match_array(&arrays[k], "", arrays[k].dtype, k < 2 ? "N,3" : "N",
@@ -36,6 +36,20 @@ static bool report_progress(void *user, double fraction) {
                                   ((double)steps->done + fraction) / (double)steps->count);
 }
 
+static rg_status run_query(rg_steps *steps, rg_query_function *function, void *arguments) {
+    const rg_context *outer = steps->outer;
+    if (steps->dims.device == RG_CPU)
+        return function(steps, arguments);
+    steps->queue = (rg_queue){steps->dims.device, outer->stream, outer->allow_nondeterministic,
+                              .operation = "a mixed scene"};
+    steps->arena.queue = &steps->queue;
+    steps->context.stream = outer->stream;
+    steps->context.allow_nondeterministic = outer->allow_nondeterministic;
+    rg_start_refusals(steps);
+    RG_TRY(function(steps, arguments));
+    return steps->queue.status;
+}
+
 rg_status rg_run_steps(const rg_mixed_scene *scene, const rg_rays *rays,
                        rg_query_function *function, void *arguments, rg_context *context) {
     RG_TRY(check_scene(scene));
@@ -45,7 +59,7 @@ rg_status rg_run_steps(const rg_mixed_scene *scene, const rg_rays *rays,
     rg_steps steps = {scene, rays, .arena = rg_measuring_arena(), .context = {.measure = true},
                       .outer = context};
     read_batch(&steps);
-    RG_TRY(function(&steps, arguments));
+    RG_TRY(run_query(&steps, function, arguments));
 
     size_t own = rg_arena_bytes_needed(&steps.arena);
     context->workspace_needed = own + steps.most_workspace;
@@ -63,7 +77,7 @@ rg_status rg_run_steps(const rg_mixed_scene *scene, const rg_rays *rays,
     steps.count = steps.done;
     steps.done = 0;
     uint64_t mode = rg_standard_float_mode();
-    rg_status status = function(&steps, arguments);
+    rg_status status = run_query(&steps, function, arguments);
     rg_restore_float_mode(mode);
     return status;
 }
@@ -89,9 +103,9 @@ rg_status rg_check_rows(const rg_steps *steps, const rg_array *array, const char
     return rg_check_like(array, "", name, &model);
 }
 
-void rg_add_temporary(const rg_steps *steps, rg_array total, rg_array term) {
-    if (total.dtype && !steps->arena.measuring)
-        rg_add_into(NULL, &total, total.data, term.data);
+void rg_add_temporary(rg_steps *steps, rg_array total, rg_array term) {
+    if (total.dtype)
+        rg_add_into(&steps->arena, &total, total.data, term.data);
 }
 
 rg_status rg_limit_rays(rg_steps *steps, rg_array best_t, bool for_grid, rg_rays *limited) {

@@ -1,8 +1,6 @@
 /* The light that a mixed scene lets through: a product over its clouds. */
 #include "mixed/occlusion.h"
 
-#include <string.h>
-
 enum { LISTED_HITS = 16 };
 
 typedef struct query {
@@ -17,9 +15,9 @@ typedef struct product {
     rg_surfel_render cloud, cloud_rates;
 } product;
 
-static void clear(const rg_steps *s, rg_array array) {
-    if (array.data && !s->arena.measuring)
-        memset(array.data, 0, rg_array_bytes(&array));
+static void clear(rg_steps *s, rg_array array) {
+    if (array.dtype)
+        rg_fill(&s->arena, array.data, 0, rg_array_bytes(&array));
 }
 
 static rg_status start_product(rg_steps *s, const query *q, product *p) {
@@ -86,7 +84,9 @@ static rg_status transmittance_forward(rg_steps *s, void *arguments) {
     }
     rg_mixed_occlude last = {p.blocked, .transmittance_before = p.value,
                              .transmittance = q->transmittance};
-    return rg_occlude(s, RG_FORWARD, &last, NULL);
+    RG_TRY(rg_occlude(s, RG_FORWARD, &last, NULL));
+    rg_vouch_for(s, (rg_array[]){q->transmittance, q->truncated}, sizeof(rg_array[2]));
+    return RG_OK;
 }
 
 static rg_status check_ray_derivatives(const rg_steps *s, const rg_transmittance_derivatives *d) {
@@ -118,6 +118,7 @@ static rg_status transmittance_jvp(rg_steps *s, void *arguments) {
     }
     clear(s, q->derivatives->transmittance);
     rg_add_temporary(s, q->derivatives->transmittance, p.rate);
+    rg_vouch_for(s, &q->derivatives->transmittance, sizeof(rg_array));
     return RG_OK;
 }
 
@@ -156,6 +157,9 @@ static rg_status transmittance_vjp(rg_steps *s, void *arguments) {
         if (k > 1 && !s->arena.measuring)
             p.value.data = (char *)p.value.data - stride;
     }
+    rg_vouch_for(s, (rg_array[]){gradients->origins, gradients->directions}, sizeof(rg_array[2]));
+    for (int32_t k = 0; gradients->clouds && k < s->scene->cloud_count; k++)
+        rg_vouch_for(s, &gradients->clouds[k], sizeof *gradients->clouds);
     return RG_OK;
 }
 
