@@ -2,6 +2,7 @@
 #   *_kernel.c      for each SIMD level and precision, and for CUDA
 #   *_simd.c        for each SIMD level and precision
 #   *_real_tasks.c  for each precision, and for CUDA
+#   *_f64_tasks.c   once with `real` as double, and for CUDA
 #   *_tasks.c       once, and for CUDA
 #   any other       once
 
@@ -53,9 +54,10 @@ file(GLOB_RECURSE float_only CONFIGURE_DEPENDS src/accel/*_simd.c src/backend/*_
 set(f64_kernels ${f32_kernels})
 list(REMOVE_ITEM f64_kernels ${float_only})
 file(GLOB_RECURSE f32_tasks CONFIGURE_DEPENDS src/*_tasks.c)
-file(GLOB_RECURSE f64_tasks CONFIGURE_DEPENDS src/*_real_tasks.c)
+file(GLOB_RECURSE f64_tasks CONFIGURE_DEPENDS src/*_real_tasks.c src/*_f64_tasks.c)
 file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM plain_sources ${f32_kernels} ${f32_tasks})
+list(FILTER f32_tasks EXCLUDE REGEX "_f64_tasks.c$")
 
 raygrad_add_objects(raygrad_common ${plain_sources})
 foreach(precision f32 f64)

@@ -33,7 +33,7 @@ static void run_task(void *data, int64_t begin, int64_t end) {
 
 static rg_status launch_watched(rg_arena *arena, launch l, int64_t count, const rg_watch *watch) {
     if (rg_device_of(arena) != RG_CPU)
-        rg_launch_span(arena, l.task, 0, count, 1, l.arguments);
+        rg_launch_span(arena, l.task, 0, count, l.arguments);
     else if (!arena || !arena->measuring)
         return rg_for_each(count, rg_grain(count, LEAST_GRAIN, MOST_GRAIN), run_task, &l, watch);
     return RG_OK;
@@ -48,10 +48,10 @@ rg_status rg_launch_rows(rg_arena *arena, const rg_task *task, const rg_job *job
     return launch_watched(arena, (launch){task, arguments}, job->rows, &job->watch);
 }
 
-void rg_launch_span(rg_arena *arena, const rg_task *task, int64_t first, int64_t end, int64_t grain,
+void rg_launch_span(rg_arena *arena, const rg_task *task, int64_t first, int64_t end,
                     const void *arguments) {
     rg_queue *queue = arena->queue;
-    rg_span span = {first, end, grain, queue->gate};
+    rg_span span = {first, end, queue->gate};
     if (first < end && is_running(arena))
         note(queue, rg_loaded_provider()->launch(stream_of(queue), task, span, arguments),
              "starting a kernel");

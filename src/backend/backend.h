@@ -51,8 +51,8 @@ void rg_launch(rg_arena *arena, const rg_task *task, int64_t count, const void *
 rg_status rg_launch_rows(rg_arena *arena, const rg_task *task, const rg_job *job,
                          const void *arguments);
 
-/* On a CUDA device only: gives each thread `grain` of the indices [first, end). */
-void rg_launch_span(rg_arena *arena, const rg_task *task, int64_t first, int64_t end, int64_t grain,
+/* On a CUDA device only: starts a thread for each of the indices [first, end). */
+void rg_launch_span(rg_arena *arena, const rg_task *task, int64_t first, int64_t end,
                     const void *arguments);
 
 void rg_fill(rg_arena *arena, void *target, uint8_t byte, size_t bytes);

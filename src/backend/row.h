@@ -426,7 +426,7 @@ RG_KERNEL row start_row(const rg_job *job, rg_pass pass, int64_t first, int64_t 
 
 #define RG_ROW_PASS(name, suffix, pass, body)                                                      \
     RG_INLINE void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                \
-        RG_ROLLED for (int64_t first = begin; first < end; first += RG_LANES) {                    \
+        for (int64_t first = begin; first < end; first += RG_LANES) {                              \
             row r = start_row(job, pass, first, end);                                              \
             name##_state state;                                                                    \
             r.live = name##_load(&r, &state);                                                      \

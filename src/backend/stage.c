@@ -22,7 +22,7 @@ static void launch_on_device(const rg_stage *stage, const rg_job *job, rg_arena 
     bool is_double = job->precision == RG_FLOAT64;
     rg_task task = {stage->kernel->name, RG_ROW_VARIANT(job->pass, is_double), sizeof *job,
                     (rg_task_function *)stage->kernel->builds[0][is_double]};
-    rg_launch_span(arena, &task, job->chunk_first, job->chunk_first + job->chunk_rows, 1, job);
+    rg_launch_span(arena, &task, job->chunk_first, job->chunk_first + job->chunk_rows, job);
 }
 
 static rg_status run_batch(const rg_stage *stage, const rg_job *job, const rg_watch *watch,

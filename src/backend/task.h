@@ -40,7 +40,8 @@
 
 #define RG_TASK(name, type)                                                                        \
     RG_KERNEL void name##_range(const type *arguments, int64_t begin, int64_t end) {               \
-        RG_ROLLED for (int64_t index = begin; index < end; index++) name(arguments, index);        \
+        for (int64_t index = begin; index < end; index++)                                          \
+            name(arguments, index);                                                                \
     }                                                                                              \
     RG_TASK_OVER(name, type, name##_range)
 

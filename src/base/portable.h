@@ -1,7 +1,6 @@
 /* Lets one text compile as C for the host and, under nvcc, as C++ for a device.
  *   RG_KERNEL   a formula, always inlined
  *   RG_INLINE   any other function that a device may call
- *   RG_ROLLED   goes before a loop that a device runs about once, and should not unroll
  *   RG_HOST     false under nvcc, to hide the host's part of a file */
 #ifndef RG_BASE_PORTABLE_H
 #define RG_BASE_PORTABLE_H
@@ -12,7 +11,6 @@
 #define RG_HOST 0
 #define RG_KERNEL static __device__ __forceinline__
 #define RG_INLINE static __device__ inline
-#define RG_ROLLED _Pragma("unroll 1")
 #define _Alignas alignas
 #define _Static_assert static_assert
 #define restrict __restrict__
@@ -26,7 +24,6 @@ RG_KERNEL int rg_leading_zeros(uint64_t bits) { return __clzll((long long)bits);
 #define RG_KERNEL static inline __attribute__((always_inline))
 #endif
 #define RG_INLINE static inline
-#define RG_ROLLED
 /* Neither takes 0. */
 RG_KERNEL int rg_lowest_bit(uint32_t bits) { return __builtin_ctz(bits); }
 RG_KERNEL int rg_leading_zeros(uint64_t bits) { return __builtin_clzll(bits); }

@@ -16,9 +16,9 @@ typedef struct rg_task {
 
 enum { RG_BLOCK_THREADS = 128 };
 
-/* Thread i takes `grain` indices from first + i grain, as far as `end`. */
+/* Thread i takes the index first + i, if that is less than `end`. */
 typedef struct rg_span {
-    int64_t first, end, grain;
+    int64_t first, end;
     const int32_t *gate; /* optional; nothing runs unless it holds 0 */
 } rg_span;
 

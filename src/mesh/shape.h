@@ -1,9 +1,6 @@
-/* What the shape generators share. They work in double and round once, so this comes first. */
+/* What the shape generators share. They work in double and round once. */
 #ifndef RG_MESH_SHAPE_H
 #define RG_MESH_SHAPE_H
-
-#undef RG_DOUBLE
-#define RG_DOUBLE 1
 
 #include "accel/tree.h"
 #include "backend/task.h"

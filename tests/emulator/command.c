@@ -34,7 +34,7 @@ static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(
 static void run_threads(const command *c) {
     static uint64_t state = 1;
     rg_span span = c->span;
-    int64_t threads = (span.end - span.first - 1) / span.grain + 1;
+    int64_t threads = span.end - span.first;
     threads += c->translated ? -threads & (RG_BLOCK_THREADS - 1) : 0;
     state = state * 6364136223846793005U + 1442695040888963407U;
     int64_t step = (int64_t)(state >> 33) % threads, thread = (int64_t)(state >> 13) % threads;
@@ -42,13 +42,11 @@ static void run_threads(const command *c) {
         step++;
     for (int64_t i = 0; i < threads; i++) {
         thread = (thread + step) % threads;
-        int64_t begin = span.first + thread * span.grain;
         if (c->translated)
             c->translated(c->arguments, &span, (uint32_t)(thread / RG_BLOCK_THREADS),
                           thread % RG_BLOCK_THREADS);
         else if (!span.gate || !*span.gate)
-            c->function(c->arguments, begin,
-                        begin + span.grain < span.end ? begin + span.grain : span.end);
+            c->function(c->arguments, span.first + thread, span.first + thread + 1);
     }
 }
 

@@ -13,10 +13,9 @@ struct rg_cuda_entry {
     static_assert(sizeof(type) + sizeof(rg_span) <= 4096, "CUDA's limit for arguments");           \
     extern "C" __global__ void __launch_bounds__(RG_BLOCK_THREADS)                                 \
         symbol(const __grid_constant__ type arguments, const rg_span span) {                       \
-        int64_t thread = (int64_t)blockIdx.x * RG_BLOCK_THREADS + threadIdx.x;                     \
-        int64_t begin = span.first + thread * span.grain, end = begin + span.grain;                \
-        if (begin < span.end && !(span.gate && *span.gate))                                        \
-            function(&arguments, begin, end < span.end ? end : span.end);                          \
+        int64_t index = span.first + (int64_t)blockIdx.x * RG_BLOCK_THREADS + threadIdx.x;         \
+        if (index < span.end && !(span.gate && *span.gate))                                        \
+            function(&arguments, index, index + 1);                                                \
     }                                                                                              \
     static const rg_cuda_entry RG_JOIN(symbol, entry)(name, variant, sizeof(type),                 \
                                                       (const void *)symbol);

@@ -123,7 +123,7 @@ int launch(rg_stream stream, const rg_task *task, rg_span span, const void *argu
     auto found = kernels().find({task->name, task->variant});
     if (found == kernels().end() || found->second.argument_bytes != task->argument_bytes)
         return NO_SUCH_KERNEL;
-    int64_t blocks = (span.end - span.first - 1) / (span.grain * RG_BLOCK_THREADS) + 1;
+    int64_t blocks = (span.end - span.first - 1) / RG_BLOCK_THREADS + 1;
     if (blocks > INT32_MAX)
         return TOO_MANY_THREADS;
     void *parameters[] = {const_cast<void *>(arguments), &span};

@@ -1,7 +1,4 @@
 /* Checks the values that describe cameras, in double whatever their precision. */
-#undef RG_DOUBLE
-#define RG_DOUBLE 1
-
 #include "animate/matrix.h"
 #include "backend/check.h"
 #include "backend/task.h"
