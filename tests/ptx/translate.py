@@ -11,6 +11,7 @@ from pathlib import Path
 import kernels
 
 TYPE = re.compile(r"pred|[busf](8|16|32|64)")
+NAMED_REGISTERS = {"meant", "tmp"}
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 #: Instructions whose operands and result all have its type. {w} is the width, {f} a libm suffix.
@@ -66,7 +67,7 @@ def _value(operand: str, kind: str) -> str:
         return f"((reg){{0x{operand[2:]}U}}).{kind}"
     if re.fullmatch(r"-?\d+U?|0x\w+", operand):
         return f"({kind})({operand.removesuffix('U')}ULL)"
-    if operand.startswith("%") or operand == "meant":
+    if operand.startswith("%") or operand in NAMED_REGISTERS:
         return f"{_identifier(operand)}.{kind}"
     return f"(u64){_identifier(operand)}"
 
@@ -204,8 +205,8 @@ def _function(kernel: kernels.Kernel) -> str:
     name = kernel.name
     lines = [
         f"void {name}(const void *{name}_param_0, const void *{name}_param_1, u32 block, u32 lane)",
-        "{ reg _ctaid_x = {block}, _tid_x = {lane}, meant, "
-        + ", ".join(sorted(map(_identifier, used)))
+        "{ reg _ctaid_x = {block}, _tid_x = {lane}, "
+        + ", ".join(sorted(map(_identifier, used | NAMED_REGISTERS)))
         + ";",
         *map(_statement, kernel.statements),
         "}\n",
