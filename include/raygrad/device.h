@@ -43,6 +43,10 @@ RG_API void rg_device_free(int32_t device, void *block);
  * enqueued on `stream`; any other waits for that stream. */
 RG_API rg_status rg_array_copy(rg_array target, rg_array source, void *stream);
 
+/* Copies a small host array to a device without waiting, so that a CUDA graph can capture it. The
+ * source is read at once, and each 2 KiB costs a launch. */
+RG_API rg_status rg_array_write(rg_array target, rg_array source, void *stream);
+
 /* Waits for all the work on a device. */
 RG_API rg_status rg_device_wait(int32_t device);
 
