@@ -7,6 +7,7 @@ project(raygrad VERSION ${version} LANGUAGES C)
 option(RAYGRAD_TESTS "Build the C tests and examples" OFF)
 option(RAYGRAD_PTX_TESTS "With those, check the provider's PTX and run it on the CPU" OFF)
 option(RAYGRAD_BENCH "Build the benchmark against Embree 4" OFF)
+option(RAYGRAD_PYTHON "Build and install the Python module instead of the C library" OFF)
 option(RAYGRAD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES
@@ -51,7 +52,7 @@ if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(raygrad PRIVATE LINKER:-z,nodelete)
 endif()
 
-if(SKBUILD) # pip is building the Python package
+if(SKBUILD OR RAYGRAD_PYTHON) # pip sets the first
   add_subdirectory(python)
 else()
   include(cmake/install.cmake)

@@ -2,6 +2,7 @@
 # make test    every test: C, C under sanitizers, the installed library, and Python
 # make lint    formatters, clang-tidy, ruff and mypy
 # make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
+# make test-gpu, make bench-gpu    the same for CUDA, with this machine's own Python and tools
 #
 # Everything is installed under .venv and build, and nowhere else.
 
@@ -13,9 +14,12 @@ EMBREE ?= $(CURDIR)/build/embree
 SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find cmake include src python -type f -not -name '*.pyc')
 C_FILES := $(shell find include src python tests examples bench -name '*.[ch]' -o -name '*.cu*')
+GPU := build/gpu
+GPU_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test test-c test-sanitizers test-install test-python test-compilers lint format bench clean
+.PHONY: gpu-package test-gpu bench-gpu
 
 demo: .venv/raygrad
 	$(BIN)/raygrad fit
@@ -89,6 +93,36 @@ bench: .venv/tools $(BENCH)/peers | $(EMBREE)
 	$(BIN)/cmake -S . -B $(BENCH) -G Ninja -DRAYGRAD_BENCH=ON -DCMAKE_PREFIX_PATH=$(EMBREE) --log-level=WARNING
 	$(BIN)/cmake --build $(BENCH)
 	$(BENCH)/venv/bin/python bench/run.py $(MESHES)
+
+# These download nothing. They need CMake 3.24, nvcc, NumPy, PyTorch and pytest, and use CuPy and
+# compute-sanitizer if they are there. The CPU only checks answers, so it gets no SIMD levels.
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+IN_GPU_PACKAGE = PYTHONPATH=$(CURDIR)/$(GPU)/package $(GPU_PYTHON)
+HAS_GPU = $(IN_GPU_PACKAGE) -c 'import raygrad; exit(raygrad.cuda.capabilities()["reason"])'
+WITH_SMALL_CASES = $(basename $(shell grep -l 'RUN(.*small' tests/c/test_device_*.c))
+
+gpu-package:
+	cmake -S . -B $(GPU) -DRAYGRAD_CUDA=ON -DRAYGRAD_TESTS=ON -DRAYGRAD_PYTHON=ON \
+		-DPython_EXECUTABLE=$(GPU_PYTHON) $(call OMIT,sse2;avx2;avx512;neon) $(CMAKE_OPTIONS) \
+		--log-level=WARNING
+	cmake --build $(GPU) --parallel $(JOBS)
+	rm -rf $(GPU)/package
+	cmake -E copy_directory python/raygrad $(GPU)/package/raygrad
+	cmake --install $(GPU) --prefix $(GPU)/package
+
+test-gpu: gpu-package
+	ctest --test-dir $(GPU) --tests-regex '^gpu_' --output-on-failure --parallel $(JOBS)
+	@if ! $(HAS_GPU) || ! command -v compute-sanitizer; then \
+		echo "skipped: compute-sanitizer, which must be on the PATH and needs a GPU"; \
+	else \
+		printf '%s\n' $(WITH_SMALL_CASES) | \
+		RAYGRAD_CUDA_PROVIDER=$(CURDIR)/$(GPU)/libraygrad_cuda.so xargs -t -P $(JOBS) -I {} \
+			compute-sanitizer --error-exitcode 1 --report-api-errors no $(GPU)/{} small; \
+	fi
+	$(IN_GPU_PACKAGE) -m pytest -q -rs tests/python/test_gpu_*.py
+
+bench-gpu: gpu-package
+	$(IN_GPU_PACKAGE) bench/gpu.py $(MESHES)
 
 clean:
 	rm -rf build .venv fit.ply fit.png

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import math
 import os
 from pathlib import Path
 
@@ -10,29 +9,12 @@ import at_scale
 import from_c
 import from_python
 import supporting
-from timing import Result
+from timing import Result, print_report
 
 import raygrad as rg
 
 #: Each file there has a generator `run`, which yields results.
 AREAS = sorted(path.stem for path in Path(__file__).with_name("areas").glob("*.py"))
-
-
-def _amount(value: float, unit: str) -> str:
-    if unit != "s":
-        return f"{value:.3g} {unit}"
-    scale, name = (1e6, "us") if value < 1e-3 else (1e3, "ms") if value < 1 else (1, "s")
-    return f"{value * scale:.3g} {name}"
-
-
-def _row(result: Result) -> str:
-    target = "" if result.target is None else f"{result.target:g}"
-    missed = " MISSED" if result.target and result.ratio < result.target else ""
-    ours, theirs = (_amount(value, result.unit) for value in (result.ours, result.theirs))
-    return (
-        f"{result.ratio:7.2f} {target + missed:<11} {result.task:<58} {ours:>9} {theirs:>9}  "
-        f"{result.peer}"
-    )
 
 
 def main() -> None:
@@ -60,11 +42,7 @@ def main() -> None:
 def _report(results: list[Result]) -> None:
     settings = rg.capabilities()
     print(f"{settings['threads']} threads, {settings['simd_level']}; rows with a target come first")
-    print(f"{'ratio':>7} {'target':<11} {'task':<58} {'raygrad':>9} {'peer':>9}")
-    for result in sorted(
-        results, key=lambda r: (r.ratio / r.target if r.target else math.inf, r.ratio)
-    ):
-        print(_row(result))
+    print_report(results)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import trimesh
 
 import raygrad as rg
 
@@ -24,6 +23,8 @@ def city(name: str) -> rg.Mesh:
 
 def bunny(subdivisions: int = 0) -> rg.Mesh:
     """Stood upright, so that z is up as in the cities."""
+    import trimesh
+
     if not BUNNY.exists():
         raise SystemExit(f"{BUNNY} is missing; install the package glmark2-data")
     mesh = rg.load_mesh(BUNNY, dtype=np.float32)
