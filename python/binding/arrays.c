@@ -1,5 +1,6 @@
 /* NumPy arrays in and out, through the array interface: the buffer protocol joined the limited API
- * only in Python 3.11, and older NumPy will not export read-only arrays through DLPack. */
+ * only in Python 3.11, and older NumPy will not export read-only arrays through DLPack. Arrays on a
+ * device are described by Python. */
 #include "binding.h"
 
 /* NumPy's documented PyArrayInterface. */
@@ -26,6 +27,9 @@ static const struct {
 
 static PyObject *ndarray, *empty, *as_array, *dtypes[RG_BOOL + 1], *interface_name, *block_type;
 
+enum { ADDRESS, DTYPE, SHAPE, DEVICE, EMPTY, NAME_COUNT };
+static PyObject *names[NAME_COUNT];
+
 bool view_array(PyObject *object, rg_array *array) {
     array->dtype = RG_NONE;
     if (object == Py_None)
@@ -48,10 +52,33 @@ bool view_array(PyObject *object, rg_array *array) {
     return array->dtype != RG_NONE;
 }
 
+static bool read_device_array(PyObject *const *fields, rg_array *array) {
+    *array = (rg_array){.device = (int32_t)PyLong_AsLong(fields[DEVICE])};
+    array->data = PyLong_AsVoidPtr(fields[ADDRESS]);
+    array->ndim = (int32_t)PyTuple_Size(fields[SHAPE]);
+    for (int i = 0; i < array->ndim && i < RG_MAX_DIMS; i++)
+        array->shape[i] = PyLong_AsLongLong(PyTuple_GetItem(fields[SHAPE], i));
+    for (int type = RG_FLOAT32; type <= RG_BOOL && !array->dtype && !PyErr_Occurred(); type++)
+        if (PyObject_RichCompareBool(fields[DTYPE], dtypes[type], Py_EQ) == 1)
+            array->dtype = (rg_dtype)type;
+    return array->dtype && !PyErr_Occurred();
+}
+
+static bool view_device_array(PyObject *object, rg_array *array) {
+    PyObject *fields[DEVICE + 1];
+    int count = 0;
+    while (count <= DEVICE && (fields[count] = PyObject_GetAttr(object, names[count])))
+        count++;
+    bool usable = count > DEVICE && read_device_array(fields, array);
+    while (count)
+        Py_DECREF(fields[--count]);
+    return usable;
+}
+
 int convert_array(PyObject *object, void *array) {
-    if (view_array(object, array))
+    if (view_array(object, array) || view_device_array(object, array))
         return 1;
-    PyErr_SetString(PyExc_TypeError, "expected a contiguous NumPy array");
+    PyErr_SetString(PyExc_TypeError, "expected a contiguous NumPy array or a DeviceArray");
     return 0;
 }
 
@@ -94,21 +121,37 @@ static PyObject *new_large_array(rg_array *array) {
     return result;
 }
 
-PyObject *new_array(rg_array *array) {
-    if (rg_array_bytes(array) >= LEAST_BLOCK_BYTES)
-        return new_large_array(array);
+static PyObject *shape_of(const rg_array *array) {
     PyObject *shape = PyTuple_New(array->ndim);
     for (int i = 0; shape && i < array->ndim; i++) {
         PyObject *size = PyLong_FromLongLong(array->shape[i]);
         if (!size || PyTuple_SetItem(shape, i, size) < 0)
             Py_CLEAR(shape);
     }
-    PyObject *result =
-        shape ? PyObject_CallFunctionObjArgs(empty, shape, dtypes[array->dtype], NULL) : NULL;
-    Py_XDECREF(shape);
+    return shape;
+}
+
+static PyObject *viewed(PyObject *result, rg_array *array) {
     if (result && !convert_array(result, array))
         Py_CLEAR(result);
     return result;
+}
+
+PyObject *new_array(rg_array *array) {
+    if (rg_array_bytes(array) >= LEAST_BLOCK_BYTES)
+        return new_large_array(array);
+    PyObject *shape = shape_of(array), *dtype = dtypes[array->dtype];
+    PyObject *result = shape ? PyObject_CallFunctionObjArgs(empty, shape, dtype, NULL) : NULL;
+    Py_XDECREF(shape);
+    return viewed(result, array);
+}
+
+PyObject *new_device_array(PyObject *place, rg_array *array) {
+    PyObject *shape = shape_of(array), *dtype = dtypes[array->dtype];
+    PyObject *result =
+        shape ? PyObject_CallMethodObjArgs(place, names[EMPTY], shape, dtype, NULL) : NULL;
+    Py_XDECREF(shape);
+    return viewed(result, array);
 }
 
 int import_numpy(void) {
@@ -125,6 +168,9 @@ int import_numpy(void) {
     for (int type = RG_FLOAT32; type <= RG_BOOL && !PyErr_Occurred(); type++)
         dtypes[type] = PyObject_CallMethod(numpy, "dtype", "s", types[type].name);
     Py_DECREF(numpy);
+    static const char *const texts[] = {"address", "dtype", "shape", "device", "empty"};
+    for (int i = 0; i < NAME_COUNT && !PyErr_Occurred(); i++)
+        names[i] = PyUnicode_InternFromString(texts[i]);
     interface_name = PyErr_Occurred() ? NULL : PyUnicode_InternFromString("__array_struct__");
     block_type = interface_name ? PyType_FromSpec(&spec) : NULL;
     return block_type ? 0 : -1;

@@ -1,5 +1,5 @@
-/* The extension module raygrad._core, on CPython's limited API. It deals in NumPy arrays only, and
- * links neither NumPy nor any framework. */
+/* The extension module raygrad._core, on CPython's limited API. It deals in NumPy arrays and in the
+ * package's own DeviceArray, and links neither NumPy nor any framework. */
 #ifndef RG_BINDING_H
 #define RG_BINDING_H
 
@@ -23,11 +23,18 @@ int import_numpy(void);
  * lives as long as the object. Returns false, with no exception set, for anything else. */
 bool view_array(PyObject *object, rg_array *array);
 
-/* The same as a PyArg_Parse converter, which raises TypeError. */
+/* As a PyArg_Parse converter, which also takes a DeviceArray, and raises TypeError. */
 int convert_array(PyObject *object, void *array);
+int convert_stream(PyObject *number, void *stream);
 
 /* A new NumPy array of this type and shape; sets array->data. */
 PyObject *new_array(rg_array *array);
+
+/* The same on a device, from `place.empty(shape, dtype)`. */
+PyObject *new_device_array(PyObject *place, rg_array *array);
+
+/* Gives the context the process's settings. Fails with any error that an earlier call deferred. */
+rg_status prepare_device_call(int32_t device, rg_context *context);
 
 /* Large blocks are kept for reuse, since fresh pages cost more than most kernels. Callers hold the
  * GIL. `*bytes` is rounded up to the block's size. take_block sets MemoryError on failure. */
@@ -36,6 +43,7 @@ void return_block(void *block, size_t bytes);
 
 /* Objects go to Python as capsules, named as in rg_op_info.object. */
 extern PyMethodDef operation_methods[], point_methods[], scene_methods[], surfel_methods[];
+extern PyMethodDef device_methods[], device_memory_methods[];
 
 /* For Py_BuildValue's "sL": a member of the variable `info`, by its name. */
 #define INFO_ITEM(name) #name, (long long)info.name

@@ -4,13 +4,14 @@
 PyObject *state_error;
 
 PyObject *none_or_raise(rg_status status) {
+    if (PyErr_Occurred()) /* by a callback, which has made the call fail */
+        return NULL;
     if (status == RG_OK)
         return Py_NewRef(Py_None);
-    if (status == RG_CANCELLED) /* by the exception that is already set */
-        return NULL;
     PyErr_SetString(status == RG_INVALID_TYPE    ? PyExc_TypeError
                     : status == RG_OUT_OF_MEMORY ? PyExc_MemoryError
                     : status == RG_INVALID_STATE ? state_error
+                    : status == RG_DEVICE_ERROR  ? PyExc_RuntimeError
                                                  : PyExc_ValueError,
                     rg_last_error());
     return NULL;
@@ -56,6 +57,8 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (!module || !state_error || PyModule_AddObjectRef(module, "StateError", state_error) < 0 ||
         PyModule_AddStringConstant(module, "VERSION", rg_version()) < 0 ||
         PyModule_AddFunctions(module, operation_methods) < 0 ||
+        PyModule_AddFunctions(module, device_methods) < 0 ||
+        PyModule_AddFunctions(module, device_memory_methods) < 0 ||
         PyModule_AddFunctions(module, point_methods) < 0 ||
         PyModule_AddFunctions(module, scene_methods) < 0 ||
         PyModule_AddFunctions(module, surfel_methods) < 0 || import_numpy() < 0)

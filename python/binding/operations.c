@@ -15,7 +15,9 @@ static PyObject *describe(PyObject *module, PyObject *number) {
     }
     for (int i = 0; i < info.option_count && !PyErr_Occurred(); i++)
         PyTuple_SetItem(options, i, Py_BuildValue("s", info.options[i].name));
-    PyObject *result = PyErr_Occurred() ? NULL : Py_BuildValue("sOO", info.name, arrays, options);
+    PyObject *host_only = info.host_only ? Py_True : Py_False;
+    PyObject *result =
+        PyErr_Occurred() ? NULL : Py_BuildValue("sOOO", info.name, arrays, options, host_only);
     Py_XDECREF(arrays);
     Py_XDECREF(options);
     return result;
@@ -62,23 +64,58 @@ static rg_status run_with_workspace(const rg_op *op, rg_call *call, PyObject *pr
     }
 }
 
-/* False if something is not a tuple of usable arrays; no exception is set. */
-static bool view_arrays(PyObject *tuple, rg_array *arrays) {
+static bool read_device(PyObject *place, int32_t *device, void **stream) {
+    PyObject *number = PyObject_GetAttrString(place, "device");
+    PyObject *handle = number ? PyObject_CallMethod(place, "stream", NULL) : NULL;
+    *device = handle ? (int32_t)PyLong_AsLong(number) : RG_CPU;
+    bool fine = handle && convert_stream(handle, stream);
+    Py_XDECREF(number);
+    Py_XDECREF(handle);
+    return fine;
+}
+
+/* The workspace goes back at once, as a framework reuses memory in the order of its stream. */
+static rg_status enqueue(const rg_op *op, rg_call *call, PyObject *place) {
+    rg_context context = {0};
+    rg_array bytes = {NULL, RG_BOOL, 1};
+    if (!read_device(place, &bytes.device, &context.stream))
+        return RG_CANCELLED;
+    rg_status status = prepare_device_call(bytes.device, &context);
+    if (status == RG_OK)
+        WITHOUT_GIL(status = rg_op_run(op, call, &context));
+    while (status == RG_WORKSPACE_TOO_SMALL) {
+        bytes.shape[0] = (int64_t)context.workspace_needed;
+        PyObject *workspace = new_device_array(place, &bytes);
+        if (!workspace)
+            return RG_CANCELLED;
+        context.workspace = bytes.data;
+        context.workspace_size = context.workspace_needed;
+        WITHOUT_GIL(status = rg_op_run(op, call, &context));
+        Py_DECREF(workspace);
+    }
+    return status;
+}
+
+/* False if something is not a tuple of usable arrays. On the host, no exception is set then. */
+static bool view_arrays(PyObject *tuple, PyObject *place, rg_array *arrays) {
     if (!PyTuple_Check(tuple) || PyTuple_Size(tuple) > RG_MAX_ARRAYS)
         return false;
     for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++)
-        if (!view_array(PyTuple_GetItem(tuple, i), &arrays[i]))
+        if (place == Py_None ? !view_array(PyTuple_GetItem(tuple, i), &arrays[i])
+                             : !convert_array(PyTuple_GetItem(tuple, i), &arrays[i]))
             return false;
     return true;
 }
 
 static PyObject *allocate_results(rg_array *results, const rg_array *shapes, int count,
-                                  unsigned long wanted) {
+                                  unsigned long wanted, PyObject *place) {
     PyObject *list = PyList_New(count);
     for (int i = 0; list && i < count; i++) {
         if (wanted >> i & 1)
             results[i] = shapes[i];
-        PyObject *item = wanted >> i & 1 ? new_array(&results[i]) : Py_NewRef(Py_None);
+        PyObject *item = !(wanted >> i & 1) ? Py_NewRef(Py_None)
+                         : place == Py_None ? new_array(&results[i])
+                                            : new_device_array(place, &results[i]);
         if (!item || PyList_SetItem(list, i, item) < 0)
             Py_CLEAR(list);
     }
@@ -96,6 +133,7 @@ enum {
     DERIVATIVES,
     WANTED,
     PROGRESS,
+    PLACE,
     COUNT
 };
 
@@ -119,9 +157,10 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     rg_call call = {0};
     if (!read_settings(arguments, op, &call))
         return NULL;
-    if (!view_arrays(arguments[ARRAYS], call.arrays) ||
-        !view_arrays(arguments[DERIVATIVES], call.derivatives))
-        return Py_NewRef(Py_None);
+    PyObject *place = arguments[PLACE];
+    if (!view_arrays(arguments[ARRAYS], place, call.arrays) ||
+        !view_arrays(arguments[DERIVATIVES], place, call.derivatives))
+        return none_or_raise(RG_OK);
 
     rg_array shapes[RG_MAX_ARRAYS];
     rg_status status;
@@ -129,11 +168,14 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     if (status != RG_OK)
         return status == RG_INVALID_TYPE ? Py_NewRef(Py_None) : none_or_raise(status);
     PyObject *results = allocate_results(call.pass == RG_FORWARD ? call.arrays : call.derivatives,
-                                         shapes, rg_op_describe(op).array_count, wanted);
-    status = results ? run_with_workspace(op, &call, arguments[PROGRESS]) : RG_CANCELLED;
+                                         shapes, rg_op_describe(op).array_count, wanted, place);
+    if (!results)
+        return NULL;
+    status = place == Py_None ? run_with_workspace(op, &call, arguments[PROGRESS])
+                              : enqueue(op, &call, place);
     if (status == RG_OK)
         return results;
-    Py_XDECREF(results);
+    Py_DECREF(results);
     return none_or_raise(status);
 }
 

@@ -26,13 +26,16 @@ static int convert_mesh(PyObject *tuple, void *result) {
 static void destroy(PyObject *handle) { rg_scene_destroy(scene_of(handle)); }
 
 static PyObject *scene_create(PyObject *module, PyObject *arguments) {
-    int precision;
+    int precision, device;
     double origin[3] = {0};
-    if (!PyArg_ParseTuple(arguments, "i|(ddd)", &precision, origin, origin + 1, origin + 2))
+    if (!PyArg_ParseTuple(arguments, "ii|(ddd)", &precision, &device, origin, origin + 1,
+                          origin + 2))
         return NULL;
     rg_scene *scene;
-    rg_scene_options options = {(rg_dtype)precision, PyTuple_Size(arguments) > 1 ? origin : NULL};
-    rg_status status = rg_scene_create(&options, &scene);
+    rg_scene_options options = {(rg_dtype)precision, PyTuple_Size(arguments) > 2 ? origin : NULL,
+                                device};
+    rg_status status;
+    WITHOUT_GIL(status = rg_scene_create(&options, &scene));
     if (status != RG_OK)
         return none_or_raise(status);
     PyObject *handle = PyCapsule_New(scene, SCENE_NAME, destroy);

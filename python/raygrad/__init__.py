@@ -1,6 +1,6 @@
-"""Fast differentiable ray casting and geometry queries, for NumPy and PyTorch."""
+"""Fast differentiable ray casting and geometry queries, for NumPy, PyTorch and CuPy."""
 
-from . import animate, mesh, points, shapes
+from . import animate, cuda, mesh, points, shapes
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -53,6 +53,7 @@ __all__ = [
     "__version__",
     "animate",
     "capabilities",
+    "cuda",
     "get_num_threads",
     "jvp",
     "load_mesh",

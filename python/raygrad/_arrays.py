@@ -1,14 +1,16 @@
-"""Turns what users pass into the NumPy arrays that the library takes."""
+"""Turns what users pass into the plain arrays that the library takes: NumPy's, or DeviceArrays."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .frameworks import framework_of
+from ._places import DeviceArray, Place, Plain, common_place, on_device
+from .frameworks import Framework, framework_of
 
-#: A NumPy array, a framework's tensor, or nested lists of numbers.
+#: A NumPy or CuPy array, a framework's tensor, or nested lists of numbers.
 Array: TypeAlias = Any
 NumpyArray: TypeAlias = NDArray[Any]
 Dtype: TypeAlias = np.dtype[Any]
@@ -17,16 +19,47 @@ FLOAT32, FLOAT64, INT32, BOOL = (np.dtype(name) for name in ("float32", "float64
 PRECISION_CODES: dict[Dtype | None, int] = {None: 0, FLOAT32: 1, FLOAT64: 2}
 
 _ACCEPTED = {"f": ("fiu", "real numbers"), "i": ("iu", "integers"), "b": ("b", "booleans")}
+_PLACELESS = frozenset((np.ndarray, type(None), list, tuple, float, int))
 
 
-def as_numpy(value: Array, name: str) -> NumpyArray:
+def _is_cupy(value: Array) -> bool:
+    return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
+def place_of(value: Array, name: str) -> Place | None:
+    """None for constants of the host: NumPy arrays, lists and numbers."""
+    if type(value) in _PLACELESS:
+        return None
+    if framework := framework_of(value):
+        return framework.place_of(value, name)
+    if _is_cupy(value):
+        from .frameworks import cupy_place
+
+        return cupy_place.place_of(value)
+    return value.place if isinstance(value, DeviceArray) else None
+
+
+def place_among(values: Iterable[tuple[str, Array]]) -> Place | None:
+    """The one place of these named values, if they have one."""
+    return common_place([(name, place_of(value, name)) for name, value in values])
+
+
+def as_plain(value: Array, name: str) -> Plain:
     """A view of the value where one is possible, in whatever type it has."""
-    framework = framework_of(value)
-    if framework:
-        return framework.to_numpy(value, name)
+    if type(value) is np.ndarray or isinstance(value, DeviceArray):
+        return value
+    if framework := framework_of(value):
+        return framework.to_plain(value, name)
+    if _is_cupy(value):
+        from .frameworks import cupy_place
+
+        return cupy_place.to_plain(value)
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__"):
         if value.__dlpack_device__()[0] != 1:
-            raise ValueError(f"{name} is not in CPU memory; raygrad runs on the CPU, so move it")
+            raise ValueError(
+                f"{name} is not in CPU memory; move it there, or if it is on a CUDA device, pass "
+                "it through torch.from_dlpack or cupy.from_dlpack"
+            )
         return np.from_dlpack(value)
     try:
         return np.asarray(value)
@@ -34,15 +67,24 @@ def as_numpy(value: Array, name: str) -> NumpyArray:
         raise ValueError(f"{name} is not a regular array of numbers: {error}") from None
 
 
-def convert(value: Array, dtype: Dtype, name: str) -> NumpyArray:
-    """A contiguous array of this type, copied only if it must be."""
-    array = as_numpy(value, name)
-    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
-        return array
+def _check_kind(value: Array, array: Plain, dtype: Dtype, name: str) -> None:
     kinds, description = _ACCEPTED[dtype.kind]
     if array.dtype.kind not in kinds and array.size:
         found = type(value).__name__ if array.dtype == object else array.dtype
         raise TypeError(f"{name} must hold {description}, not {found}")
+
+
+def convert(value: Array, dtype: Dtype, name: str) -> Plain:
+    """A contiguous array of this type where the value is, copied only if it must be."""
+    array = as_plain(value, name)
+    if isinstance(array, DeviceArray):
+        if array.dtype == dtype and array.address is not None:
+            return array
+        _check_kind(value, array, dtype, name)
+        return _cast_on_device(array, dtype)
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    _check_kind(value, array, dtype, name)
     if dtype == INT32 and array.size and not np.can_cast(array.dtype, INT32):
         for extreme in (int(array.min()), int(array.max())):
             if not -(2**31) <= extreme < 2**31:
@@ -51,24 +93,109 @@ def convert(value: Array, dtype: Dtype, name: str) -> NumpyArray:
         return np.array(array, dtype, order="C")
 
 
-def frozen_copy(value: Array, dtype: Dtype, name: str) -> NumpyArray:
-    """A read-only array that shares nothing with the value."""
-    source = as_numpy(value, name)
+def _cast_on_device(array: DeviceArray, dtype: Dtype) -> DeviceArray:
+    source = array.native()
+    if dtype == INT32 and not np.can_cast(array.dtype, INT32):
+        with array.place.scope():  # an index that is out of range must stay so
+            source = source.clip(-(2**31) if array.dtype.kind == "i" else 0, 2**31 - 1)
+    return array.place.filled(array.shape, dtype, source)
+
+
+def convert_to(place: Place | None, value: Array, dtype: Dtype, name: str) -> Plain:
+    """As `convert`, with a constant uploaded to `place`, if that is a device."""
+    array = convert(value, dtype, name)
+    return place.take(array) if place else array
+
+
+def frozen_copy(value: Array, dtype: Dtype, name: str) -> Plain:
+    """An array where the value is, which shares nothing with it and is not to be changed."""
+    source = as_plain(value, name)
+    if isinstance(source, DeviceArray):
+        cast = convert(source, dtype, name)
+        return source.copy() if cast is source else cast
     array = convert(source, dtype, name) if source.dtype != dtype else np.array(source, order="C")
+    assert isinstance(array, np.ndarray)
     array.flags.writeable = False
     return array
 
 
+def host_copy(value: Array, dtype: Dtype, name: str) -> NumpyArray:
+    """A read-only NumPy copy. This is for what only the host keeps, and waits for a device."""
+    source = as_plain(value, name)
+    array = (convert if isinstance(source, DeviceArray) else frozen_copy)(source, dtype, name)
+    array = array.fetch() if isinstance(array, DeviceArray) else array
+    array.flags.writeable = False
+    return array
+
+
+def kept(value: Array, dtype: Dtype, name: str) -> Array:
+    """For an object's public fields: a tensor stays live, and anything else is copied."""
+    return value if framework_of(value) else export(frozen_copy(value, dtype, name))
+
+
+def export(array: Array, framework: Framework | None = None) -> Array:
+    """A plain array as users get it, without derivatives."""
+    if isinstance(array, DeviceArray):
+        return array.place.export(array)
+    return framework.from_numpy(array) if framework and isinstance(array, np.ndarray) else array
+
+
+def broadcast(place: Place | None, array: Plain, shape: tuple[int, ...]) -> Plain:
+    """The converted array in this shape, at `place` if that is a device; else ValueError."""
+    if array.shape == shape:
+        return place.take(array) if place else array
+    if np.broadcast_shapes(array.shape, shape) != shape:
+        raise ValueError(f"{array.shape} does not broadcast to {shape}")
+    if not place:
+        assert isinstance(array, np.ndarray)
+        return np.broadcast_to(array, shape)
+    if isinstance(array, np.ndarray) and not array.ndim:
+        return place.filled(shape, array.dtype, array.item())
+    return place.filled(shape, array.dtype, place.take(array).native())
+
+
+def concatenate(parts: Sequence[Plain], name: str = "") -> Plain:
+    """Converted arrays one after another, on the device of any of them; not to be changed."""
+    place = on_device(place_among((name, part) for part in parts))
+    if not place:
+        joined = np.concatenate([part for part in parts if isinstance(part, np.ndarray)])
+        joined.flags.writeable = False
+        return joined
+    whole, end = place.private((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype), 0
+    for part in filter(len, parts):
+        start, end = end, end + len(part)
+        whole[start:end] = place.take(part)
+    return whole
+
+
+def are_equal(a: Plain, b: Plain) -> bool:
+    """On a device, only the answer is read back."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return a.dtype == b.dtype and np.array_equal(a, b)
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return False
+    a.place.require_waiting("following a tensor that may have changed")
+    if (a.place, a.dtype, a.shape) != (b.place, b.dtype, b.shape):
+        return False
+    with a.place.scope():
+        return bool((a.native() == b.native()).all())
+
+
 def precision_of(value: Array, name: str) -> Dtype:
     """float32 for floats of up to 32 bits, and float64 for everything else."""
-    dtype = as_numpy(value, name).dtype
+    dtype = as_plain(value, name).dtype
     return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
 
 
+def is_array(value: Array) -> bool:
+    """Whether it is an array with a type of its own, and of no framework."""
+    return isinstance(value, np.ndarray | DeviceArray) or _is_cupy(value)
+
+
 def leading_precision(values: Iterable[tuple[str, Array]]) -> Dtype:
-    """That of the first tensor, or else of the first NumPy array; float64 for lists."""
+    """That of the first tensor, or else of the first other array; float64 for lists."""
     ranked = [
-        (0 if framework_of(value) else 1 if isinstance(value, np.ndarray) else 2, name, value)
+        (0 if framework_of(value) else 1 if is_array(value) else 2, name, value)
         for name, value in values
     ]
     if not ranked:

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ._arrays import INT32, Array, Dtype, NumpyArray, as_numpy, convert, frozen_copy
-from ._call import Linked, Rows
+from ._arrays import (
+    INT32,
+    Array,
+    Dtype,
+    NumpyArray,
+    as_plain,
+    concatenate,
+    convert,
+    frozen_copy,
+    host_copy,
+    place_among,
+)
+from ._call import Linked
+from ._places import DeviceArray, Place, Plain, Rows, is_frozen
 from .frameworks import common_framework, framework_of
 
 
@@ -19,11 +31,23 @@ def items_of(value: Array) -> list[Array] | None:
     return list(value) if is_list else None
 
 
+def _padded(points: Plain, lengths: NumpyArray) -> Plain:
+    packed = points.copy()
+    if isinstance(packed, DeviceArray):
+        nothing = packed.place.filled(packed.shape[1:], packed.dtype, np.nan)
+        for item, length in enumerate(lengths.tolist()):
+            packed[item][length:] = nothing[length:]
+    else:
+        packed[np.arange(packed.shape[1]) >= lengths[:, None]] = np.nan
+        packed.flags.writeable = False
+    return packed
+
+
 class Batch(NamedTuple):
     name: str
     parts: list[tuple[Rows, Array]]  # the caller's arrays, and their rows once packed
-    offsets: NumpyArray | None  # None if it is no batch
-    padding: NumpyArray | None = None  # [B, P], true past each item's length
+    offsets: Plain | None  # None if it is no batch
+    lengths: NumpyArray | None = None  # of the items of [B, P, D]
 
     @classmethod
     def of(
@@ -43,7 +67,7 @@ class Batch(NamedTuple):
                 raise ValueError(
                     f"{name} is a list, so it takes no {prefix}offsets or {prefix}lengths"
                 )
-            shapes = [as_numpy(item, name).shape for item in items]
+            shapes = [as_plain(item, name).shape for item in items]
             if any(len(shape) != 2 or shape[1] != shapes[0][-1] for shape in shapes):
                 raise ValueError(f"the items of {name} must be [P, D] with one D, not {shapes}")
             ends = np.cumsum([0] + [shape[0] for shape in shapes])
@@ -51,7 +75,7 @@ class Batch(NamedTuple):
                 (slice(*ends[i : i + 2]), v) for i, v in enumerate(items)
             ]
             return cls(name, parts, convert(ends, INT32, name))
-        shape = as_numpy(value, name).shape
+        shape = as_plain(value, name).shape
         if offsets is not None or len(shape) != 3 or not (stacked or lengths is not None):
             if lengths is not None:
                 raise ValueError(
@@ -62,24 +86,25 @@ class Batch(NamedTuple):
                 [(..., value)],
                 offsets if offsets is None else frozen_copy(offsets, INT32, f"{prefix}offsets"),
             )
-        padding = None
         if lengths is not None:
-            lengths = convert(lengths, INT32, f"{prefix}lengths")
+            lengths = host_copy(lengths, INT32, f"{prefix}lengths")
             if lengths.shape != shape[:1] or ((lengths < 0) | (lengths > shape[1])).any():
                 raise ValueError(f"{prefix}lengths must be {shape[0]} numbers from 0 to {shape[1]}")
-            padding = np.arange(shape[1]) >= lengths[:, None]
         return cls(
-            name, [(..., value)], convert(np.arange(shape[0] + 1) * shape[1], INT32, name), padding
+            name, [(..., value)], convert(np.arange(shape[0] + 1) * shape[1], INT32, name), lengths
         )
 
     def sources(self) -> list[Array]:
         return [source for _, source in self.parts]
 
+    def place(self) -> Place | None:
+        return place_among((self.name, source) for source in self.sources())
+
     def with_points(self, value: Array) -> Batch:
         """The same batch with other values."""
         sources = items_of(value) or [value]
         old, new = (
-            [as_numpy(v, self.name).shape for v in side] for side in (self.sources(), sources)
+            [as_plain(v, self.name).shape for v in side] for side in (self.sources(), sources)
         )
         if new != old:
             before, after = (", ".join(map(str, side)) for side in (old, new))
@@ -98,23 +123,23 @@ class Batch(NamedTuple):
 
     def snapshot(self, precision: Dtype, *, flat: bool) -> Linked:
         """All rows, as they are now. Padding is NaN, which matches nothing and gets no gradient."""
+        framework, place = common_framework(map(framework_of, self.sources())), self.place()
         arrays = [convert(source, precision, self.name) for source in self.sources()]
-        packed: Any = arrays[0]
-        is_frozen = packed.flags.owndata and not packed.flags.writeable
-        if len(arrays) > 1 or self.padding is not None or not is_frozen:
-            packed = packed.copy() if len(arrays) == 1 else np.concatenate(arrays)
-        if self.padding is not None:
-            packed[self.padding] = np.nan
+        packed = arrays[0]
+        if self.lengths is not None:
+            packed = _padded(packed, self.lengths)
+        elif len(arrays) > 1:
+            packed = concatenate(arrays, self.name)
+        elif not is_frozen(packed):
+            packed = frozen_copy(packed, precision, self.name)
         if flat and packed.ndim == 3:
-            packed = packed.reshape(packed.shape[0] * packed.shape[1], packed.shape[2])
-        return Linked(
-            lambda: packed, self.parts, common_framework(map(framework_of, self.sources()))
-        )
+            packed = packed.reshape((packed.shape[0] * packed.shape[1], packed.shape[2]))
+        return Linked(lambda: packed, self.parts, framework, place)
 
     def as_input(self, precision: Dtype, *, flat: bool) -> Array:
         """The caller's own array where that will do."""
         rows, source = self.parts[0]
-        whole = rows is ... and self.padding is None
-        if whole and not (flat and as_numpy(source, self.name).ndim == 3):
+        whole = rows is ... and self.lengths is None
+        if whole and not (flat and as_plain(source, self.name).ndim == 3):
             return source
         return self.snapshot(precision, flat=flat)

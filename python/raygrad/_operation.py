@@ -1,9 +1,11 @@
 """Calls any operation of the C table with any kind of array."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from . import _core
 from ._arrays import (
@@ -12,11 +14,15 @@ from ._arrays import (
     PRECISION_CODES,
     Array,
     Dtype,
-    convert,
+    convert_to,
+    export,
     leading_precision,
+    place_of,
     precision_of,
 )
 from ._call import FORWARD, Call, Link, Linked
+from ._places import Place, common_place, on_device
+from ._split import Split
 from .frameworks import Framework, common_framework, framework_of
 
 # As in raygrad/operation.h.
@@ -32,24 +38,39 @@ class ArraySpec(NamedTuple):
     element: int
 
 
-class Holder(Protocol):
+class Holder:
     """One version of an object that operations work on."""
 
+    name: str  # for messages
     handle: object
     version: int
     precision: Dtype
     framework: Framework | None
+    place: Place | None  # of the arrays that it was made from
+    device: int  # of the C object
+    split: Split | None = None
 
-    def held(self, name: str) -> Linked:
-        """The object's own array of this name, and the tensors that it came from."""
+    def held(self, name: str, place: Place | None) -> Linked:
+        """The object's own array of this name, for a call at `place`, and its tensors."""
+        raise KeyError(name)
+
+    def on(self, place: Place) -> Holder:
+        """A replica on another device, if it was made from constants."""
+        raise NotImplementedError
 
 
 class Operation:
     """An entry of the table. Arrays go by their position in it, inputs first."""
 
     def __init__(
-        self, number: int, name: str, arrays: Sequence[ArraySpec], options: Sequence[str]
+        self,
+        number: int,
+        name: str,
+        arrays: Sequence[ArraySpec],
+        options: Sequence[str],
+        host_only: bool,
     ) -> None:
+        self.host_only = host_only
         self.number, self.name, self.arrays, self.options = number, name, arrays, options
         self.outputs = {a.name: i for i, a in enumerate(arrays) if a.flags & _OUTPUT}
         self.inputs = arrays[: len(arrays) - len(self.outputs)]
@@ -77,7 +98,7 @@ class Operation:
         wanted = wanted or self.every_output
         if options and not _PLAIN_NUMBERS.issuperset(map(type, options)):
             options = self._numbers(options)
-        if not progress and not (holder and holder.framework):
+        if not progress and not (holder and (holder.framework or holder.device)):
             results = _core.run(
                 self.number,
                 FORWARD,
@@ -89,10 +110,13 @@ class Operation:
                 (),
                 wanted,
                 None,
+                None,
             )
             if results is not None:
                 return results[len(self.inputs) :]
-        with _progress_bar(self.name, progress) as report:
+        if not progress:
+            return self._convert_and_run(inputs, wanted, options, holder, precision, None)
+        with _progress_bar(self.name) as report:
             return self._convert_and_run(inputs, wanted, options, holder, precision, report)
 
     def _numbers(self, options: Sequence[Any]) -> tuple[float, ...]:
@@ -115,6 +139,10 @@ class Operation:
             [holder.framework if holder else None]
             + [v.framework if isinstance(v, Linked) else framework_of(v) for v in given.values()]
         )
+        place = self._place_for(given, holder)
+        if holder and place and place.device != holder.device:
+            holder = holder.on(place)
+        place = on_device(place)
         precision = (holder.precision if holder else precision) or leading_precision(
             (self.arrays[i].name, value) for i, value in given.items() if not self.arrays[i].element
         )
@@ -122,19 +150,20 @@ class Operation:
         for i, value in given.items():
             spec = self.arrays[i]
             plain = value.value() if isinstance(value, Linked) else value
-            arrays[i] = convert(plain, _ELEMENTS[spec.element] or precision, spec.name)
-        call = Call(self, holder, precision, options, arrays, wanted, report)
+            arrays[i] = convert_to(place, plain, _ELEMENTS[spec.element] or precision, spec.name)
+        call = Call(self, holder, place, precision, options, arrays, wanted, report)
         if framework is None:
             return call.forward()
 
         for i, spec in enumerate(self.inputs):
             if holder and spec.flags & _HELD:
-                given[i] = holder.held(spec.name)
+                given[i] = holder.held(spec.name, place)
         links = list(self._links(given, framework)) if wanted & self.differentiable else []
         if not links:
-            return [None if a is None else framework.from_numpy(a) for a in call.forward()]
+            return call.forward() if place else [export(a, framework) for a in call.forward()]
         if (
-            not framework.converts_precision
+            len(links) > 1
+            and not framework.converts_precision
             and len({precision_of(link.source, "") for link in links}) > 1
         ):
             names = ", ".join(
@@ -144,6 +173,17 @@ class Operation:
             raise TypeError(f"inputs with derivatives must have one precision, but {names}")
         call.keep_for_derivatives(links, given)
         return framework.apply(call)
+
+    def _place_for(self, given: dict[int, Array], holder: Holder | None) -> Place | None:
+        places = [(holder.name, holder.place)] if holder else []
+        for i, value in given.items():
+            name = self.arrays[i].name
+            places.append(
+                (name, value.place if isinstance(value, Linked) else place_of(value, name))
+            )
+        return common_place(places) or (
+            Place.of(holder.device) if holder and holder.device else None
+        )
 
     def _links(self, given: dict[int, Array], framework: Framework) -> Iterator[Link]:
         for i, value in given.items():
@@ -155,10 +195,7 @@ class Operation:
 
 
 @contextmanager
-def _progress_bar(title: str, shown: bool) -> Iterator[Callable[[float], None] | None]:
-    if not shown:
-        yield None
-        return
+def _progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     from tqdm import tqdm
 
     with tqdm(total=1.0, desc=title, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
@@ -175,8 +212,8 @@ def _read_table() -> Iterator[Operation]:
         entry = _core.describe(number)
         if entry is None:
             return
-        name, arrays, options = entry
-        yield Operation(number, name, [ArraySpec(*array) for array in arrays], options)
+        name, arrays, options, host_only = entry
+        yield Operation(number, name, [ArraySpec(*array) for array in arrays], options, host_only)
 
 
 OPERATIONS = {operation.name: operation for operation in _read_table()}

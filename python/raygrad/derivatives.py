@@ -1,4 +1,4 @@
-"""Explicit derivatives for NumPy users."""
+"""Explicit derivatives for NumPy and CuPy users."""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
@@ -6,13 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, NumpyArray, convert, precision_of
+from ._arrays import (
+    Array,
+    broadcast,
+    convert,
+    export,
+    is_array,
+    place_among,
+    place_of,
+    precision_of,
+)
 from ._record import Record
 from .frameworks import framework_of, tape
 from .frameworks.tape import Traced
 
 
-class Gradients(dict[str, NumpyArray]):
+class Gradients(dict[str, Array]):
     """Gradients by input name, as items or attributes.
 
     An input named like a method, such as a grid's `values`, hides it; `dict(gradients)` has all.
@@ -21,7 +30,7 @@ class Gradients(dict[str, NumpyArray]):
     def __getattribute__(self, name: str) -> Any:
         return self[name] if name in self else super().__getattribute__(name)
 
-    def __getattr__(self, name: str) -> NumpyArray:
+    def __getattr__(self, name: str) -> Array:
         raise AttributeError(f"no gradient for {name}; there are: {', '.join(self)}")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -40,15 +49,22 @@ def _map_arrays(result: Any, replace: Callable[[Any, Array], Array], key: Any = 
 
 
 def _is_real(value: Any) -> bool:
-    return isinstance(value, Traced) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+    return isinstance(value, Traced) or (is_array(value) and value.dtype.kind == "f")
 
 
-def _like(value: Array, model: Traced, name: str) -> NumpyArray:
-    array = convert(value, model.value.dtype, name)
+def _like(value: Array, model: Traced, name: str) -> Array:
+    place, array = place_of(model.value, name), convert(value, model.value.dtype, name)
+    if place_among([("its array", model.value), (name, array)]) is not place:
+        raise ValueError(f"{name} is on a device, but belongs to a NumPy array")
     try:
-        return array if array.shape == model.shape else np.broadcast_to(array, model.shape)
+        return export(broadcast(place, array, model.shape))
     except ValueError:
         raise ValueError(f"{name} must have shape {model.shape}, not {array.shape}") from None
+
+
+def _zeros_like(value: Array) -> Array:
+    place = place_of(value, "")
+    return export(place.filled(value.shape, value.dtype, 0)) if place else np.zeros_like(value)
 
 
 class _Trace:
@@ -94,14 +110,17 @@ class _Trace:
         )
 
     def _wrap(self, name: str, value: Array) -> Array:
+        value = export(value)  # objects keep plain arrays
         if framework := framework_of(value):
             raise TypeError(
-                f"rg.vjp and rg.jvp take NumPy arrays, but {name} is of {framework.name}"
+                f"rg.vjp and rg.jvp take NumPy or CuPy arrays, but {name} is of {framework.name}"
             )
         self._names.append(name)
         if self._chosen is not None and name not in self._chosen:
             return value
-        self.inputs[name] = Traced(self._tape, convert(value, precision_of(value, name), name))
+        self.inputs[name] = Traced(
+            self._tape, export(convert(value, precision_of(value, name), name))
+        )
         return self.inputs[name]
 
     def value(self) -> Any:
@@ -132,7 +151,7 @@ def vjp(
 
     def pullback(*by_position: Array, **by_name: Array) -> Gradients:
         given: dict[Any, Array] = {**dict(enumerate(by_position)), **by_name}
-        if not given and not (list(outputs) == [0] and np.shape(trace.value()) == ()):
+        if not given and not (list(outputs) == [0] and getattr(outputs[0], "shape", ()) == ()):
             raise ValueError("the pullback needs a gradient, as the result is not a scalar")
         gradients: dict[Traced, Any] = {}
         for key, value in (given or {0: 1.0}).items():
@@ -144,7 +163,7 @@ def vjp(
                 tape.add_to(gradients, outputs[key], gradient)
         tape.pull_back(trace.steps, gradients)
         return Gradients(
-            (name, gradients[traced] if traced in gradients else np.zeros_like(traced.value))
+            (name, gradients[traced] if traced in gradients else _zeros_like(traced.value))
             for name, traced in trace.inputs.items()
         )
 
@@ -172,6 +191,6 @@ def jvp(
     def rate_of(_: Any, value: Array) -> Array:
         if isinstance(value, Traced):
             return rates[value]
-        return np.zeros_like(value) if _is_real(value) else value
+        return _zeros_like(value) if _is_real(value) else value
 
     return trace.value(), _map_arrays(trace.result, rate_of)

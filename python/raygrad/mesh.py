@@ -16,12 +16,15 @@ from ._arrays import (
     Array,
     Dtype,
     NumpyArray,
-    as_numpy,
+    as_plain,
     convert,
-    frozen_copy,
+    host_copy,
+    kept,
+    place_among,
     precision_of,
 )
 from ._operation import OPERATIONS
+from ._places import on_device
 from ._record import Record
 from .frameworks import common_framework, framework_of
 
@@ -29,10 +32,10 @@ __all__ = ["EdgeTopology", "Mesh", "build_edge_topology", "laplacian", "laplacia
 
 
 def _kept(value: Array, dtype: Dtype, name: str, width: int) -> Array:
-    """Tensors of reals stay live; everything else is copied."""
+    """Tensors of reals stay live. Everything else is copied: indices and transforms to the host."""
     if value is None or (framework_of(value) and dtype != INT32):
         return value
-    array = frozen_copy(value, dtype, name)
+    array = (host_copy if dtype == INT32 or name == "to_world" else kept)(value, dtype, name)
     return array.reshape(0, width) if array.shape == (0,) else array
 
 
@@ -40,8 +43,9 @@ def _kept(value: Array, dtype: Dtype, name: str, width: int) -> Array:
 class Mesh(Record):
     """A triangle mesh. It may be open, non-manifold or badly wound.
 
-    NumPy arrays and lists are copied and made read-only. Tensors are kept, so gradients reach them
-    and scenes see in-place changes. The vertices set the precision: float32, or else float64.
+    NumPy arrays and lists are copied and made read-only, and CuPy arrays are copied. Tensors are
+    kept, so gradients reach them and scenes see in-place changes. Faces always become NumPy arrays.
+    The vertices set the precision: float32, or else float64.
 
     Args:
         vertices: [V, 3], finite and at most 1e18 in size.
@@ -99,7 +103,12 @@ class Mesh(Record):
         reals = {name: getattr(self, name) for name in self._continuous}
         common_framework(map(framework_of, reals.values()))
         dtype = self.dtype
-        plain: Any = [v if v is None else convert(v, dtype, name) for name, v in reals.items()]
+        if place := on_device(place_among(reals.items())):
+            place.begin_change()
+        plain: Any = [
+            v if v is None else (host_copy if name == "to_world" else convert)(v, dtype, name)
+            for name, v in reals.items()
+        ]
         arrays = (plain[0], self.faces, plain[1], self.face_uv, plain[2])
         _core.check_mesh((*arrays, False, False, False, None))
 
@@ -112,12 +121,12 @@ class Mesh(Record):
     def edges(self) -> NumpyArray:
         """[E, 2] vertex indices of each undirected edge, sorted."""
         if "edges" not in self._topology:
-            self._topology["edges"] = frozen_copy(build_edge_topology(self.faces).edges, INT32, "")
+            self._topology["edges"] = host_copy(build_edge_topology(self.faces).edges, INT32, "")
         return self._topology["edges"]
 
     def with_vertices(self, vertices: Array) -> Mesh:
         """The same mesh with as many other vertices, which set its precision."""
-        shape = as_numpy(vertices, "vertices").shape
+        shape = as_plain(vertices, "vertices").shape
         if shape != tuple(self.vertices.shape):
             raise ValueError(f"vertices must have shape {tuple(self.vertices.shape)}, not {shape}")
         other = copy.copy(self)
@@ -153,7 +162,7 @@ def _checked_mesh(mesh: Mesh) -> Mesh:
 
 def _first_equal_vertices(mesh: Mesh) -> NumpyArray:
     vertices = convert(mesh.vertices, mesh.dtype, "vertices")
-    return frozen_copy(OPERATIONS["weld_vertices"]((vertices,))[0], INT32, "")
+    return host_copy(OPERATIONS["weld_vertices"]((vertices,))[0], INT32, "")
 
 
 def weld(mesh: Mesh) -> Mesh:
@@ -191,7 +200,8 @@ def build_edge_topology(faces: Array, offsets: Array | None = None) -> EdgeTopol
     must follow those of the one before.
     """
     edges, starts, *others, count = OPERATIONS["build_edge_topology"]((faces, offsets))
-    return EdgeTopology(edges[: int(count)], starts[: int(count) + 1], *others)
+    count = int(host_copy(count, INT32, ""))
+    return EdgeTopology(edges[:count], starts[: count + 1], *others)
 
 
 def _laplacian(mesh: Mesh, output: str, squared: bool) -> Array:

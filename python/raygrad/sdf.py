@@ -5,10 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 from numbers import Real
 
-import numpy as np
-
-from ._arrays import Array, Dtype, as_numpy, convert, frozen_copy, precision_of
+from ._arrays import (
+    Array,
+    Dtype,
+    as_plain,
+    broadcast,
+    convert,
+    export,
+    kept,
+    place_among,
+    place_of,
+    precision_of,
+)
 from ._operation import OPERATIONS
+from ._places import on_device
 from ._record import Record
 from .frameworks import common_framework, framework_of
 
@@ -53,23 +63,27 @@ class SdfGrid(Record):
 
     def __post_init__(self) -> None:
         common_framework(map(framework_of, self._arrays()))
-        values, precision = as_numpy(self.values, "values"), precision_of(self.values, "values")
+        place_among(zip(self._continuous, self._arrays(), strict=True))
+        values, precision = as_plain(self.values, "values"), precision_of(self.values, "values")
         if values.ndim not in (3, 4) or min(values.shape[-3:]) < 2:
             raise ValueError(
                 f"values must be [X, Y, Z] or [G, X, Y, Z] with sides of 2 or more, not "
                 f"{values.shape}"
             )
         if not framework_of(self.values):
-            vars(self)["values"] = convert(values, precision, "values")
+            vars(self)["values"] = export(convert(values, precision, "values"))
         for name, width in (("position", 3), ("rotation", 4), ("scale", 3)):
             value, shape = getattr(self, name), (*values.shape[:-3], width)
-            framework, given = framework_of(value), as_numpy(value, name)
+            framework, given = framework_of(value), as_plain(value, name)
             if given.shape == (width,) != shape and not (framework and framework.tracks(value)):
-                value = np.broadcast_to(given, shape)
+                value = export(
+                    broadcast(
+                        on_device(place_of(value, name)), convert(given, precision, name), shape
+                    )
+                )
             elif given.shape != shape:
                 raise ValueError(f"{name} must have shape {shape}, not {given.shape}")
-            if not framework_of(value):
-                vars(self)[name] = frozen_copy(value, precision, name)
+            vars(self)[name] = kept(value, precision, name)
 
     @property
     def dtype(self) -> Dtype:

@@ -127,7 +127,7 @@ def test_misuse_is_an_error_and_never_a_zero():
             TypeError,
             "raygrad calls only",
         ),
-        (lambda: rg.vjp(lambda r: rg.vjp(scene.intersect, r), ray), TypeError, "NumPy arrays"),
+        (lambda: rg.vjp(lambda r: rg.vjp(scene.intersect, r), ray), TypeError, "NumPy or CuPy"),
     ]:
         with pytest.raises(error, match=words):
             call()

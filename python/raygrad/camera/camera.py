@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import FLOAT64, Array, checked_precision, convert, leading_precision
+from .._arrays import FLOAT64, Array, checked_precision, host_copy, leading_precision
 from .._operation import OPERATIONS
 from .arrays import five_coefficients, scaled_and_shifted, stacked
 from .view import ROW_SHAPES, View, checked_size, choice
@@ -43,7 +43,7 @@ def _import(
 
 def _frustum_of(projection: Array) -> dict[str, Any]:
     """The kind and depth range in the lower right corner of OpenGL's matrices."""
-    matrices = convert(projection, FLOAT64, "projection")
+    matrices = host_copy(projection, FLOAT64, "projection")
     if matrices.shape[-2:] != (4, 4) or not matrices.size:
         raise ValueError(f"projection must have shape (4, 4) or (B, 4, 4), not {matrices.shape}")
     corners = matrices[..., 2:, 2:].reshape(-1, 4)

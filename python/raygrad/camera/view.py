@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, Dtype, frozen_copy, leading_precision, precision_of
+from .._arrays import Array, Dtype, kept, leading_precision, place_among, precision_of
 from .._operation import OPERATIONS
 from .._record import Record
 from ..frameworks import common_framework, framework_of
@@ -80,13 +80,13 @@ class View(Record):
         if self.orthographic and self.distortion is not None:
             raise ValueError("an orthographic camera cannot have distortion")
         common_framework(framework_of(fields[name]) for name in ROW_SHAPES)
+        place_among((name, fields[name]) for name in ROW_SHAPES)
         precision = precision_of(self.pose, "pose")
         batch: tuple[int, ...] = ()
         for name, row in ROW_SHAPES.items():
             if name == "distortion" and self.distortion is None:
                 continue
-            if not framework_of(fields[name]):
-                fields[name] = frozen_copy(fields[name], precision, name)
+            fields[name] = kept(fields[name], precision, name)
             shape = tuple(fields[name].shape)
             own = shape[: -len(row)]
             if shape[-len(row) :] != row or len(own) > 1 or own == (0,):

@@ -12,17 +12,21 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from .._arrays import Array, NumpyArray
     from .._call import Call
+    from .._places import Place, Plain
 
 
 class Framework(Protocol):
     name: str
     converts_precision: bool  # or else derivatives of two precisions in one call are an error
 
-    def to_numpy(self, value: Array, name: str) -> NumpyArray:
+    def place_of(self, value: Array, name: str) -> Place | None:
+        """Where the value's memory is. Fails for a device that we do not serve."""
+
+    def to_plain(self, value: Array, name: str) -> Plain:
         """A view of the value's memory."""
 
     def from_numpy(self, array: NumpyArray) -> Array:
-        """The reverse, without derivatives."""
+        """The reverse for the CPU, without derivatives."""
 
     def tracks(self, value: Array) -> bool:
         """Whether derivatives by the value may be asked for."""

@@ -1,4 +1,4 @@
-"""PyTorch: reverse and forward mode, on CPU tensors."""
+"""PyTorch: reverse and forward mode."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -10,20 +10,17 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from .._arrays import NumpyArray
 from .._call import Call
+from .._places import HOST, Place, Plain
+from . import pytorch_place
+from .pytorch_place import unwrapped
 
 _functorch = torch._C._functorch
 _forward_ad: Any = forward_ad  # its annotations vary between releases
 _NOTHING = np.empty(0, np.float32)
 
 
-def _unwrapped(value: torch.Tensor) -> torch.Tensor:
-    while _functorch.is_gradtrackingtensor(value):
-        value = _functorch.get_unwrapped(value)
-    return value
-
-
 def _tensors(arrays: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(None if array is None else torch.from_numpy(array) for array in arrays)
+    return tuple(torch.from_numpy(a) if isinstance(a, np.ndarray) else a for a in arrays)
 
 
 class _Derivative(torch.autograd.Function):
@@ -101,12 +98,15 @@ class PyTorch:
     def _count_step(self, *_: Any) -> None:
         self._steps += 1
 
-    def to_numpy(self, value: torch.Tensor, name: str) -> NumpyArray:
-        if not value.is_cpu:
-            raise ValueError(f"{name} is on {value.device}; raygrad runs on the CPU, so use .cpu()")
-        value = _unwrapped(value)
+    def place_of(self, value: torch.Tensor, name: str) -> Place:
+        return pytorch_place.place_of(value, name)
+
+    def to_plain(self, value: torch.Tensor, name: str) -> Plain:
+        place, value = pytorch_place.place_of(value, name), unwrapped(value)
         if value.layout != torch.strided or _functorch.is_batchedtensor(value):
             raise TypeError(f"{name} must be a dense tensor, and not under torch.vmap")
+        if place is not HOST:
+            return pytorch_place.view(place, value)
         with torch._C._DisableFuncTorch():
             return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
 
@@ -128,7 +128,7 @@ class PyTorch:
     def stamp(self, value: torch.Tensor) -> object:
         if value.is_inference():  # it has no version counter
             return object()
-        return value._version, _unwrapped(value).data_ptr(), value.requires_grad and self._steps
+        return value._version, unwrapped(value).data_ptr(), value.requires_grad and self._steps
 
     def apply(self, call: Call) -> list[Any]:
         sources = (link.source for link in call.links)

@@ -1,4 +1,4 @@
-"""Derivatives for NumPy: `vjp` and `jvp` wrap inputs, and calls on them are recorded here."""
+"""Derivatives for NumPy and CuPy: `vjp` and `jvp` wrap inputs, and this records calls on them."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from .._arrays import Array, NumpyArray, as_plain, convert, export, place_of
+from .._places import HOST, Place, Plain
+
 if TYPE_CHECKING:
-    from .._arrays import NumpyArray
     from .._call import Call
 
 
@@ -16,12 +18,12 @@ class Traced:
 
     __slots__ = ("tape", "value")
 
-    def __init__(self, tape: Tape, value: NumpyArray) -> None:
+    def __init__(self, tape: Tape, value: Array) -> None:
         self.tape, self.value = tape, value
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.value.shape
+        return tuple(self.value.shape)
 
     def __len__(self) -> int:
         return len(self.value)
@@ -37,7 +39,7 @@ class Traced:
 
 
 class Tape:
-    """Derivatives are dictionaries from traced arrays to NumPy arrays; absent ones are zero."""
+    """Derivatives map traced arrays to arrays of their kind; absent ones are zero."""
 
     def __init__(self) -> None:
         self.steps: list[tuple[Call, list[Any]]] = []
@@ -49,8 +51,16 @@ class Tape:
         return steps
 
 
-def add_to(derivatives: dict[Traced, Any], key: Traced, term: NumpyArray) -> None:
-    derivatives[key] = derivatives[key] + term if key in derivatives else term
+def add_to(derivatives: dict[Traced, Any], key: Traced, term: Array) -> None:
+    """The gradient of a NumPy array is one too, even if a device has computed it."""
+    place, array = place_of(key.value, ""), as_plain(term, "")
+    if isinstance(array, np.ndarray):
+        term = array.astype(key.value.dtype, copy=False)
+    else:
+        term = convert(array, key.value.dtype, "")
+        term = export(term) if place else term.fetch()
+    with (place or HOST).scope():
+        derivatives[key] = derivatives[key] + term if key in derivatives else term
 
 
 def pull_back(steps: list[tuple[Call, list[Any]]], gradients: dict[Traced, Any]) -> None:
@@ -59,7 +69,7 @@ def pull_back(steps: list[tuple[Call, list[Any]]], gradients: dict[Traced, Any])
         if any(cotangent is not None for cotangent in cotangents):
             terms = call.vjp(cotangents, [True] * len(call.links))
             for link, term in zip(call.links, terms, strict=True):
-                add_to(gradients, link.source, term.astype(link.source.value.dtype, copy=False))
+                add_to(gradients, link.source, term)
 
 
 def push_forward(steps: list[tuple[Call, list[Any]]], tangents: dict[Traced, Any]) -> None:
@@ -74,8 +84,11 @@ class Tracing:
     name = "rg.vjp or rg.jvp"
     converts_precision = True
 
-    def to_numpy(self, value: Traced, name: str) -> NumpyArray:
-        return value.value
+    def place_of(self, value: Traced, name: str) -> Place | None:
+        return place_of(value.value, name)
+
+    def to_plain(self, value: Traced, name: str) -> Plain:
+        return as_plain(value.value, name)
 
     def from_numpy(self, array: NumpyArray) -> NumpyArray:
         return array
@@ -95,9 +108,7 @@ class Tracing:
             raise NotImplementedError("rg.vjp and rg.jvp cannot be nested")
         results = call.forward()
         outputs = [
-            Traced(tape, array)
-            if isinstance(array, np.ndarray) and call.is_differentiable(i)
-            else None
+            Traced(tape, array) if array is not None and call.is_differentiable(i) else None
             for i, array in enumerate(results)
         ]
         tape.steps.append((call, outputs))

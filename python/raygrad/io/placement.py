@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._arrays import FLOAT64, Dtype, NumpyArray, as_numpy
+from .._arrays import FLOAT64, Dtype, NumpyArray, host_copy
 from ..mesh import Mesh
 from ..scene import Scene
 
@@ -12,7 +12,7 @@ from ..scene import Scene
 def with_precision(mesh: Mesh, dtype: Dtype) -> Mesh:
     """The mesh in NumPy arrays of this type."""
     vertices, uv, to_world = (
-        None if value is None else as_numpy(value, "mesh").astype(dtype, copy=False)
+        None if value is None else host_copy(value, dtype, "mesh")
         for value in (mesh.vertices, mesh.uv, mesh.to_world)
     )
     return Mesh(vertices, mesh.faces, uv, mesh.face_uv, to_world=to_world)

@@ -4,52 +4,76 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NoReturn, TypeVar
 
 from .. import _core
-from .._arrays import Array, Dtype, convert, leading_precision
+from .._arrays import INT32, Array, Dtype, NumpyArray, convert, host_copy, leading_precision
 from .._batches import Batch
 from .._call import Linked
+from .._operation import Holder
+from .._places import Place, Plain, on_device
 from .._record import Record
 from ..frameworks import Framework, framework_of
 
 Result = TypeVar("Result")
 
 
-@dataclass(slots=True)
-class Version:
-    """The points at one moment, as an operation sees them."""
+def _ready(points: Plain, place: Place | None) -> Plain:
+    """For making or changing a C index at `place`."""
+    if not place:
+        return points
+    place.begin_change()
+    return place.take(points)
+
+
+@dataclass(eq=False)
+class Version(Holder):
+    """The points at one moment, as an operation sees them. They are an ordinary input."""
+
+    name = "the reference"
 
     handle: object
     version: int
     precision: Dtype
     reference: Array
-    item_count: int | None  # None if it is no batch
+    points: Plain  # its value
+    offsets: NumpyArray | None  # None if it is no batch
+    place: Place | None
+    device: int
     framework: Framework | None = None
+    replicas: dict[int, object] = field(default_factory=dict)  # handles by device
 
     @classmethod
-    def built(cls, batch: Batch, reference: Array, precision: Dtype) -> Version:
+    def built(
+        cls, batch: Batch, reference: Array, precision: Dtype, place: Place | None
+    ) -> Version:
         plain = reference.value() if isinstance(reference, Linked) else reference
         points = convert(plain, precision, batch.name)
         if points.ndim != 2:
             raise ValueError(
                 f"{batch.name} must be [R, D], [B, R, D] or a list of [R, D], not {points.shape}"
             )
-        return cls(
-            _core.point_index_create(points, batch.offsets),
-            0,
-            precision,
-            reference,
-            None if batch.offsets is None else batch.offsets.size - 1,
-        )
+        offsets = None if batch.offsets is None else host_copy(batch.offsets, INT32, "offsets")
+        points = _ready(points, on_device(place))
+        handle, device = _core.point_index_create(points, offsets), place.device if place else 0
+        if device and plain is reference and not framework_of(reference):  # to upload it only once
+            reference = points
+        return cls(handle, 0, precision, reference, points, offsets, place, device)
+
+    def on(self, place: Place) -> Version:
+        if place.device not in self.replicas:
+            points = _ready(self.points, place)
+            self.replicas[place.device] = _core.point_index_create(points, self.offsets)
+        return replace(self, handle=self.replicas[place.device], version=0, device=place.device)
+
+    @property
+    def item_count(self) -> int:
+        return 1 if self.offsets is None else self.offsets.size - 1
 
     @property
     def is_batch(self) -> bool:
-        return self.item_count is not None
-
-    def held(self, name: str) -> Linked:
-        raise KeyError(name)  # the points are an ordinary input
+        return self.offsets is not None
 
 
 def _stamps(batch: Batch) -> list[object]:
@@ -59,8 +83,8 @@ def _stamps(batch: Batch) -> list[object]:
 class Index(Record):
     """An index of points, to pass as `reference` in their place when it serves several calls.
 
-    NumPy arrays are copied. Tensors stay live: gradients reach them, and the index follows changes
-    made in place. The points set the precision: float32, or else float64.
+    NumPy and CuPy arrays are copied. Tensors stay live: gradients reach them, and it follows
+    changes made in place. The points set the precision: float32, or else float64.
 
     Args:
         points: [R, D]; or a batch, as [B, R, D] or a list of [R, D].
@@ -78,7 +102,8 @@ class Index(Record):
         self._lock, self._traced = threading.RLock(), False
         self._stamps = _stamps(batch)
         self._batch = batch.frozen(precision)
-        built = Version.built(batch, self._batch.snapshot(precision, flat=True), precision)
+        reference = self._batch.snapshot(precision, flat=True)
+        built = Version.built(batch, reference, precision, reference.place)
         self._version = replace(built, version=1)
 
     def update(self, points: Array | None = None) -> None:
@@ -93,9 +118,14 @@ class Index(Record):
             batch = batch.frozen(old.precision)
             reference = batch.snapshot(old.precision, flat=True)
             self._stamps = [object()]  # if Ctrl-C lands here, the next query rereads
-            _core.point_index_update(old.handle, reference.value())
-            version = _core.point_index_info(old.handle)["version"]
-            self._version = replace(old, version=version, reference=reference)
+            place = reference.place
+            if (place.device if place else 0) == old.device:
+                values = _ready(reference.value(), on_device(place))
+                _core.point_index_update(old.handle, values)
+                new = replace(old, reference=reference, points=values, place=place, replicas={})
+            else:
+                new = Version.built(batch, reference, old.precision, place)
+            self._version = replace(new, version=_core.point_index_info(new.handle)["version"])
             self._batch, self._stamps = batch, stamps
 
     def info(self) -> dict[str, int]:
@@ -120,7 +150,9 @@ class Index(Record):
         """A view of the index as it is now, whose packed points are traced."""
         view, version = Index.__new__(Index), self._current()
         if version.reference.framework:
-            raise TypeError("rg.vjp and rg.jvp take NumPy arrays, but the index holds tensors")
+            raise TypeError(
+                "rg.vjp and rg.jvp take NumPy or CuPy arrays, but the index holds tensors"
+            )
         view._lock, view._traced = self._lock, True
         view._version = replace(
             version, reference=replace_array("points", version.reference.value())

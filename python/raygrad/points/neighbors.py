@@ -6,10 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import INT32, Array, as_numpy, convert, leading_precision
+from .. import _core
+from .._arrays import (
+    INT32,
+    Array,
+    as_plain,
+    concatenate,
+    convert,
+    export,
+    leading_precision,
+    place_among,
+)
 from .._batches import Batch, items_of
 from .._call import Linked
 from .._operation import OPERATIONS
+from .._places import DeviceArray, Plain
 from .._record import Record
 from ..frameworks import framework_of
 from .index import Index, Result, Version
@@ -63,8 +74,8 @@ def _with_index(
     batch = Batch.of(name, reference, offsets, lengths, stacked=True)
     arrays = [(name, source) for source in batch.sources()]
     arrays += [("query", item) for item in items_of(query) or [query] if item is not None]
-    precision = leading_precision(arrays)
-    return search(Version.built(batch, batch.as_input(precision, flat=True), precision))
+    precision, place = leading_precision(arrays), place_among(arrays)
+    return search(Version.built(batch, batch.as_input(precision, flat=True), precision, place))
 
 
 def _inputs(
@@ -72,7 +83,7 @@ def _inputs(
 ) -> tuple[Any, ...]:
     batch = Batch.of("query", query, offsets, lengths, stacked=version.is_batch, prefix="query_")
     starts = batch.offsets if version.is_batch or offsets is not None else None
-    expected = 1 if version.item_count is None else version.item_count
+    expected = version.item_count
     if (given := 1 if starts is None else starts.size - 1) != expected:
         raise ValueError(
             f"reference has {expected} batch items, but query has {given}; a batch of queries is "
@@ -142,6 +153,22 @@ def ball_query(
     return _with_index(reference, offsets, lengths, query, search)
 
 
+def _starts(counts: Plain, radius: float) -> tuple[Plain, int]:
+    """The running sum from 0, and its last entry, which is all that a device hands back."""
+    if isinstance(counts, DeviceArray):
+        counts.place.require_waiting("ball_pairs")
+        with counts.place.scope():
+            ends = counts.native().reshape(-1).cumsum(0)
+            total = int(ends[-1]) if counts.size else 0
+        _core.raise_deferred_error()
+    else:
+        ends = np.cumsum(counts, dtype=np.int64)
+        total = int(ends[-1]) if counts.size else 0
+    if total >= 2**31:
+        raise ValueError(f"radius {radius} gives {total} pairs, over the limit of 2^31 - 1")
+    return concatenate([np.zeros(1, INT32), convert(ends, INT32, "starts")]), total
+
+
 def ball_pairs(
     query: Array,
     reference: Array | Index,
@@ -162,17 +189,10 @@ def ball_pairs(
     def search(version: Version) -> Pairs:
         inputs = _inputs(version, query, query_offsets, query_lengths)
         counts = _BALL(inputs, _BALL.mask("count"), (1, skip_self, radius, False), version)[-1]
-        ends = np.cumsum(as_numpy(counts, "count"), dtype=np.int64)
-        if ends.size and ends[-1] >= 2**31:
-            raise ValueError(f"radius {radius} gives {ends[-1]} pairs, over the limit of 2^31 - 1")
-        starts = convert(np.concatenate([[0], ends]), INT32, "starts")
-        dist2, index, owners = _PAIRS(
-            (*inputs, starts), 0, (skip_self, radius, int(starts[-1])), version, None, progress
-        )
-        framework = framework_of(index)
-        return Pairs(
-            dist2, index, owners, framework.from_numpy(starts.copy()) if framework else starts
-        )
+        starts, total = _starts(as_plain(counts, "count"), radius)
+        options = (skip_self, radius, total)
+        dist2, index, owners = _PAIRS((*inputs, starts), 0, options, version, None, progress)
+        return Pairs(dist2, index, owners, export(starts.copy(), framework_of(index)))
 
     return _with_index(reference, offsets, lengths, query, search)
 
@@ -196,17 +216,14 @@ def farthest_points(
     """
 
     def sample(version: Version) -> Array:
-        firsts = (
-            start if start is None or version.is_batch else as_numpy(start, "start").reshape(-1)
-        )
-        index = as_numpy(
-            OPERATIONS["farthest_points"]((firsts,), 0, (k,), version, None, progress)[0], ""
-        )
+        firsts = None if start is None else convert(start, INT32, "start")
+        if firsts is not None and not version.is_batch:
+            firsts = firsts.reshape((firsts.size,))
+        (index,) = OPERATIONS["farthest_points"]((firsts,), 0, (k,), version, None, progress)
         reference = version.reference
         framework = (
             reference.framework if isinstance(reference, Linked) else framework_of(reference)
         )
-        index = index if version.is_batch else index[0]
-        return framework.from_numpy(index) if framework else index
+        return export(index if version.is_batch else index[0], framework)
 
     return _with_index(points, offsets, lengths, None, sample, "points")

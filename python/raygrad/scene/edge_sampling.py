@@ -11,7 +11,7 @@ from .._operation import OPERATIONS
 from .._record import Record
 from .queries import Queries
 from .records import Ray
-from .state import EDGES
+from .replica import EDGES
 
 if TYPE_CHECKING:
     from ..camera import Camera

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from .._arrays import BOOL, Array, NumpyArray, as_numpy, frozen_copy
+from .._arrays import BOOL, Array, NumpyArray, as_plain, host_copy
 from .._operation import OPERATIONS
+from .._places import DeviceArray
 from .._record import Record
 from .queries import Queries
 from .records import Ray
-from .state import EDGE_SEARCH, EDGES
+from .replica import EDGE_SEARCH, EDGES
 
 _TOPOLOGY = OPERATIONS["edge_topology"]
 
@@ -64,7 +65,8 @@ class NearestEdge(Record):
 def _query_inputs(query: Array | Ray, active: Array | None) -> tuple[Array, ...]:
     if not isinstance(query, Ray):
         return query, None, None, active
-    if query.tmin is not None and as_numpy(query.tmin, "tmin").any():
+    tmin = None if query.tmin is None else as_plain(query.tmin, "tmin")
+    if tmin is not None and (isinstance(tmin, DeviceArray) or tmin.any()):
         raise ValueError("nearest edges take no tmin; move the rays' origins instead")
     return query.origins, query.directions, query.tmax, active
 
@@ -127,7 +129,7 @@ class EdgeQueries(Queries):
         Ids, offsets and rays' hits stay as they are. Edges that are added later are not hidden.
         """
         with self._state.lock:
-            self._state.set_edge_mask(frozen_copy(mask, BOOL, "mask"))
+            self._state.set_edge_mask(host_copy(mask, BOOL, "mask"))
 
     def edge_mask(self) -> Array:
         """[E] bool, by global edge id."""

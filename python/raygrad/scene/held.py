@@ -8,23 +8,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, Dtype, NumpyArray, convert, frozen_copy
+from .._arrays import Array, Dtype, NumpyArray, are_equal, convert, frozen_copy, host_copy, place_of
 from .._call import Linked
 from .._operation import OPERATIONS
+from .._places import Plain
 from ..frameworks import framework_of
 
 
 class Held:
     """`value` is replaced, never changed, so calls made earlier can keep the old one."""
 
-    __slots__ = ("framework", "name", "source", "stamp", "value")
+    __slots__ = ("framework", "name", "on_host", "place", "source", "stamp", "value")
 
-    def __init__(self, source: Array, precision: Dtype, name: str, *, frozen: bool = False) -> None:
-        """`frozen` says that a NumPy source can never change, and so needs no copy."""
-        self.name, self.framework = name, framework_of(source)
+    def __init__(
+        self,
+        source: Array,
+        precision: Dtype,
+        name: str,
+        *,
+        frozen: bool = False,
+        on_host: bool = False,
+    ) -> None:
+        """`frozen` says that a NumPy source can never change, and so needs no copy. The snapshot
+        is where the source is, unless it must be `on_host`."""
+        self.name, self.framework, self.on_host = name, framework_of(source), on_host
+        self.place = place_of(source, name) if self.framework or not on_host else None
         self.stamp = self.framework and self.framework.stamp(source)
-        take = convert if frozen and not self.framework else frozen_copy
-        self.value = take(source, precision, name)
+        needs_no_copy = frozen and isinstance(source, np.ndarray)
+        take = convert if needs_no_copy else host_copy if on_host else frozen_copy
+        self.value: Plain = take(source, precision, name)
         self.source = source if self.framework else None
 
     def may_have_changed(self) -> bool:
@@ -34,15 +46,15 @@ class Held:
         """The present contents; `self` if they are the same."""
         if self.framework is None:
             same = self.value.dtype == precision
-            return self if same else Held(self.value, precision, self.name)
-        fresh = Held(self.source, precision, self.name)
-        if fresh.value.dtype != self.value.dtype or not np.array_equal(fresh.value, self.value):
+            return self if same else Held(self.value, precision, self.name, on_host=self.on_host)
+        fresh = Held(self.source, precision, self.name, on_host=self.on_host)
+        if fresh.place is not self.place or not are_equal(fresh.value, self.value):
             return fresh
         self.stamp = fresh.stamp
         return self
 
     def linked(self) -> Linked:
-        return Linked(lambda: self.value, [(..., self.source)], self.framework)
+        return Linked(lambda: self.value, [(..., self.source)], self.framework, self.place)
 
 
 def _compose(left: Array, right: Array, precision: Dtype) -> Array:
@@ -60,8 +72,9 @@ class Transform(NamedTuple):
         return self.left + self.to_world + self.right
 
     def value(self, precision: Dtype) -> NumpyArray:
-        values = [factor.value for factor in self.factors()] or [np.eye(4, dtype=precision)]
-        return reduce(lambda a, b: _compose(a, b, precision), values)
+        values: list[Array] = [f.value for f in self.factors()] or [np.eye(4, dtype=precision)]
+        product: NumpyArray = reduce(lambda a, b: _compose(a, b, precision), values)
+        return product
 
     def tracked(self, precision: Dtype) -> Array | None:
         """The product as a tensor that derivatives flow through, if any factor has them."""
@@ -80,6 +93,6 @@ def merged(factors: Sequence[Held]) -> tuple[Held, ...]:
         if result and not result[-1].framework and not factor.framework:
             precision = factor.value.dtype
             product = _compose(result.pop().value, factor.value, precision)
-            factor = Held(product, precision, factor.name, frozen=True)
+            factor = Held(product, precision, factor.name, frozen=True, on_host=True)
         result.append(factor)
     return tuple(result)

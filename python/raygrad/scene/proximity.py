@@ -6,7 +6,7 @@ from .._arrays import Array
 from .._operation import OPERATIONS
 from .._record import Record
 from .queries import Queries
-from .state import WINDING
+from .replica import WINDING
 
 _CLOSEST = OPERATIONS["closest_point"]
 _UNSIGNED = _CLOSEST.every_output & ~_CLOSEST.mask("inside")

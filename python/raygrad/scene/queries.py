@@ -1,13 +1,15 @@
 """What every group of a scene's queries builds on."""
 
+import copy
 from typing import Any
 
 from .. import _core
-from .._arrays import Array
+from .._arrays import Array, place_among
 from .._operation import Operation
 from .._record import Record
 from .records import Ray
-from .state import State, Version
+from .state import State
+from .version import Version
 
 
 def ray_inputs(ray: Ray, active: Array | None) -> tuple[Array, ...]:
@@ -31,29 +33,40 @@ class Queries(Record):
         made_by: object = None,
         options: tuple[float, ...] = (),
         needs: int = 0,
+        whole: bool = False,
     ) -> tuple[list[Any], Version]:
-        """`needs` has the parts to prepare: EDGES, EDGE_SEARCH or WINDING."""
+        """`needs` has the parts to prepare: EDGES, EDGE_SEARCH or WINDING. `whole` keeps on one
+        device a call whose rows could otherwise be shared."""
         if self._traced and self._traced.changes != self._state.changes:
             raise ValueError(
                 "a scene that is an argument of rg.vjp or rg.jvp cannot change inside the "
                 "function; let the function refer to it from outside instead"
             )
         while True:
-            version = self._traced or self._current()
+            version = self._traced or self._current(operation, inputs)
             if made_by and made_by != version.identity:
                 raise ValueError("hit is from another scene, or this one has changed since")
             try:
-                if needs & ~version.prepared:
+                if needs and needs & ~version.replica.prepared:
                     self._state.prepare(version, needs)
+                if whole and version.split:
+                    version = copy.copy(version)
+                    version.split = None
                 return operation(inputs, wanted, options, version, None, progress), version
             except _core.StateError:  # another thread has just changed the scene
                 if self._traced:
                     raise
 
-    def _current(self) -> Version:
+    def _current(
+        self, operation: Operation | None = None, inputs: tuple[Array, ...] = ()
+    ) -> Version:
+        """Of the first replica, unless that is out of date and the inputs call for another."""
         version = self._state.current
         if version is None:
-            return self._state.sync()
+            specs = operation.inputs if operation else ()
+            return self._state.sync(
+                place_among((s.name, v) for s, v in zip(specs, inputs, strict=False))
+            )
         for held in version.tensors:
             if held.may_have_changed():
                 return self._state.sync()

@@ -10,17 +10,20 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _core
-from .._arrays import FLOAT64, Array, Dtype, NumpyArray, as_numpy, convert, precision_of
+from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy, precision_of
 from .._operation import OPERATIONS
+from .._places import device_name
 from ..frameworks import framework_of, tape
 from ..mesh import Mesh
+from .devices import Devices
 from .edge_sampling import EdgeSamplingQueries
 from .edges import EdgeQueries
 from .held import Held, Transform, merged
 from .proximity import ProximityQueries
 from .queries import ray_inputs
 from .records import Geometry, Hit, Ray, RayFlags
-from .state import Shape, State
+from .replica import Shape
+from .state import State
 from .visibility import VisibilityQueries
 
 Side = Literal["left", "right"]
@@ -48,18 +51,36 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         meshes: added in order.
         origin: a point subtracted from geometry and rays before the float32 search. Giving one
             makes the scene float64. Without it a float64 scene keeps one near its geometry.
+        device: "cpu", or a CUDA device as a number, "cuda:n" or a framework's own object. By
+            default a scene is where its arrays are, and one of NumPy arrays is wherever it is
+            queried from.
+        devices: several CUDA devices, each with a replica, which share the rows of large queries.
+            Arrays and results are on the first. See docs/cuda.md.
+        device_weights: each device's share of the rows; equal by default.
+        min_rows_per_device: smaller queries stay on the first device.
     """
 
     __slots__ = ()
 
-    def __init__(self, meshes: Iterable[Mesh] | Mesh = (), *, origin: Array | None = None) -> None:
+    def __init__(
+        self,
+        meshes: Iterable[Mesh] | Mesh = (),
+        *,
+        origin: Array | None = None,
+        device: Any = None,
+        devices: Iterable[Any] | None = None,
+        device_weights: Sequence[float] | None = None,
+        min_rows_per_device: int = 262144,
+    ) -> None:
         point: Sequence[float] | None = None
         if origin is not None:
-            array = convert(origin, FLOAT64, "origin")
+            array = host_copy(origin, FLOAT64, "origin")
             if array.shape != (3,):
                 raise ValueError(f"origin must have shape (3,), not {array.shape}")
             point = array.tolist()
-        self._state = State(point)
+        self._state = State(
+            point, Devices.chosen(device, devices, device_weights, min_rows_per_device)
+        )
         self._traced = None
         for mesh in [meshes] if isinstance(meshes, Mesh) else meshes:
             self.add_mesh(mesh)
@@ -167,7 +188,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         """
         framework = framework_of(transform)
         if framework and not framework.tracks(transform):
-            transform = as_numpy(transform, "transform")
+            transform = host_copy(transform, FLOAT64, "transform")
 
         def extend(factors: tuple[Held, ...]) -> tuple[Held, ...]:
             new = self._matrix(transform)
@@ -177,14 +198,14 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
 
     def build(self) -> None:
         """Builds every tree afresh. Optional: the first query builds what it needs."""
-        self._state.sync(reread_all=True, rebuild=True)
+        self._state.sync_all(rebuild=True)
 
     def sync(self) -> None:
         """Applies updates now, and rereads every tensor.
 
         Needed only after an edit that PyTorch does not count, such as one through `.data`.
         """
-        self._state.sync(reread_all=True)
+        self._state.sync_all(rebuild=False)
 
     def _change_transform(
         self, shape_id: int, side: Side, change: Callable[[tuple[Held, ...]], tuple[Held, ...]]
@@ -197,7 +218,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
             self._state.update(shape_id, replace(shape, transform=transform))
 
     def _matrix(self, transform: Array) -> Held:
-        held = Held(transform, self._state.precision, "transform")
+        held = Held(transform, self._state.precision, "transform", on_host=True)
         _core.check_transform(held.value)  # a product would hide a wrong shape or last row
         return held
 
@@ -228,15 +249,24 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         return self._state.precision
 
     @property
+    def device(self) -> str:
+        """Where it answers a query that has no array on a device: "cpu" or "cuda:n"."""
+        number = self._state.first.device
+        return device_name(number) if number else "cpu"
+
+    @property
     def is_ready(self) -> bool:
         """Whether it has been built since the last shape was added."""
-        return self._state.built
+        return self._state.latest is not None
 
     @property
     def has_pending_updates(self) -> bool:
         """Whether the next query has updates to apply first."""
-        version = self._state.current
-        return self.is_ready and (not version or any(h.may_have_changed() for h in version.tensors))
+        version = self._state.latest
+        return version is not None and (
+            version.changes != self._state.changes
+            or any(held.may_have_changed() for held in version.tensors)
+        )
 
     @property
     def version(self) -> int:
@@ -265,7 +295,8 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         return {name: value for name, value in info.items() if name not in ("version", "origin")}
 
     def __repr__(self) -> str:
-        return f"Scene({len(self)} shapes, {self.face_offsets[-1]} faces, {self.dtype})"
+        where = "" if self.device == "cpu" else f", {self.device}"
+        return f"Scene({len(self)} shapes, {self.face_offsets[-1]} faces, {self.dtype}{where})"
 
     def __reduce__(self) -> Any:
         raise TypeError("a Scene cannot be pickled or copied; make another from its meshes")
@@ -274,7 +305,9 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         """A view of the scene as it is now, whose packed arrays are traced."""
         version = self._current()
         if version.framework not in (None, tape.FRAMEWORK):
-            raise TypeError("rg.vjp and rg.jvp take NumPy arrays, but the scene holds tensors")
+            raise TypeError(
+                "rg.vjp and rg.jvp take NumPy or CuPy arrays, but the scene holds tensors"
+            )
         view = Scene.__new__(Scene)
         view._state, view._traced = self._state, version.traced(replace)
         return view

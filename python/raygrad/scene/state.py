@@ -1,162 +1,72 @@
-"""Keeps the C scene in step with the arrays and tensors that it was made from."""
+"""Keeps the C scenes in step with the arrays and tensors that they were made from.
+
+Changes go to the first replica at once, which checks them. Others catch up when they are synced:
+those on the further devices that a user has listed, and those that a scene of NumPy arrays gets on
+any device from which it is queried.
+"""
 
 from __future__ import annotations
 
-import copy
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
-
-import numpy as np
 
 from .. import _core
-from .._arrays import FLOAT32, FLOAT64, PRECISION_CODES, Array, Dtype, NumpyArray
-from .._call import Linked, Rows
-from ..frameworks import Framework, common_framework, tape
-from ..mesh import Mesh
-from .held import Held, Transform
-
-# What only some queries need, as for rg_scene_prepare.
-EDGES, EDGE_SEARCH, WINDING = 1, 2, 4
-
-_ROWS = {"vertices": (3,), "uv": (2,), "transforms": (4, 4)}
-
-
-@dataclass(frozen=True, slots=True)
-class Shape:
-    """A mesh, or with `source` an instance of one."""
-
-    transform: Transform
-    source: int | None = None
-    faces: NumpyArray | None = None
-    face_uv: NumpyArray | None = None
-    vertices: Held | None = None
-    uv: Held | None = None
-    use_face_normals: bool = False
-    dynamic: bool = False
-    without_edges: bool = False
-    edge_vertices: NumpyArray | None = None
-
-    @classmethod
-    def of_mesh(cls, mesh: Mesh, precision: Dtype, dynamic: bool) -> Shape:
-        vertices, uv, to_world = (
-            None if value is None else Held(value, precision, name, frozen=True)
-            for name, value in (
-                ("vertices", mesh.vertices),
-                ("uv", mesh.uv),
-                ("to_world", mesh.to_world),
-            )
-        )
-        transform = Transform(to_world=(to_world,) if to_world else ())
-        options = (mesh.use_face_normals, dynamic, not mesh.edges_enabled, mesh._edge_vertices)
-        return cls(transform, None, mesh.faces, mesh.face_uv, vertices, uv, *options)
-
-    def tensors(self) -> list[Held]:
-        return [h for h in (self.vertices, self.uv, *self.transform.factors()) if h and h.framework]
-
-    def reread(self, precision: Dtype) -> Shape:
-        """With its tensors' present contents. Parts that are the same stay the same objects."""
-        sides = (tuple(factor.reread(precision) for factor in side) for side in self.transform)
-        return replace(
-            self,
-            transform=Transform(*sides),
-            vertices=self.vertices and self.vertices.reread(precision),
-            uv=self.uv and self.uv.reread(precision),
-        )
-
-
-class Lineage:
-    """Shared by the versions of one C scene."""
-
-    has_derivatives = False  # so that its shapes must stay as they are, for backward passes
-    has_edge_mask = False
-
-
-class Version:
-    """The scene at one moment, as operations and their later derivative passes see it."""
-
-    def __init__(self, state: State) -> None:
-        self.handle, self.precision, self.changes = state.handle, state.precision, state.changes
-        self.version: int = _core.scene_info(state.handle)["version"]
-        self.prepared = 0
-        self.identity = (state.lineage, self.version)
-        self.tensors = [held for shape in state.live.values() for held in shape]
-        self.framework: Framework | None = common_framework(h.framework for h in self.tensors)
-        self._shapes, self._live = list(state.shapes), list(state.live)
-        self._packed: dict[str, NumpyArray] = {}
-        self._parts: dict[str, list[tuple[Rows, Array]]] = {}
-
-    def packed(self, name: str) -> NumpyArray:
-        """The meshes' `vertices` or `uv` one after another, or the shapes' `transforms`."""
-        self.identity[0].has_derivatives = True
-        if name not in self._packed:
-            if name == "transforms":
-                parts = [shape.transform.value(self.precision)[None] for shape in self._shapes]
-            else:
-                parts = [held.value for held in self._meshes(name)]
-            empty = np.empty((0, *_ROWS[name]), self.precision)
-            self._packed[name] = parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])
-        return self._packed[name]
-
-    def _meshes(self, name: str) -> Iterator[Held]:
-        return (held for shape in self._shapes if (held := getattr(shape, name)))
-
-    def held(self, name: str) -> Linked:
-        parts = self._parts.get(name)
-        if parts is None:
-            parts = self._transform_parts() if name == "transforms" else self._mesh_parts(name)
-        return Linked(partial(self.packed, name), parts, self.framework)
-
-    def _transform_parts(self) -> list[tuple[Rows, Array]]:
-        """Never kept, as a product belongs to the graph of one call."""
-        return [(i, self._shapes[i].transform.tracked(self.precision)) for i in self._live]
-
-    def _mesh_parts(self, name: str) -> list[tuple[Rows, Array]]:
-        parts: list[tuple[Rows, Array]] = []
-        end = 0
-        for held in self._meshes(name):
-            start, end = end, end + len(held.value)
-            if held.framework:
-                parts.append((slice(start, end), held.source))
-        self._parts[name] = parts
-        return parts
-
-    def traced(self, trace: Callable[[str, Array], Array]) -> Version:
-        """A copy whose derivatives go to `trace(name, packed array)`."""
-        other = copy.copy(self)
-        other.framework, other._parts = tape.FRAMEWORK, {}
-        for name in _ROWS:
-            other._parts[name] = [(..., trace(name, self.packed(name)))]
-        return other
+from .._arrays import FLOAT32, FLOAT64, Dtype, NumpyArray
+from .._places import Place, common_place, device_name, on_device
+from .._split import Split
+from ..frameworks import common_framework
+from .devices import BY_ROWS, Devices
+from .held import Held
+from .replica import EDGE_SEARCH, EDGES, Replica, Shape
+from .version import Lineage, Version
 
 
 class State:
     """Callers hold `lock` while they change it. A change that fails leaves it as it was."""
 
-    def __init__(self, origin: Sequence[float] | None) -> None:
+    def __init__(self, origin: Sequence[float] | None, devices: Devices | None) -> None:
         self.lock = threading.RLock()
-        self.shapes: list[Shape] = []
+        self.devices = devices
+        self.place: Place | None = None  # of its arrays; once on a device, it stays there
         self.live: dict[int, list[Held]] = {}  # the tensors of the shapes that have some
-        self.current: Version | None = None  # None while the C scene awaits a sync
-        self.built = False
+        self.current: Version | None = None  # the first replica's; None while that awaits a sync
+        self.latest: Version | None = None  # of any replica, since the last shape was added
         self.changes = self.mask_changes = 0
         self._edge_mask: NumpyArray | None = None
         self._in_doubt = False
         self._origin = () if origin is None else (tuple(origin),)
+        self._visited: dict[int, Place] = {}  # by device
+        self._others: dict[int, Version] = {}  # by place in `devices`, or else by device
+        for number in devices.numbers if devices else ():
+            if number:
+                Place.of(number)
         self.remake(FLOAT32 if origin is None else FLOAT64, [])
 
+    @property
+    def shapes(self) -> list[Shape]:
+        return self.first.shapes
+
+    # Changes
+
     def remake(self, precision: Dtype, shapes: Sequence[Shape]) -> None:
-        """Starts a new C scene. Derivatives still to be taken keep the old one."""
-        handle = _core.scene_create(PRECISION_CODES[precision], *self._origin)
-        shapes = [shape.reread(precision) for shape in shapes]
-        for shape_id, shape in enumerate(shapes):
-            _add(handle, shape_id, shape, precision)
-        live = {i: tensors for i, shape in enumerate(shapes) if (tensors := shape.tensors())}
-        self.handle, self.precision, self.lineage = handle, precision, Lineage()
-        self.shapes, self.live, self.current, self.built = list(shapes), live, None, False
-        self.changes, self._in_doubt = self.changes + 1, False
+        """Starts new C scenes. Derivatives still to be taken keep the old ones."""
+        self._adopt(self._made(precision, shapes, self.place), self.place)
+
+    def _home(self, place: Place | None) -> Place | None:
+        """That of the first replica, if the scene's arrays are at `place`."""
+        number = self.devices.numbers[0] if self.devices else 0
+        return on_device(place) or (Place.of(number) if number else None)
+
+    def _made(self, precision: Dtype, shapes: Sequence[Shape], place: Place | None) -> Replica:
+        replica = Replica(precision, self._origin, self._home(place))
+        return replica.follow([shape.reread(precision) for shape in shapes])
+
+    def _adopt(self, first: Replica, place: Place | None) -> None:
+        live = {i: tensors for i, shape in enumerate(first.shapes) if (tensors := shape.tensors())}
+        self.first, self.precision, self.lineage = first, first.precision, Lineage()
+        self.place, self.live, self.current, self.latest = place, live, None, None
+        self._others, self.changes, self._in_doubt = {}, self.changes + 1, False
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -170,40 +80,59 @@ class State:
             raise
 
     def append(self, shape: Shape, precision: Dtype) -> int:
-        self._check_framework(len(self.shapes), shape)
+        place = self._place_with(len(self.shapes), shape)
         with self._changing():
-            if self.lineage.has_derivatives or precision != self.precision:
-                self.remake(precision, [*self.shapes, shape])
+            moves = self._home(place) is not self.first.place
+            if self.lineage.has_derivatives or precision != self.precision or moves:
+                self._adopt(self._made(precision, [*self.shapes, shape], place), place)
             else:
-                _add(self.handle, len(self.shapes), shape, precision)
-                self.current, self.built = None, False
-                self._note(len(self.shapes), shape)
+                self.current = None
+                self.first.append(shape)
+                self.latest = None
+                self._note(len(self.shapes) - 1, place)
         return len(self.shapes) - 1
 
     def update(self, shape_id: int, shape: Shape) -> None:
-        self._check_framework(shape_id, shape)
+        place = self._place_with(shape_id, shape)
         with self._changing():
-            old = self.shapes[shape_id]
-            for name, send in (("vertices", _core.set_vertices), ("uv", _core.set_uv)):
-                if (held := getattr(shape, name)) is not getattr(old, name):
-                    self.current = None
-                    send(self.handle, shape_id, held.value)
-                    self._note(shape_id, replace(self.shapes[shape_id], **{name: held}))
-            if shape.transform != old.transform:
-                self.current = None
-                _core.set_transform(self.handle, shape_id, shape.transform.value(self.precision))
-                self._note(shape_id, shape)
+            if self._home(place) is not self.first.place:
+                first = self._made(self.precision, self.shapes, place)
+                first.update(shape_id, shape)
+                self._adopt(first, place)
+                return
+            old, current, self.current = self.shapes[shape_id], self.current, None
+            try:
+                self.first.update(shape_id, shape)
+            finally:
+                if self.shapes[shape_id] is old:
+                    self.current = current
+                else:
+                    self._note(shape_id, place)
 
-    def _check_framework(self, shape_id: int, shape: Shape) -> None:
-        other = next((tensors for i, tensors in self.live.items() if i != shape_id), [])
-        common_framework(held.framework for held in other[:1] + shape.tensors())
+    def _place_with(self, shape_id: int, shape: Shape) -> Place | None:
+        """Where the scene's arrays would be with this shape. Fails if it does not fit in."""
+        other = next((tensors[:1] for i, tensors in self.live.items() if i != shape_id), [])
+        common_framework(held.framework for held in other + shape.tensors())
+        places = [on_device(self.place), *(held.place for held in other)]
+        place = common_place(
+            [("the scene", p) for p in places] + [(h.name, h.place) for h in shape.arrays()]
+        )
+        if place:
+            self._check_allowed(place, "the shape")
+        return place
 
-    def _note(self, shape_id: int, shape: Shape) -> None:
-        self.shapes[shape_id : shape_id + 1] = [shape]
+    def _check_allowed(self, place: Place, name: str) -> None:
+        if self.devices and place.device != self.devices.numbers[0]:
+            raise ValueError(
+                f"{name} is on {device_name(place.device)}, but the scene is on "
+                f"{device_name(self.devices.numbers[0])}"
+            )
+
+    def _note(self, shape_id: int, place: Place | None) -> None:
         self.live.pop(shape_id, None)
-        if tensors := shape.tensors():
+        if tensors := self.shapes[shape_id].tensors():
             self.live[shape_id] = tensors
-        self.changes += 1
+        self.place, self.changes = place, self.changes + 1
 
     def reread(self, everything: bool = False) -> None:
         with self.lock:
@@ -211,64 +140,81 @@ class State:
                 if everything or any(held.may_have_changed() for held in tensors):
                     self.update(shape_id, self.shapes[shape_id].reread(self.precision))
 
-    def sync(self, *, reread_all: bool = False, rebuild: bool = False) -> Version:
+    def set_edge_mask(self, mask: NumpyArray) -> None:
+        with self._changing():
+            self.first.set_edge_mask(mask)
+            self._edge_mask = mask
+            self.mask_changes += 1
+            for replica in (self.first, *(other.replica for other in self._others.values())):
+                replica.prepared &= ~(EDGES | EDGE_SEARCH)
+
+    # Syncing
+
+    def sync(self, place: Place | None = None) -> Version:
+        """The version for a query whose arrays are at `place`."""
         with self.lock:
             if self._in_doubt:
                 self.remake(self.precision, self.shapes)
-            self.reread(reread_all)
-            if self.current is None or rebuild:
-                self.current = None
-                (_core.build if rebuild else _core.sync)(self.handle)
-                self.current, self.built = Version(self), True
-            return self.current
+            self.reread()
+            if place and place.device and not self.devices and not self.place:
+                self._visited[place.device] = place
+                self.latest = self._follow(place.device, place, False)
+                return self.latest
+            return self.current or self._sync_first(False)
+
+    def sync_all(self, *, rebuild: bool) -> None:
+        with self.lock:
+            self.reread(everything=True)
+            if rebuild and not self._in_doubt:
+                self._sync_first(True)
+            self.sync()
+            for device, place in () if self.place else self._visited.items():
+                self._follow(device, place, rebuild)
+
+    def _sync_first(self, rebuild: bool) -> Version:
+        self.current = None
+        self.first.sync(rebuild)
+        version, devices, home = Version(self, self.first), self.devices, self.first.place
+        if devices and home and len(devices.numbers) > 1:
+            further = list(enumerate(devices.numbers))[1:]
+            version.followers = [self._follow(i, home.of(n), rebuild) for i, n in further]
+            version.split = Split(BY_ROWS, version.followers, devices.weights, devices.least_rows)
+        self.current = self.latest = version
+        return version
+
+    def _follow(self, key: int, place: Place, rebuild: bool) -> Version:
+        old = self._others.get(key)
+        if old and old.changes == self.changes and not rebuild:
+            return old
+        place.begin_change()
+        self._others.pop(key, None)  # so that after any failure it starts anew
+        replica = old.replica if old else Replica(self.precision, self._origin, place)
+        replica.follow(self.shapes).sync(rebuild)
+        self._others[key] = Version(self, replica)
+        return self._others[key]
+
+    def replica_of(self, version: Version, place: Place) -> Version:
+        """The same moment, as well prepared, on another device."""
+        with self.lock:
+            self._check_allowed(place, "the query")
+            self._check_current(version)
+            other = self.sync(place)
+            self._check_current(version)
+            if missing := version.replica.prepared & ~other.replica.prepared:
+                self.prepare(other, missing)
+            return other
+
+    def _check_current(self, version: Version) -> None:
+        if version.changes != self.changes:
+            raise _core.StateError("the scene has changed")
 
     def prepare(self, version: Version, parts: int) -> None:
         with self.lock:
-            if version.handle is not self.handle or version.changes != self.changes:
-                raise _core.StateError("the scene has changed")
-            if (
-                parts & (EDGES | EDGE_SEARCH)
-                and self._edge_mask is not None
-                and not self.lineage.has_edge_mask
-            ):
-                _core.prepare(self.handle, EDGES)
-                added = self.offsets(2)[-1] - len(self._edge_mask)
-                self.set_edge_mask(np.pad(self._edge_mask, (0, added), constant_values=True))
-                self.mask_changes -= 1
-            _core.prepare(self.handle, parts)
-            version.prepared |= parts
-
-    def set_edge_mask(self, mask: NumpyArray) -> None:
-        with self._changing():
-            _core.set_edge_mask(self.handle, mask)
-            self._edge_mask, self.lineage.has_edge_mask = mask, True
-            self.mask_changes += 1
-            if self.current:
-                self.current.prepared &= ~EDGE_SEARCH
+            self._check_current(version)
+            for each in (*version.followers, version):
+                each.replica.prepare(parts, self._edge_mask)
 
     def offsets(self, which: int) -> NumpyArray:
         """Those of faces, vertices or edges."""
         with self.lock:
-            wanted: list[NumpyArray | None] = [None] * 3
-            wanted[which] = offsets = np.empty(len(self.shapes) + 1, np.int32)
-            _core.get_offsets(self.handle, *wanted)
-        return offsets
-
-
-def _add(handle: object, shape_id: int, shape: Shape, precision: Dtype) -> None:
-    """Python multiplies transforms out itself, so that derivatives reach each factor."""
-    transform = shape.transform.value(precision)
-    if shape.source is not None:
-        _core.add_instance(handle, shape.source, transform)
-        _core.set_transform(handle, shape_id, transform)
-        return
-    assert shape.vertices
-    assert shape.faces is not None
-    arrays = (
-        shape.vertices.value,
-        shape.faces,
-        shape.uv.value if shape.uv else None,
-        shape.face_uv,
-    )
-    options = (shape.use_face_normals, shape.dynamic, shape.without_edges, shape.edge_vertices)
-    _core.add_mesh(handle, (*arrays, transform, *options))
+            return self.first.offsets(which)

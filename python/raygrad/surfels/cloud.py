@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, Dtype, as_numpy, frozen_copy, precision_of
+from .._arrays import Array, Dtype, as_plain, export, kept, place_of, precision_of
 from .._operation import OPERATIONS, Operation
+from .._places import DeviceArray, common_place
 from .._record import Record
 from ..frameworks import common_framework, framework_of
 from ..scene.held import Held
@@ -34,7 +35,7 @@ _COLOR, _FEATURES, _NORMAL = map(_RENDER.mask, ("color", "blended_features", "no
 def _appearance(name: str, value: Array, count: int, precision: Dtype) -> Array:
     if value is None:
         return None
-    shape = as_numpy(value, name).shape
+    shape = as_plain(value, name).shape
     fits, expected = {
         "values": (len(shape) == 1, "[M]"),
         "colors": (
@@ -45,13 +46,13 @@ def _appearance(name: str, value: Array, count: int, precision: Dtype) -> Array:
     }[name]
     if not fits or shape[0] != count:
         raise ValueError(f"{name} must have shape {expected} with M = {count}, not {shape}")
-    return value if framework_of(value) else frozen_copy(value, precision, name)
+    return kept(value, precision, name)
 
 
 class SurfelCloud(Record):
     """M flat Gaussian discs, ready for ray queries.
 
-    NumPy arrays are copied. Tensors are followed: the next query sees in-place changes and
+    NumPy and CuPy arrays are copied. Tensors are followed: the next query sees in-place changes and
     optimizer steps. The centers set the precision. Any thread may use a cloud.
 
     Args:
@@ -82,7 +83,7 @@ class SurfelCloud(Record):
             raise TypeError(f"options must be an rg.SurfelOptions, not {type(options).__name__}")
         precision = precision_of(centers, "centers")
         if opacity is None:
-            opacity = np.ones(as_numpy(centers, "centers").shape[:1], precision)
+            opacity = np.ones(as_plain(centers, "centers").shape[:1], precision)
         geometry = zip(GEOMETRY, (centers, tangent_u, tangent_v, opacity), strict=True)
         held = {name: Held(value, precision, name) for name, value in geometry}
         self._discs = Discs.built(held, self._options)
@@ -94,6 +95,8 @@ class SurfelCloud(Record):
             name: _appearance(name, value, len(self), self.dtype) for name, value in changes.items()
         }
         common_framework([self._discs.framework, *map(framework_of, self._appearance.values())])
+        places = [(name, place_of(value, name)) for name, value in self._appearance.items()]
+        common_place([(self._discs.name, self._discs.place), *places])
 
     def with_arrays(self, **arrays: Array) -> SurfelCloud:
         """A cloud of as many surfels, in the same precision, with the named arrays replaced.
@@ -231,6 +234,8 @@ class SurfelCloud(Record):
 
     def _geometry(self, name: str) -> Array:
         held = self._discs.arrays[name]
+        if held.source is None and isinstance(held.value, DeviceArray):  # it cannot be read-only
+            return export(held.value.copy())
         return held.value if held.source is None else held.source
 
     centers = property(lambda self: self._geometry("centers"))

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from .. import _core
 from .._arrays import Array, Dtype
 from .._call import Linked
+from .._operation import Holder
+from .._places import Place, Plain, common_place, on_device
 from ..frameworks import common_framework, tape
 from ..scene.held import Held
 from .records import SurfelOptions
@@ -15,27 +17,58 @@ from .records import SurfelOptions
 GEOMETRY = ("centers", "tangent_u", "tangent_v", "opacity")
 
 
-class Discs:
+def _place_among(arrays: Mapping[str, Held]) -> Place | None:
+    common_framework(held.framework for held in arrays.values())
+    return common_place((name, held.place) for name, held in arrays.items())
+
+
+def _values(arrays: Mapping[str, Held], place: Place | None) -> tuple[Plain, ...]:
+    """For making a C cloud at `place`."""
+    if not place:
+        return tuple(arrays[name].value for name in GEOMETRY)
+    place.begin_change()
+    return tuple(place.take(arrays[name].value) for name in GEOMETRY)
+
+
+class Discs(Holder):
     """A cloud's geometry at one moment. It never changes, so later derivatives can keep it."""
 
+    name = "the cloud"
     version = 0  # nor does the C cloud, which leaves nothing to check
 
-    def __init__(self, arrays: Mapping[str, Held], handle: object) -> None:
-        self.arrays, self.handle = arrays, handle
+    def __init__(
+        self, arrays: Mapping[str, Held], options: SurfelOptions, handle: object, device: int
+    ) -> None:
+        self.arrays, self.options, self.handle, self.device = arrays, options, handle, device
+        self.place = _place_among(arrays)
+        self._replicas: dict[int, object] = {}  # handles by device
         self.precision: Dtype = arrays["centers"].value.dtype
         self.framework = common_framework(held.framework for held in arrays.values())
 
     @classmethod
     def built(cls, arrays: Mapping[str, Held], options: SurfelOptions) -> Discs:
-        values = tuple(arrays[name].value for name in GEOMETRY)
-        return cls(arrays, _core.cloud_create(values, options._for_library()))
+        place = on_device(_place_among(arrays))
+        handle = _core.cloud_create(_values(arrays, place), options._for_library())
+        return cls(arrays, options, handle, place.device if place else 0)
+
+    def on(self, place: Place) -> Discs:
+        if place.device not in self._replicas:
+            values = _values(self.arrays, place)
+            self._replicas[place.device] = _core.cloud_create(values, self.options._for_library())
+        return Discs(self.arrays, self.options, self._replicas[place.device], place.device)
 
     def refitted(self, changes: Mapping[str, Held]) -> Discs:
         if not changes:
             return self
         arrays = {**self.arrays, **changes}
-        values = tuple(arrays[name].value for name in GEOMETRY)
-        return Discs(arrays, _core.cloud_refit(self.handle, values))
+        place = on_device(_place_among(arrays))
+        if (place.device if place else 0) != self.device:
+            count, given = len(self.arrays["centers"].value), arrays["centers"].value.shape
+            if given != (count, 3):
+                raise ValueError(f"centers must have shape {(count, 3)}, not {given}")
+            return Discs.built(arrays, self.options)
+        handle = _core.cloud_refit(self.handle, _values(arrays, place))
+        return Discs(arrays, self.options, handle, self.device)
 
     def reread(self, everything: bool = False) -> Discs:
         """With its tensors' present contents; `self` if they are the same."""
@@ -46,7 +79,7 @@ class Discs:
                 changes[name] = fresh
         return self.refitted(changes)
 
-    def held(self, name: str) -> Linked:
+    def held(self, name: str, place: Place | None) -> Linked:
         return self.arrays[name].linked()
 
     def traced(self, trace: Callable[[str, Array], Array]) -> Discs:
@@ -56,4 +89,6 @@ class Discs:
             source = trace(name, held.value if held.source is None else held.source)
             if isinstance(source, tape.Traced):
                 held.source, held.framework = source, tape.FRAMEWORK
-        return Discs(arrays, self.handle)
+        other = Discs(arrays, self.options, self.handle, self.device)
+        other._replicas = self._replicas
+        return other

@@ -1,0 +1,67 @@
+"""CUDA arrays give NumPy's bits through the whole interface, in both modes of differentiation."""
+
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from device_cases import CASES
+from device_kinds import NumPyKind, is_real
+from numpy.testing import assert_array_equal
+
+import raygrad as rg
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+
+REFERENCE = NumPyKind()
+
+
+def noise_like(arrays):
+    random = np.random.default_rng(1)
+    return {n: random.normal(size=a.shape).astype(a.dtype) for n, a in arrays.items() if is_real(a)}
+
+
+def assert_same(found, expected):
+    assert found.keys() == expected.keys()
+    for name in expected:
+        assert_array_equal(found[name], expected[name], name, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", CASES)
+def test_values_and_derivatives_have_the_bits_of_numpy(kind, name, dtype):
+    function, inputs = CASES[name]
+    inputs = {n: a.astype(dtype) if is_real(a) else a for n, a in inputs.items()}
+    expected = function(**inputs)
+    assert_same(kind.get_all(function(**kind.put_all(inputs))), expected)
+
+    cotangents, tangents = noise_like(expected), noise_like(inputs)
+    gradients = REFERENCE.vjp(function, inputs, cotangents)
+    assert all(gradient.any() for gradient in gradients.values())
+    assert_same(kind.vjp(function, inputs, cotangents), gradients)
+    rates = REFERENCE.jvp(function, inputs, tangents, cotangents)
+    assert_same(kind.jvp(function, inputs, tangents, cotangents), rates)
+
+
+def test_the_cases_run_every_operation_that_takes_an_array(kind, monkeypatch):
+    names, run, seen = list(rg.capabilities()["operations"]), rg._core.run, set()
+
+    def watched(number, *arguments):
+        if arguments[-1]:
+            seen.add(names[number])
+        return run(number, *arguments)
+
+    monkeypatch.setattr(rg._core, "run", watched)
+    for function, inputs in CASES.values():
+        kind.vjp(function, inputs, noise_like(function(**inputs)))
+    assert {name for name in names if not name.startswith("shape_")} == seen
+
+
+def test_the_benchmark_runs_and_agrees_with_the_cpu(torch_kind, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
+    benchmark = importlib.import_module("gpu")
+    monkeypatch.setattr(benchmark, "DEVICE", torch_kind.put(0).device)
+    benchmark.main(["--scale", "0.0005", "--seconds", "0"])
+    report = capsys.readouterr().out
+    for peer in ("RayD", "a billion rays", "float atomics", "PyTorch"):
+        assert any(peer in row for row in report.splitlines()[2:])
