@@ -99,7 +99,7 @@ bench: .venv/tools $(BENCH)/peers | $(EMBREE)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 IN_GPU_PACKAGE = PYTHONPATH=$(CURDIR)/$(GPU)/package $(GPU_PYTHON)
 HAS_GPU = $(IN_GPU_PACKAGE) -c 'import raygrad; exit(raygrad.cuda.capabilities()["reason"])'
-WITH_SMALL_CASES = $(basename $(shell grep -l 'RUN(.*small' tests/c/test_device_*.c))
+WITH_SMALL_CASES = $(basename $(shell grep -l 'RUN.*small' tests/c/test_device_*.c))
 
 gpu-package:
 	cmake -S . -B $(GPU) -DRAYGRAD_CUDA=ON -DRAYGRAD_TESTS=ON -DRAYGRAD_PYTHON=ON \

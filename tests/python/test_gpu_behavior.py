@@ -138,7 +138,7 @@ def test_work_follows_the_current_stream(streaming_kind):
 def test_memory_that_another_stream_reads_is_not_reused_too_soon(kind):
     if not isinstance(kind, EmulatedCupyKind):
         pytest.skip("only the emulator holds a stream back for certain")
-    values = np.tile(FIELD, (4, 2, 2))
+    values = np.tile(FIELD, (4, 2, 2)).copy()
     values.flags.writeable, ray = False, put_ray(kind)
     expected = rg.sdf_intersect(rg.SdfGrid(values), RAY.origins, RAY.directions).t
     rg.sdf_intersect(rg.SdfGrid(values), ray.origins, ray.directions)
@@ -150,6 +150,28 @@ def test_memory_that_another_stream_reads_is_not_reused_too_soon(kind):
     kind.get(kind.put(np.ones(shape)))
     with stream:
         assert_array_equal(kind.get(late), expected)
+
+
+@pytest.mark.parametrize("captures", [False, True])
+def test_no_query_relies_on_a_copy_that_has_not_run(kind, captures):
+    if not isinstance(kind, EmulatedCupyKind):
+        pytest.skip("only the emulator holds a stream back for certain")
+    meshes, ray = [bumpy(TORUS, 7), bumpy(LARGE if captures else BALL, 7)], put_ray(kind)
+    scene, _ = differentiable_scene(kind, meshes)
+    scene.sync()
+
+    def gradient():
+        return rg.vjp(lambda ray: scene.intersect(ray).t, ray)[1](1).origins
+
+    with kind.cupy.cuda.Stream() as stream:
+        if captures:
+            stream.begin_capture()
+        gradient()
+        if captures:
+            stream.end_capture()
+    with stream if captures else kind.cupy.cuda.Stream():
+        found = kind.get(gradient())
+    assert_array_equal(found, rg.vjp(rg.Scene(meshes).intersect, RAY)[1](t=1).origins)
 
 
 def test_the_current_device_does_not_matter_or_change(streaming_kind):
@@ -270,7 +292,10 @@ def test_cupy_arrays_are_copied_and_numpy_inputs_get_numpy_gradients(kind):
     scene.sync()
     assert kind.get(scene.intersect(upward_ray()).barycentric).tolist() == [[0.5, 0.25, 0.25]]
 
-    gradients = rg.vjp(rg.Scene(TORUS).intersect, put_ray(kind))[1](t=1)
+    ray = put_ray(kind)
+    _, pullback = rg.vjp(rg.Scene(TORUS).intersect, ray)
+    kind.assign(ray.directions, RAY.directions * 2)
+    gradients = pullback(t=1)
     expected = rg.vjp(rg.Scene(TORUS).intersect, RAY)[1](t=1)
     assert_array_equal(gradients.vertices, expected.vertices)
     assert_array_equal(kind.get(gradients.origins), expected.origins)
