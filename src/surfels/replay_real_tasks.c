@@ -235,7 +235,7 @@ RG_TASK(blend_ray_jvp, replaying)
 
 #if RG_HOST
 static void launch_batch(rg_arena *arena, const rg_task *task, const replaying *p) {
-    rg_launch_span(arena, task, p->job.chunk_first, p->job.chunk_first + p->job.chunk_rows, 1, p);
+    rg_launch_span(arena, task, p->job.chunk_first, p->job.chunk_first + p->job.chunk_rows, p);
 }
 
 void RG_ENTRY(rg_launch_surfel_replay)(const rg_render_batch *batch, rg_arena *arena) {
