@@ -119,7 +119,7 @@ test-gpu: gpu-package
 		RAYGRAD_CUDA_PROVIDER=$(CURDIR)/$(GPU)/libraygrad_cuda.so xargs -t -P $(JOBS) -I {} \
 			compute-sanitizer --error-exitcode 1 --report-api-errors no $(GPU)/{} small; \
 	fi
-	$(IN_GPU_PACKAGE) -m pytest -q -rs tests/python/test_gpu_*.py
+	$(IN_GPU_PACKAGE) -m pytest -q -rfEs tests/python/test_gpu_*.py
 
 bench-gpu: gpu-package
 	$(IN_GPU_PACKAGE) bench/gpu.py $(MESHES)
