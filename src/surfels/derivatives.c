@@ -3,16 +3,24 @@
 
 static const int ray_ports[] = {RAY_ORIGINS, RAY_DIRECTIONS, BACKGROUND};
 
+static int32_t padded(int32_t columns, const rg_arena *arena) {
+    return arena->queue ? columns
+                        : (columns + RG_SUM_COLUMNS - 1) / RG_SUM_COLUMNS * RG_SUM_COLUMNS;
+}
+
 static rg_surfel_sums reserve_surfel_sums(const rg_job *job, rg_arena *arena) {
     rg_surfel_sums sums = {0};
     for (int port = CENTERS; port <= FEATURES; port++) {
-        int harmonics = rg_harmonics_in(job, port);
-        int32_t width = harmonics ? 3 * harmonics : job->ports[port].width;
-        sums.summands[port] = (rg_summand){rg_wants(job, port) ? width : 0, sums.width};
-        sums.width += sums.summands[port].width;
+        if (!rg_wants(job, port) || rg_harmonics_in(job, port))
+            continue;
+        sums.summands[port] = (rg_summand){job->ports[port].width, sums.plain};
+        sums.plain += job->ports[port].width;
     }
-    if (!arena->queue)
-        sums.width = (sums.width + RG_SUM_COLUMNS - 1) / RG_SUM_COLUMNS * RG_SUM_COLUMNS;
+    sums.width = padded(sums.plain, arena);
+    if (rg_wants(job, COLORS) && rg_harmonics_in(job, COLORS)) {
+        sums.summands[COLORS] = (rg_summand){3 * rg_harmonics_in(job, COLORS), sums.width};
+        sums.width += padded(sums.summands[COLORS].width, arena);
+    }
     size_t words = (size_t)(job->ports[CENTERS].length * sums.width) *
                    RG_SUM_WORDS(job->precision == RG_FLOAT64);
     if (!arena->queue || !arena->queue->allow_nondeterministic)

@@ -36,7 +36,7 @@ static void take_term_arrays(rg_replay *replay, size_t hits, rg_arena *arena) {
     const rg_job *job = replay->job;
     size_t size = rg_dtype_size(job->precision);
     size_t coefficients = (size_t)replay->most_rays * 3 * (size_t)rg_harmonics_in(job, COLORS);
-    replay->coefficient_terms = rg_arena_take(arena, coefficients * size);
+    replay->coefficient_terms = rg_arena_take(arena, (coefficients + RG_SUM_COLUMNS) * size);
     replay->sum_rows = rg_arena_take(arena, (size_t)job->ports[CENTERS].length * sizeof(int32_t));
     int32_t *unread_ids = rg_arena_take(arena, hits * sizeof(int32_t));
     for (uint32_t left = replay->discs.wanted & ~replay->discs.outputs; left; left &= left - 1) {

@@ -25,14 +25,15 @@ RG_KERNEL double *first_word_of(const rg_surfel_sums *sums, int64_t id, int64_t 
 
 RG_KERNEL void empty_surfel_sums(const replaying *p, int64_t index) {
     bool is_first = index / p->sums.width % SUM_WORDS == 0;
-    p->sums.words[index] = is_first ? wide_of_bits(EMPTY_SUM) : 0;
+    p->sums.words[index] = is_first ? EMPTY_SUM : 0;
 }
 
 RG_TASK(empty_surfel_sums, replaying)
 
-/* Adding changes the first word, but never the offset in it. */
-RG_KERNEL void add_surfel_term(const replaying *p, int port, int32_t id, int column, scalar term) {
-    if (term == 0)
+/* `bound` decides the bin. Adding changes the first word, but never the offset in it. */
+RG_KERNEL void add_surfel_term(const replaying *p, int port, int32_t id, int column, scalar term,
+                               scalar bound) {
+    if (bound == 0)
         return;
     if (p->how == ADD_IN_ANY_ORDER) {
 #if RG_DOUBLE
@@ -43,10 +44,10 @@ RG_KERNEL void add_surfel_term(const replaying *p, int port, int32_t id, int col
         return;
     }
     double *word = first_word_of(&p->sums, id, p->sums.summands[port].offset + column);
-    uint64_t offset = offset_in(*(volatile double *)word);
+    double offset = offset_in(*(volatile double *)word);
     if (p->how == RAISE_BINS) {
-        if (offset_for(term) > offset)
-            rg_raise_word((uint64_t *)word, offset_for(term));
+        if (offset_for(bound) > offset)
+            rg_raise_word((uint64_t *)word, bits_in(offset_for(bound)));
         return;
     }
     double parts[SUM_WORDS];
@@ -59,13 +60,14 @@ RG_KERNEL void add_surfel_term(const replaying *p, int port, int32_t id, int col
 RG_KERNEL void add_surfel_vector(const replaying *p, int port, int32_t id, vec3 term) {
     scalar v[3] = {term.x, term.y, term.z};
     for (int k = 0; k < 3 && rg_wants(&p->job, port); k++)
-        add_surfel_term(p, port, id, k, v[k]);
+        add_surfel_term(p, port, id, k, v[k], v[k]);
 }
 
 RG_KERNEL void round_surfel_sums(const replaying *p, int64_t index) {
     int64_t id = index / p->sums.width, column = index % p->sums.width;
     int port = CENTERS;
-    while (column >= p->sums.summands[port].offset + p->sums.summands[port].width)
+    while ((uint64_t)(column - p->sums.summands[port].offset) >=
+           (uint64_t)p->sums.summands[port].width)
         port++;
     double words[SUM_WORDS];
     for (ptrdiff_t k = 0; k < SUM_WORDS; k++)
@@ -139,7 +141,7 @@ RG_KERNEL void hit_in_span_vjp(const replaying *p, const span_reader *s, const s
     add_surfel_vector(p, TANGENT_U, id, in.disc.tangents[0]);
     add_surfel_vector(p, TANGENT_V, id, in.disc.tangents[1]);
     if (rg_wants(&p->job, OPACITY))
-        add_surfel_term(p, OPACITY, id, 0, in.opacity);
+        add_surfel_term(p, OPACITY, id, 0, in.opacity, in.opacity);
 }
 
 RG_KERNEL void attributes_vjp(const replaying *p, const layered_ray *r, const layer_run *run,
@@ -147,8 +149,15 @@ RG_KERNEL void attributes_vjp(const replaying *p, const layered_ray *r, const la
     for (int port = VALUES; port < VALUES + ATTRIBUTES; port++)
         for (int32_t i = 0, width = p->sums.summands[port].width; width && i < run->count; i++) {
             const scalar *grad = blend_gradient(r, port, coefficients);
-            for (int k = 0; k < width; k++)
-                add_surfel_term(p, port, run->ids[i], k, run->weights[i] * grad[k]);
+            scalar weight = run->weights[i];
+            bool shares_bin = rg_harmonics_in(r->job, port);
+            scalar bound =
+                shares_bin ? bound_harmonics(derivative_at(r->job, RENDER_COLOR, r->row), &weight)
+                           : 0;
+            for (int k = 0; k < width; k++) {
+                scalar term = weight * grad[k];
+                add_surfel_term(p, port, run->ids[i], k, term, shares_bin ? bound : term);
+            }
         }
 }
 

@@ -20,8 +20,9 @@ typedef struct rg_summand {
 
 typedef struct rg_surfel_sums {
     rg_summand summands[FEATURES + 1]; /* by port; the width is 0 if it is not wanted */
-    int32_t width;
-    double *words; /* [M, words of a sum, width] */
+    int32_t plain;                     /* the columns before any harmonics, which come last */
+    int32_t width;                     /* with padding, which the host has after each of the two */
+    double *words;                     /* [M, words of a sum, width] */
 } rg_surfel_sums;
 
 #endif

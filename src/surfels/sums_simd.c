@@ -5,30 +5,52 @@
 #include "surfels/blend.h"
 #include "surfels/replay.h"
 
-enum { BATCH = 32, STAGED_COLUMNS = 64, ROWS_TOGETHER = 16, MOST_PREFETCHED_BYTES = 1024 };
+/* A list of rows is worked off in batches, prefetching a batch ahead. */
+enum { LIST = 512, BATCH = 16, STAGED_COLUMNS = 64, ROWS_TOGETHER = 16 };
 
 typedef scalar staged_rows[BATCH][STAGED_COLUMNS];
+
+#if RG_LANES == 1
+typedef scalar scalars;
+#else
+typedef scalar scalars
+    __attribute__((vector_size(SUM_LANES * sizeof(scalar)), aligned(sizeof(scalar))));
+#endif
+
+RG_KERNEL doubles widen_terms(scalars terms) {
+#if RG_VECTOR_BYTES == 32 && !RG_DOUBLE
+    return _mm256_cvtps_pd(terms); /* gcc would convert each half and join them */
+#elif RG_VECTOR_BYTES == 64
+    return widen(terms);
+#else
+    return RG_CONVERT(terms, doubles);
+#endif
+}
+
+RG_KERNEL void store_values(scalar *out, doubles values) {
+    *(scalars *)out = RG_CONVERT(values, scalars);
+}
 
 RG_KERNEL double *sums_in(const rg_surfel_sums *sums, int32_t row) {
     return sums->words + (int64_t)row * SUM_WORDS * sums->width;
 }
 
-RG_KERNEL void prefetch_sums(const rg_surfel_sums *sums, int32_t row) {
-    size_t bytes = RG_MIN(sizeof(double[SUM_WORDS]) * (size_t)sums->width, MOST_PREFETCHED_BYTES);
-    for (size_t at = 0; at < bytes; at += RG_CACHE_LINE)
-        __builtin_prefetch((const char *)sums_in(sums, row) + at, 1);
-}
-
-RG_KERNEL void load_words(wide *words, const double *column, ptrdiff_t width) {
+RG_KERNEL void prefetch_words(const double *column, ptrdiff_t width) {
 #pragma GCC unroll 3
     for (ptrdiff_t k = 0; k < SUM_WORDS; k++)
-        memcpy(&words[k], column + k * width, sizeof(wide));
+        __builtin_prefetch(column + k * width, 1);
 }
 
-RG_KERNEL void store_words(double *column, const wide *words, ptrdiff_t width) {
+RG_KERNEL void load_words(doubles *words, const double *column, ptrdiff_t width) {
 #pragma GCC unroll 3
     for (ptrdiff_t k = 0; k < SUM_WORDS; k++)
-        memcpy(column + k * width, &words[k], sizeof(wide));
+        memcpy(&words[k], column + k * width, sizeof(doubles));
+}
+
+RG_KERNEL void store_words(double *column, const doubles *words, ptrdiff_t width) {
+#pragma GCC unroll 3
+    for (ptrdiff_t k = 0; k < SUM_WORDS; k++)
+        memcpy(column + k * width, &words[k], sizeof(doubles));
 }
 
 /* The part of a port's summand that lies in the staged columns from `first` on. */
@@ -58,9 +80,7 @@ RG_KERNEL void stage_terms(const rg_replay *replay, int port, overlap o, const i
     const int32_t *rays = replay->discs.ports[DISC_RAY].value;
     const scalar *weights = replay->weights;
     const scalar *terms = port < VALUES ? replay->discs.ports[port].term_value
-                          : rg_harmonics_in(job, port)
-                              ? replay->coefficient_terms
-                              : derivative_at(job, rg_blend_of(port), replay->first_row);
+                                        : derivative_at(job, rg_blend_of(port), replay->first_row);
     int64_t stride = replay->sums->summands[port].width;
     terms += o.own;
     for (int i = 0; i < count && port < VALUES; i++)
@@ -73,30 +93,33 @@ RG_KERNEL void stage_terms(const rg_replay *replay, int port, overlap o, const i
 RG_KERNEL void find_rows(rg_replay *replay, const int32_t *hits, int count, int32_t *rows) {
     const rg_surfel_sums sums = *replay->sums;
     const int32_t *ids = replay->discs.ports[DISC_ID].value;
-    int32_t *sum_rows = replay->sum_rows, unseen[BATCH + 1], unseen_count = 0;
+    int32_t *sum_rows = replay->sum_rows, unseen[LIST + 1], unseen_count = 0;
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(&sum_rows[ids[hits[i]]], 1);
     for (int i = 0; i < count; i++) {
         int32_t id = unseen[unseen_count] = ids[hits[i]], row = sum_rows[id];
         unseen_count += row < 0;
         sum_rows[id] = RG_MAX(row, 0);
     }
     int32_t next = unseen_count ? atomic_fetch_add(&replay->rows_in_use, unseen_count) : 0;
-    const wide empty[SUM_WORDS] = {wide_of_bits(bits_of_wide(splat_wide(0)) | EMPTY_SUM)};
+    const doubles zero = {0}, empty[SUM_WORDS] = {zero + EMPTY_SUM};
     for (int i = 0; i < unseen_count; i++) {
         double *row = sums_in(&sums, sum_rows[unseen[i]] = next + i);
-        for (int k = 0; k < sums.width; k += RG_LANES)
+        for (int k = 0; k < sums.width; k += SUM_LANES)
             store_words(row + k, empty, sums.width);
     }
     for (int i = 0; i < count; i++)
-        prefetch_sums(&sums, rows[i] = sum_rows[ids[hits[i]]]);
+        rows[i] = sum_rows[ids[hits[i]]];
 }
 
-RG_KERNEL void add_batch(rg_replay *replay, const int32_t *hits, int count, staged_rows staged) {
+RG_KERNEL void add_batch(const rg_replay *replay, const int32_t *hits, const int32_t *rows,
+                         int count, staged_rows staged) {
     const rg_surfel_sums sums = *replay->sums;
-    int32_t rows[BATCH];
-    find_rows(replay, hits, count, rows);
-    for (int32_t first = 0; first < sums.width; first += STAGED_COLUMNS) {
+    for (int32_t first = 0; first < sums.plain; first += STAGED_COLUMNS) {
         for (int port = CENTERS; port <= FEATURES; port++) {
             overlap o = overlap_of(&sums, port, first);
+            if (rg_harmonics_in(replay->job, port))
+                continue;
             if (o.width == 1)
                 stage_terms(replay, port, o, hits, count, 1, staged);
             else if (o.width == 3)
@@ -104,15 +127,49 @@ RG_KERNEL void add_batch(rg_replay *replay, const int32_t *hits, int count, stag
             else if (o.width > 0)
                 stage_terms(replay, port, o, hits, count, o.width, staged);
         }
-        int32_t width = RG_MIN(sums.width - first, STAGED_COLUMNS);
+        int32_t width = RG_MIN(sums.plain - first, STAGED_COLUMNS);
         for (int i = 0; i < count; i++) {
-            double *row = sums_in(&sums, rows[i]) + first;
-            for (int k = 0; k < width; k += RG_LANES) {
-                wide words[SUM_WORDS];
+            double *row = sums_in(&sums, rows[i]) + first,
+                   *later = sums_in(&sums, rows[i + BATCH]) + first;
+            for (int k = 0; k < width; k += SUM_LANES) {
+                doubles words[SUM_WORDS];
+                prefetch_words(later + k, sums.width);
                 load_words(words, row + k, sums.width);
-                add_to_sum(words, widen(load_lanes(staged[i] + k)));
+                doubles term = widen_terms(*(const scalars *)(staged[i] + k));
+                add_to_sum(words, raise_sum(words, offset_for(term)), term);
                 store_words(row + k, words, sums.width);
             }
+        }
+    }
+}
+
+/* The padding gets whatever follows a ray's terms. */
+RG_KERNEL void add_harmonics(const rg_replay *replay, const int32_t *hits, const int32_t *rows,
+                             int count) {
+    const rg_surfel_sums sums = *replay->sums;
+    const rg_summand colors = sums.summands[COLORS];
+    const scalar *grads = derivative_at(replay->job, RENDER_COLOR, replay->first_row);
+    for (int i = 0; i < count; i++) {
+        int64_t ray = ((const int32_t *)replay->discs.ports[DISC_RAY].value)[hits[i]];
+        const scalar *terms = (const scalar *)replay->coefficient_terms + ray * colors.width;
+        scalar weight = ((const scalar *)replay->weights)[hits[i]];
+        double *row = sums_in(&sums, rows[i]) + colors.offset;
+        const double *later = sums_in(&sums, rows[i + BATCH / 2]) + colors.offset;
+        doubles words[SUM_WORDS], zero = {0};
+        doubles needed = offset_for(zero + bound_harmonics(grads + 3 * ray, &weight));
+        doubles offset = offset_in(zero + *row);
+        bool rises = LANE(needed, 0) > LANE(offset, 0);
+        for (int k = 0; k < colors.width && rises; k += SUM_LANES) {
+            load_words(words, row + k, sums.width);
+            (void)raise_sum(words, needed);
+            store_words(row + k, words, sums.width);
+        }
+        offset = rises ? needed : offset;
+        for (int k = 0; k < colors.width; k += SUM_LANES) {
+            prefetch_words(later + k, sums.width);
+            load_words(words, row + k, sums.width);
+            add_to_sum(words, offset, widen_terms(weight * *(const scalars *)(terms + k)));
+            store_words(row + k, words, sums.width);
         }
     }
 }
@@ -122,17 +179,21 @@ void RG_ENTRY(rg_add_surfel_terms)(void *data, int64_t begin, int64_t end) {
     rg_replay *replay = data;
     const int32_t *ids = replay->discs.ports[DISC_ID].value;
     int64_t owners = replay->owners;
+    int32_t mine[LIST], rows[LIST + BATCH] = {0};
     _Alignas(64) staged_rows staged = {{0}}; /* the padding is summed and never read */
     for (int32_t hit = 0, hits = replay->starts[replay->rays]; hit < hits;) {
-        int32_t mine[BATCH];
         int count = 0;
-        for (; hit < hits && count < BATCH; hit++) {
+        for (; hit < hits && count < LIST; hit++) {
             uint32_t hash = (uint32_t)ids[hit] / ROWS_TOGETHER * 0x9e3779b1U;
             int64_t owner = (int64_t)hash * owners >> 32;
             mine[count] = hit;
             count += (owner >= begin) & (owner < end);
         }
-        add_batch(replay, mine, count, staged);
+        find_rows(replay, mine, count, rows);
+        for (int i = 0; i < count; i += BATCH)
+            add_batch(replay, mine + i, rows + i, RG_MIN(count - i, BATCH), staged);
+        if (replay->sums->summands[COLORS].width && rg_harmonics_in(replay->job, COLORS))
+            add_harmonics(replay, mine, rows, count);
     }
 }
 
@@ -146,16 +207,18 @@ RG_KERNEL void add_values(const rg_port_data *target, overlap o, const int32_t *
     }
 }
 
-RG_KERNEL void round_batch(const rg_replay *replay, const int32_t *ids, int count) {
+RG_KERNEL void round_batch(const rg_replay *replay, const int32_t *ids, const int32_t *rows,
+                           int count) {
     const rg_surfel_sums sums = *replay->sums;
     _Alignas(64) staged_rows staged;
     for (int32_t first = 0; first < sums.width; first += STAGED_COLUMNS) {
         int32_t width = RG_MIN(sums.width - first, STAGED_COLUMNS);
         for (int i = 0; i < count; i++)
-            for (int k = 0; k < width; k += RG_LANES) {
-                wide words[SUM_WORDS];
-                load_words(words, sums_in(&sums, replay->sum_rows[ids[i]]) + first + k, sums.width);
-                store_lanes(staged[i] + k, narrow(value_of_sum(words)));
+            for (int k = 0; k < width; k += SUM_LANES) {
+                doubles words[SUM_WORDS];
+                prefetch_words(sums_in(&sums, rows[i + BATCH]) + first + k, sums.width);
+                load_words(words, sums_in(&sums, rows[i]) + first + k, sums.width);
+                store_values(staged[i] + k, value_of_sum(words));
             }
         for (int port = CENTERS; port <= FEATURES; port++) {
             overlap o = overlap_of(&sums, port, first);
@@ -177,18 +240,19 @@ RG_KERNEL void clear_gradients(const rg_replay *replay, int64_t begin, int64_t e
 /* Runs over surfels. */
 void RG_ENTRY(rg_round_surfel_sums)(void *data, int64_t begin, int64_t end) {
     const rg_replay *replay = data;
+    int32_t seen[LIST] = {0}, rows[LIST + BATCH] = {0};
     for (int64_t id = begin; id < end;) {
-        int32_t seen[BATCH] = {0};
         int count = 0;
         int64_t first = id;
-        for (; id < end && count < BATCH; id++) {
+        for (; id < end && id < first + LIST; id++) {
+            int32_t row = replay->sum_rows[id];
             seen[count] = (int32_t)id;
-            count += replay->sum_rows[id] >= 0;
+            rows[count] = RG_MAX(row, 0);
+            count += row >= 0;
         }
-        for (int i = 0; i < count; i++)
-            prefetch_sums(replay->sums, replay->sum_rows[seen[i]]);
         if (replay->job->chunk_first < RG_ROUND_RAYS)
             clear_gradients(replay, first, id);
-        round_batch(replay, seen, count);
+        for (int i = 0; i < count; i += BATCH)
+            round_batch(replay, seen + i, rows + i, RG_MIN(count - i, BATCH));
     }
 }

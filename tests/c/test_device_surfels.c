@@ -1,5 +1,5 @@
 /* Surfel clouds on a CUDA device against the host's tuned code, on awkward inputs. */
-#include "surfels/ports.h"
+#include "surfels/sums.h"
 #include "twin_derivatives.h"
 
 enum { RAYS = 40 / SLOWDOWN + 20 };
@@ -178,8 +178,8 @@ static void small_refits_follow_the_surfels_across_devices(void) {
     destroy(first);
 }
 
-/* Every ray meets the center of one surfel, so its value's gradient is alpha times the sum of the
- * cotangents. Those span many bins, in no order. */
+/* Every ray meets the center of one surfel, so the gradients of its value and of its color
+ * are multiples of the sum of the cotangents. Those span many bins, in no order. */
 static void sum_in_one_surfel(rg_dtype dtype, int64_t rays, double decades, double odd_one) {
     SUBJECT("type %d, %lld rays, %g decades, %g", dtype, (long long)rays, decades, odd_one);
     setup s = random_setup(dtype, 1, 1, 1, 0);
@@ -193,23 +193,34 @@ static void sum_in_one_surfel(rg_dtype dtype, int64_t rays, double decades, doub
         .arrays = {random_array(dtype, 1, 3, -1, -1),
                    random_array(dtype, rays, 3, 1, 1), [VALUES] = random_array(dtype, 1, 1, 1, 2)},
         .options = {0, 1}};
+    bool harmonics = rays < 1000;
+    const char *name = harmonics ? "surfel_render_harmonics" : "surfel_render";
+    call.arrays[COLORS] =
+        filled((rg_array){NULL, dtype, 2 + harmonics, {1, 3 + harmonics, 3}}, 0, 1);
     twins clouds = clouds_of(&s);
-    call = check_alike(clouds, "surfel_render", call);
+    call = check_alike(clouds, name, call);
     call.pass = RG_VJP;
     rg_array weights = call.derivatives[RENDER_INTENSITY] = random_array(dtype, rays, 1, -1, 2);
+    rg_array tints = call.derivatives[RENDER_COLOR] = random_array(dtype, rays, 3, 0, 0);
     long double expected = 0, size = 0;
     for (int64_t i = 0; i < rays; i++) {
-        set(weights, i,
-            i == rays / 2 ? odd_one : at(weights, i) * pow(10, uniform(-decades, decades)));
+        double weight = at(weights, i) * pow(10, uniform(-decades, decades));
+        set(weights, i, i == rays / 2 ? odd_one : weight);
+        set(tints, 3 * i + 1, at(weights, i));
         expected += at(weights, i) / 2;
         size += fabs(at(weights, i));
     }
     call.derivatives[VALUES] = junk(call.arrays[VALUES]);
+    call.derivatives[COLORS] = junk(call.arrays[COLORS]);
     call.derivatives[OPACITY] = junk(s.surfels.opacity);
     call.derivatives[RAY_ORIGINS] = junk(call.arrays[RAY_ORIGINS]);
-    double sum = at(check_pass_alike(clouds, "surfel_render", call).derivatives[VALUES], 0);
-    CHECK(isfinite(odd_one) ? fabsl(sum - expected) <= size * (dtype == RG_FLOAT32 ? 1e-7 : 2e-16)
-                            : isnan(sum));
+    call = check_pass_alike(clouds, name, call);
+    const double sums[] = {at(call.derivatives[VALUES], 0),
+                           at(call.derivatives[COLORS], 1) / (harmonics ? 0.28209479177387814 : 1)};
+    /* A few roundings of the terms and of the result, which may be subnormal. */
+    long double tolerance = dtype == RG_FLOAT32 ? size * 2e-7 + 1e-44 : size * 4e-16 + 1e-322;
+    for (int k = 0; k < 2; k++)
+        CHECK(isfinite(odd_one) ? fabsl(sums[k] - expected) <= tolerance : isnan(sums[k]));
     destroy(clouds);
 }
 
@@ -223,7 +234,7 @@ static void small_sums_of_terms_of_any_size(void) {
 }
 
 static void more_rays_than_one_round_in_one_surfel(void) {
-    sum_in_one_surfel(RG_FLOAT32, 530000 / (SLOWDOWN * SLOWDOWN), 6, 1);
+    sum_in_one_surfel(RG_FLOAT32, (RG_ROUND_RAYS + 5000) / (SLOWDOWN * SLOWDOWN), 6, 1);
 }
 
 static void small_derivatives_refuse_the_layers_of_other_calls(void) {
