@@ -35,6 +35,7 @@ typedef struct rg_option_spec {
     const char *name;
     double initial, least, most;
     bool is_integer;
+    bool ties_rows; /* for the library's own use */
 } rg_option_spec;
 
 typedef struct rg_op rg_op;
@@ -73,6 +74,12 @@ RG_API rg_op_info rg_op_describe(const rg_op *op);
 /* Checks the call's shapes and gives the type and shape that each array has, or would have if
  * given. `shapes` has room for rg_op_info.array_count entries; their data pointers are NULL. */
 RG_API rg_status rg_op_shapes(const rg_op *op, const rg_call *call, rg_array *shapes);
+
+/* Whether each row of this call (an index of N) depends on no other row, nor on its own position,
+ * so that rows can be split among calls, or joined into one, and keep their bits. Looks only at
+ * the options, at which arrays are given, and at how many dimensions those have. An output
+ * without N is a flag that any row can raise, and makes the answer false if it is given. */
+RG_API bool rg_op_has_independent_rows(const rg_op *op, const rg_call *call);
 
 RG_API rg_status rg_op_run(const rg_op *op, rg_call *call, rg_context *context);
 

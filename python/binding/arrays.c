@@ -25,15 +25,14 @@ static const struct {
              [RG_INT32] = {"int32", 'i', 4},
              [RG_BOOL] = {"bool", 'b', 1}};
 
-static PyObject *ndarray, *empty, *as_array, *dtypes[RG_BOOL + 1], *interface_name, *block_type;
+static PyObject *ndarray, *empty, *as_array, *dtypes[RG_BOOL + 1], *byte_dtype;
+static PyObject *interface_name, *block_type;
 
 enum { ADDRESS, DTYPE, SHAPE, DEVICE, EMPTY, NAME_COUNT };
 static PyObject *names[NAME_COUNT];
 
-bool view_array(PyObject *object, rg_array *array) {
+static bool view_numpy(PyObject *object, int flags, rg_array *array) {
     array->dtype = RG_NONE;
-    if (object == Py_None)
-        return true;
     if ((PyObject *)Py_TYPE(object) != ndarray)
         return false;
     PyObject *capsule = PyObject_GetAttr(object, interface_name);
@@ -41,8 +40,9 @@ bool view_array(PyObject *object, rg_array *array) {
     if (!view)
         PyErr_Clear();
     for (int type = RG_FLOAT32; view && type <= RG_BOOL; type++) {
-        if (view->kind != types[type].kind || view->item_size != types[type].size ||
-            (view->flags & USABLE) != USABLE)
+        bool is_bytes = (flags & WRITABLE) && type == RG_BOOL && view->kind == 'u';
+        if ((view->kind != types[type].kind && !is_bytes) || view->item_size != types[type].size ||
+            (view->flags & flags) != flags)
             continue;
         *array = (rg_array){view->data, (rg_dtype)type, view->ndim};
         for (int i = 0; i < view->ndim && i < RG_MAX_DIMS; i++) /* the library refuses more */
@@ -50,6 +50,11 @@ bool view_array(PyObject *object, rg_array *array) {
     }
     Py_XDECREF(capsule);
     return array->dtype != RG_NONE;
+}
+
+bool view_array(PyObject *object, rg_array *array) {
+    array->dtype = RG_NONE;
+    return object == Py_None || view_numpy(object, USABLE, array);
 }
 
 static bool read_device_array(PyObject *const *fields, rg_array *array) {
@@ -61,6 +66,9 @@ static bool read_device_array(PyObject *const *fields, rg_array *array) {
     for (int type = RG_FLOAT32; type <= RG_BOOL && !array->dtype && !PyErr_Occurred(); type++)
         if (PyObject_RichCompareBool(fields[DTYPE], dtypes[type], Py_EQ) == 1)
             array->dtype = (rg_dtype)type;
+    if (!array->dtype && !PyErr_Occurred() &&
+        PyObject_RichCompareBool(fields[DTYPE], byte_dtype, Py_EQ) == 1)
+        array->dtype = RG_BOOL;
     return array->dtype && !PyErr_Occurred();
 }
 
@@ -80,6 +88,14 @@ int convert_array(PyObject *object, void *array) {
         return 1;
     PyErr_SetString(PyExc_TypeError, "expected a contiguous NumPy array or a DeviceArray");
     return 0;
+}
+
+bool view_target(PyObject *object, const char *name, rg_array *array) {
+    if (view_numpy(object, USABLE | WRITABLE, array) || view_device_array(object, array))
+        return true;
+    PyErr_Format(PyExc_ValueError, "%s must be a writable, contiguous array of the right type",
+                 name);
+    return false;
 }
 
 /* Owns the memory of a large output, and hands it back when the last view of it is gone. */
@@ -167,6 +183,7 @@ int import_numpy(void) {
     as_array = empty ? PyObject_GetAttrString(numpy, "asarray") : NULL;
     for (int type = RG_FLOAT32; type <= RG_BOOL && !PyErr_Occurred(); type++)
         dtypes[type] = PyObject_CallMethod(numpy, "dtype", "s", types[type].name);
+    byte_dtype = PyErr_Occurred() ? NULL : PyObject_CallMethod(numpy, "dtype", "s", "uint8");
     Py_DECREF(numpy);
     static const char *const texts[] = {"address", "dtype", "shape", "device", "empty"};
     for (int i = 0; i < NAME_COUNT && !PyErr_Occurred(); i++)

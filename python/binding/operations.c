@@ -1,4 +1,4 @@
-/* Every operation of the table, through two functions. */
+/* Every operation of the table, through a few functions. */
 #include "binding.h"
 
 #include <time.h>
@@ -47,13 +47,18 @@ static bool keep_going(void *user, double fraction) {
     return fine;
 }
 
-static rg_status run_with_workspace(const rg_op *op, rg_call *call, PyObject *progress) {
+/* Without a workspace of the caller's, takes one of the size that the library asks for. */
+static rg_status run_on_host(const rg_op *op, rg_call *call, const rg_array *workspace,
+                             PyObject *progress) {
     watcher w = {.progress = progress};
-    rg_context context = {.progress = keep_going, .user = &w};
+    rg_context context = {workspace->data, rg_array_bytes(workspace), .progress = keep_going,
+                          .user = &w};
     for (;;) {
         w.thread = PyEval_SaveThread();
         rg_status status = rg_op_run(op, call, &context);
         PyEval_RestoreThread(w.thread);
+        if (workspace->dtype)
+            return status;
         return_block(context.workspace, context.workspace_size);
         if (status != RG_WORKSPACE_TOO_SMALL)
             return status;
@@ -75,15 +80,15 @@ static bool read_device(PyObject *place, int32_t *device, void **stream) {
 }
 
 /* The workspace goes back at once, as a framework reuses memory in the order of its stream. */
-static rg_status enqueue(const rg_op *op, rg_call *call, PyObject *place) {
-    rg_context context = {0};
+static rg_status enqueue(const rg_op *op, rg_call *call, const rg_array *given, PyObject *place) {
+    rg_context context = {given->data, rg_array_bytes(given)};
     rg_array bytes = {NULL, RG_BOOL, 1};
     if (!read_device(place, &bytes.device, &context.stream))
         return RG_CANCELLED;
     rg_status status = prepare_device_call(bytes.device, &context);
     if (status == RG_OK)
         WITHOUT_GIL(status = rg_op_run(op, call, &context));
-    while (status == RG_WORKSPACE_TOO_SMALL) {
+    while (status == RG_WORKSPACE_TOO_SMALL && !given->dtype) {
         bytes.shape[0] = (int64_t)context.workspace_needed;
         PyObject *workspace = new_device_array(place, &bytes);
         if (!workspace)
@@ -107,19 +112,50 @@ static bool view_arrays(PyObject *tuple, PyObject *place, rg_array *arrays) {
     return true;
 }
 
-static PyObject *allocate_results(rg_array *results, const rg_array *shapes, int count,
-                                  unsigned long wanted, PyObject *place) {
-    PyObject *list = PyList_New(count);
-    for (int i = 0; list && i < count; i++) {
-        if (wanted >> i & 1)
+/* Those that `out` does not supply are allocated. */
+static PyObject *find_results(const rg_op *op, rg_array *results, const rg_array *shapes,
+                              unsigned long wanted, PyObject *out, PyObject *place) {
+    rg_op_info info = rg_op_describe(op);
+    PyObject *list = PyList_New(info.array_count);
+    for (int i = 0; list && i < info.array_count; i++) {
+        bool is_wanted = wanted >> i & 1;
+        PyObject *item = is_wanted && out != Py_None ? PyTuple_GetItem(out, i) : Py_None;
+        if (is_wanted && item == Py_None) {
             results[i] = shapes[i];
-        PyObject *item = !(wanted >> i & 1) ? Py_NewRef(Py_None)
-                         : place == Py_None ? new_array(&results[i])
-                                            : new_device_array(place, &results[i]);
+            item = place == Py_None ? new_array(&results[i]) : new_device_array(place, &results[i]);
+        } else if (item && (!is_wanted || view_target(item, info.arrays[i].name, &results[i])))
+            Py_INCREF(item);
+        else
+            item = NULL;
         if (!item || PyList_SetItem(list, i, item) < 0)
             Py_CLEAR(list);
     }
     return list;
+}
+
+static bool overlap(const rg_array *a, const rg_array *b) {
+    uintptr_t a_begin = (uintptr_t)a->data, a_end = a_begin + rg_array_bytes(a);
+    uintptr_t b_begin = (uintptr_t)b->data, b_end = b_begin + rg_array_bytes(b);
+    return a_begin < a_end && b_begin < b_end && a_begin < b_end && b_begin < a_end;
+}
+
+static bool view_workspace(PyObject *object, const rg_op *op, const rg_call *call, int32_t device,
+                           rg_array *workspace) {
+    if (!view_target(object, "workspace", workspace))
+        return false;
+    if (workspace->device != device || workspace->ndim != 1) {
+        PyErr_SetString(PyExc_ValueError,
+                        "workspace must have one dimension, and be on the device of the call");
+        return false;
+    }
+    rg_op_info info = rg_op_describe(op);
+    for (int i = 0; i < info.array_count; i++)
+        if (overlap(workspace, &call->arrays[i]) || overlap(workspace, &call->derivatives[i])) {
+            PyErr_Format(PyExc_ValueError, "the memory of workspace overlaps that of %s",
+                         info.arrays[i].name);
+            return false;
+        }
+    return true;
 }
 
 enum {
@@ -134,8 +170,16 @@ enum {
     WANTED,
     PROGRESS,
     PLACE,
+    OUT,
+    WORKSPACE,
     COUNT
 };
+
+static bool read_options(PyObject *options, rg_call *call) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(options) && i < RG_MAX_OPTIONS; i++)
+        call->options[i] = PyFloat_AsDouble(PyTuple_GetItem(options, i));
+    return !PyErr_Occurred();
+}
 
 static bool read_settings(PyObject *const *arguments, const rg_op *op, rg_call *call) {
     call->pass = (rg_pass)PyLong_AsLong(arguments[PASS]);
@@ -143,15 +187,13 @@ static bool read_settings(PyObject *const *arguments, const rg_op *op, rg_call *
     call->version = PyLong_AsUnsignedLongLong(arguments[VERSION]);
     if (op && arguments[HANDLE] != Py_None)
         call->object = PyCapsule_GetPointer(arguments[HANDLE], rg_op_describe(op).object);
-    for (Py_ssize_t i = 0; i < PyTuple_Size(arguments[OPTIONS]) && i < RG_MAX_OPTIONS; i++)
-        call->options[i] = PyFloat_AsDouble(PyTuple_GetItem(arguments[OPTIONS], i));
-    return !PyErr_Occurred();
+    return read_options(arguments[OPTIONS], call);
 }
 
 /* See _core.pyi. */
 static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != COUNT)
-        return PyErr_Format(PyExc_TypeError, "run takes %d arguments", COUNT);
+    if (count < OUT || count > COUNT)
+        return PyErr_Format(PyExc_TypeError, "run takes from %d to %d arguments", OUT, COUNT);
     const rg_op *op = rg_op_at((int)PyLong_AsLong(arguments[OP]));
     unsigned long wanted = PyLong_AsUnsignedLong(arguments[WANTED]);
     rg_call call = {0};
@@ -167,18 +209,41 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     WITHOUT_GIL(status = rg_op_shapes(op, &call, shapes));
     if (status != RG_OK)
         return status == RG_INVALID_TYPE ? Py_NewRef(Py_None) : none_or_raise(status);
-    PyObject *results = allocate_results(call.pass == RG_FORWARD ? call.arrays : call.derivatives,
-                                         shapes, rg_op_describe(op).array_count, wanted, place);
+    PyObject *results = find_results(op, call.pass == RG_FORWARD ? call.arrays : call.derivatives,
+                                     shapes, wanted, count > OUT ? arguments[OUT] : Py_None, place);
     if (!results)
         return NULL;
-    status = place == Py_None ? run_with_workspace(op, &call, arguments[PROGRESS])
-                              : enqueue(op, &call, place);
+    rg_array workspace = RG_NO_ARRAY;
+    if (count > WORKSPACE && arguments[WORKSPACE] != Py_None &&
+        !view_workspace(arguments[WORKSPACE], op, &call, shapes[0].device, &workspace))
+        status = RG_CANCELLED;
+    else if (place == Py_None)
+        status = run_on_host(op, &call, &workspace, arguments[PROGRESS]);
+    else
+        status = enqueue(op, &call, &workspace, place);
     if (status == RG_OK)
         return results;
     Py_DECREF(results);
     return none_or_raise(status);
 }
 
-PyMethodDef operation_methods[] = {{"describe", describe, METH_O},
+static PyObject *has_independent_rows(PyObject *module, PyObject *arguments) {
+    int number;
+    PyObject *ranks, *options;
+    if (!PyArg_ParseTuple(arguments, "iO!O!", &number, &PyTuple_Type, &ranks, &PyTuple_Type,
+                          &options))
+        return NULL;
+    rg_call call = {0};
+    for (Py_ssize_t i = 0; i < PyTuple_Size(ranks) && i < RG_MAX_ARRAYS; i++)
+        if (PyTuple_GetItem(ranks, i) != Py_None)
+            call.arrays[i] =
+                (rg_array){NULL, RG_BOOL, (int32_t)PyLong_AsLong(PyTuple_GetItem(ranks, i))};
+    if (!read_options(options, &call))
+        return NULL;
+    return PyBool_FromLong(rg_op_has_independent_rows(rg_op_at(number), &call));
+}
+
+PyMethodDef operation_methods[] = {{"has_independent_rows", has_independent_rows, METH_VARARGS},
+                                   {"describe", describe, METH_O},
                                    {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL},
                                    {NULL}};

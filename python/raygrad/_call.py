@@ -101,7 +101,9 @@ class Call:
 
         holder, place = self._holder, self._place
         if holder and holder.split and place:
-            results = holder.split.run(self.operation, holder, place, self._arrays, launch)
+            results = holder.split.run(
+                self.operation, holder, place, self._arrays, self._options, launch
+            )
             if results is not None:
                 return results
         return launch(holder, place, self._arrays)

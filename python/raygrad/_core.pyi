@@ -21,6 +21,8 @@ def describe(
 # Allocates and returns the outputs (forward) or derivatives whose bits are set in `wanted`, by
 # position in the table. Returns None, having done nothing, if an array needs converting first.
 # With a place, all arrays are DeviceArrays, and the work is enqueued on its current stream.
+# `out` has an entry for each array of the table: where to write that result, or None to allocate
+# it. `workspace` is a one-dimensional array of bytes, which must be large enough.
 def run(
     number: int,
     pass_: int,
@@ -33,8 +35,15 @@ def run(
     wanted: int,
     progress: Callable[[float], None] | None,
     place: Place | None,
+    out: tuple[_Optional, ...] | None = None,
+    workspace: _Optional = None,
     /,
 ) -> list[Any] | None: ...
+
+# `ranks` has the number of dimensions of each array that is given.
+def has_independent_rows(
+    number: int, ranks: tuple[int | None, ...], options: tuple[float, ...], /
+) -> bool: ...
 def settings() -> dict[str, Any]: ...
 def set_num_threads(count: int, /) -> None: ...
 def set_simd_level(name: str, /) -> None: ...

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
@@ -77,6 +77,7 @@ class Operation:
         self.differentiable = self._flagged(_DIFFERENTIABLE)
         self.saved = self._flagged(_SAVED)
         self.every_output = self._flagged(_OUTPUT)
+        self.with_rows = sum(1 << i for i, a in enumerate(arrays) if a.shape.startswith("N"))
 
     def _flagged(self, flag: int) -> int:
         return sum(1 << i for i, array in enumerate(self.arrays) if array.flags & flag)
@@ -84,6 +85,20 @@ class Operation:
     def mask(self, *outputs: str) -> int:
         """The `wanted` bits of these outputs."""
         return sum(1 << self.outputs[name] for name in outputs)
+
+    def has_independent_rows(
+        self, shapes: Sequence[Sized | None], options: Sequence[float], wanted: int = 0
+    ) -> bool:
+        """Whether rows can be split among calls, or joined into one, and keep their bits.
+
+        `shapes` has those of the inputs, of which only the lengths matter. An output without rows
+        is a flag that any row can raise, so the answer is no if it is wanted; 0 wants all.
+        """
+        ranks = [None if shape is None else len(shape) for shape in shapes[: len(self.inputs)]]
+        ranks += [None] * (len(self.inputs) - len(ranks))
+        wanted = wanted or self.every_output
+        ranks += [0 if wanted >> i & 1 else None for i in range(len(ranks), len(self.arrays))]
+        return _core.has_independent_rows(self.number, tuple(ranks), tuple(options))
 
     def __call__(
         self,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 class Split(NamedTuple):
     """The first weight is that of the holder itself, and the rest are those of `others`."""
 
-    operations: Collection[str]  # whose rows depend on no other row, nor on their own position
     others: Sequence[Holder]
     weights: Sequence[float]
     least_rows: int  # for each device with a share
@@ -29,10 +28,14 @@ class Split(NamedTuple):
         first: Holder,
         place: Place,
         arrays: Sequence[DeviceArray | None],
+        options: Sequence[float],
         launch: Callable[[Holder, Place, list[Any]], list[Any]],
     ) -> list[Any] | None:
         """The joined results of `launch`, or None for a call that is better left whole."""
-        batch = _batch_shape(operation, arrays) if operation.name in self.operations else None
+        shapes = [None if array is None else array.shape for array in arrays]
+        if not operation.has_independent_rows(shapes, options, operation.with_rows):
+            return None
+        batch = _batch_shape(operation, arrays)
         rows = math.prod(batch or (0,))
         busy = sum(weight > 0 for weight in self.weights)
         if not batch or rows < max(self.least_rows * busy, 2) or place.is_capturing():

@@ -8,6 +8,7 @@ RG_ROW_BUILDS(rg_shift_kernel);
 
 const rg_op rg_op_compose_transforms = {
     .name = "compose_transforms",
+    .independent_rows = true,
     .arrays = {{"left", "N,4,4", RG_DIFFERENTIABLE},
                {"right", "N,4,4", RG_DIFFERENTIABLE},
                {"product", "N,4,4", RG_OUTPUT | RG_DIFFERENTIABLE}},
@@ -20,6 +21,7 @@ const rg_op rg_op_compose_transforms = {
 /* clang-format off */
 const rg_op rg_op_scale_and_shift = {
     .name = "scale_and_shift",
+    .independent_rows = true,
     .arrays = {{"values", "N", RG_DIFFERENTIABLE}, {"gain", "N"}, {"offset", "N"},
                {"result", "N", RG_OUTPUT | RG_DIFFERENTIABLE}},
     .stages = {{.kernel = &rg_shift_kernel, .rows = 'N',

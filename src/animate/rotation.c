@@ -28,6 +28,7 @@ static rg_status check_forms(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_convert_rotation = {
     .name = "convert_rotation",
+    .independent_rows = true,
     .arrays = {FORMS("", RG_OPTIONAL | RG_DIFFERENTIABLE),
                FORMS("to_", RG_OUTPUT | RG_DIFFERENTIABLE)},
     .options = {{"first_axis", 0, 0, 2, true}, {"second_axis", 1, 0, 2, true},

@@ -9,10 +9,12 @@ enum { RG_MAX_STAGES = 6, RG_MAX_SIMD_LEVELS = 4 };
 
 /* Array flags that callers never see. Internal arrays follow the public ones. */
 enum {
-    RG_INTERNAL = 1 << 16,      /* supplied by the object if it has a source, or else a temporary */
-    RG_CACHED = 1 << 17,        /* computed by a stage when the object has no fresh copy */
-    RG_BY_ELEMENT = 1 << 18,    /* to a stage, each element is a row */
-    RG_FIRST_OPTIONAL = 1 << 19 /* an input that may lack its first dimension, which is then 1 */
+    RG_INTERNAL = 1 << 16,   /* supplied by the object if it has a source, or else a temporary */
+    RG_CACHED = 1 << 17,     /* computed by a stage when the object has no fresh copy */
+    RG_BY_ELEMENT = 1 << 18, /* to a stage, each element is a row */
+    RG_FIRST_OPTIONAL = 1 << 19, /* an input that may lack its first dimension, which is then 1 */
+    RG_TIES_ROWS = 1 << 20,  /* rows are not independent if it is given, with all its dimensions */
+    RG_PLACES_ROWS = 1 << 21 /* if it is left out, a row's position stands in for it */
 };
 
 typedef enum rg_role {
@@ -86,6 +88,8 @@ struct rg_op {
     /* Optional: checks the values of inputs, through backend/check.h. */
     rg_status (*check)(const rg_call *call, const rg_plan *plan, rg_arena *arena);
     bool host_only;
+    /* See rg_op_has_independent_rows. The flags above and an option's ties_rows are exceptions. */
+    bool independent_rows;
     rg_stage stages[RG_MAX_STAGES];
 };
 

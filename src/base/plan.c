@@ -49,12 +49,34 @@ static bool needs_current_state(const rg_op *op, const rg_call *call, int array_
     return call->pass == RG_FORWARD || call->version;
 }
 
+static bool lacks_first_dimension(const rg_array_spec *spec, const rg_array *array) {
+    if (!(spec->flags & RG_FIRST_OPTIONAL) || spec->shape[0] < 'A')
+        return false;
+    int commas = 0;
+    for (const char *c = spec->shape; *c; c++)
+        commas += *c == ',';
+    return array->ndim <= commas;
+}
+
+bool rg_op_has_independent_rows(const rg_op *op, const rg_call *call) {
+    if (!op || !call || !op->independent_rows)
+        return false;
+    for (int i = 0; i < RG_MAX_ARRAYS && op->arrays[i].name; i++) {
+        const rg_array_spec *spec = &op->arrays[i];
+        const rg_array *array = &call->arrays[i];
+        if (array->dtype ? (spec->flags & RG_TIES_ROWS) && !lacks_first_dimension(spec, array)
+                         : (spec->flags & RG_PLACES_ROWS) != 0)
+            return false;
+    }
+    for (int i = 0; i < RG_MAX_OPTIONS; i++)
+        if (op->options[i].ties_rows && call->options[i] != 0)
+            return false;
+    return true;
+}
+
 static rg_status match_input(const rg_array_spec *spec, const rg_array *array, rg_plan *plan) {
     const char *shape = spec->shape;
-    int commas = 0;
-    for (const char *c = shape; *c; c++)
-        commas += *c == ',';
-    if ((spec->flags & RG_FIRST_OPTIONAL) && shape[0] >= 'A' && array->ndim <= commas &&
+    if (lacks_first_dimension(spec, array) &&
         (!rg_dim_known(&plan->dims, shape[0]) || rg_dim(&plan->dims, shape[0]) == 1)) {
         rg_set_dim(&plan->dims, shape[0], 1);
         shape += 2;

@@ -91,6 +91,7 @@ static rg_status check_export(const rg_call *call, const rg_plan *plan, rg_arena
 
 const rg_op rg_op_camera_import = {
     .name = "camera_import",
+    .independent_rows = true,
     .arrays = {FOREIGN_ARRAYS(RG_OPTIONAL | RG_DIFFERENTIABLE),
                {"fov_y", "N", RG_OPTIONAL | RG_DIFFERENTIABLE},
                NATIVE_ARRAYS(RG_OUTPUT | RG_DIFFERENTIABLE)},
@@ -104,6 +105,7 @@ const rg_op rg_op_camera_import = {
 
 const rg_op rg_op_camera_export = {
     .name = "camera_export",
+    .independent_rows = true,
     .arrays = {NATIVE_ARRAYS(RG_DIFFERENTIABLE), FOREIGN_ARRAYS(RG_OUTPUT | RG_DIFFERENTIABLE)},
     .options = OPTIONS,
     .resolve = resolve_export, .check = check_export,

@@ -5,6 +5,7 @@
 RG_ROW_BUILDS(rg_look_at_kernel);
 
 const rg_op rg_op_camera_look_at = {.name = "camera_look_at",
+                                    .independent_rows = true,
                                     .arrays = {{"eye", "N,3", RG_DIFFERENTIABLE},
                                                {"target", "N,3", RG_DIFFERENTIABLE},
                                                {"up", "N,3", RG_DIFFERENTIABLE},

@@ -136,11 +136,11 @@ static rg_status check_cameras(const rg_call *call, const rg_plan *plan, rg_aren
 
 /* clang-format off */
 #define RESULT (RG_OUTPUT | RG_DIFFERENTIABLE)
+#define PER_CAMERA (RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_TIES_ROWS)
 #define CAMERA_ARRAYS \
-    {"pose", "B,4,4", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL}, \
-    {"intrinsics", "I,4", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL}, \
-    {"distortion", "D,5", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
-    {"offsets", "O", RG_OPTIONAL, RG_INDEX}
+    {"pose", "B,4,4", PER_CAMERA}, {"intrinsics", "I,4", PER_CAMERA}, \
+    {"distortion", "D,5", PER_CAMERA | RG_OPTIONAL}, \
+    {"offsets", "O", RG_OPTIONAL | RG_TIES_ROWS, RG_INDEX}
 #define STAGE(name, ...) \
     {{.kernel = &rg_##name##_kernel, .rows = 'N', .sums_runs = true, \
       .ports = {{RG_READS, CAMERA_POSE, 1}, {RG_READS, CAMERA_INTRINSICS, 1}, \
@@ -148,6 +148,7 @@ static rg_status check_cameras(const rg_call *call, const rg_plan *plan, rg_aren
 
 const rg_op rg_op_camera_project = {
     .name = "camera_project",
+    .independent_rows = true,
     .arrays = {CAMERA_ARRAYS, {"points", "N,3", RG_DIFFERENTIABLE}, {"pixels", "N,2", RESULT},
                {"depth", "N", RESULT}, {"ndc_depth", "N", RESULT},
                {"valid", "N", RG_OUTPUT, RG_FLAG}},
@@ -159,6 +160,7 @@ const rg_op rg_op_camera_project = {
 
 const rg_op rg_op_camera_to_clip = {
     .name = "camera_to_clip",
+    .independent_rows = true,
     .arrays = {CAMERA_ARRAYS, {"points", "N,3", RG_DIFFERENTIABLE}, {"clip", "N,4", RESULT}},
     .options = {VIEW_OPTION_SPECS},
     .resolve = resolve_clip, .check = check_cameras,
@@ -166,7 +168,8 @@ const rg_op rg_op_camera_to_clip = {
 
 const rg_op rg_op_camera_rays = {
     .name = "camera_rays",
-    .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL},
+    .independent_rows = true,
+    .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL | RG_PLACES_ROWS},
                {"origins", "N,3", RESULT}, {"directions", "N,3", RESULT}},
     .options = {VIEW_OPTION_SPECS},
     .resolve = resolve_rays, .check = check_cameras,
@@ -175,7 +178,8 @@ const rg_op rg_op_camera_rays = {
 
 const rg_op rg_op_camera_unproject = {
     .name = "camera_unproject",
-    .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL},
+    .independent_rows = true,
+    .arrays = {CAMERA_ARRAYS, {"pixels", "N,2", RG_DIFFERENTIABLE | RG_OPTIONAL | RG_PLACES_ROWS},
                {"depth", "N", RG_DIFFERENTIABLE}, {"active", "N", RG_OPTIONAL, RG_FLAG},
                {"xyz", "N,3", RESULT}, {"valid", "N", RG_OUTPUT, RG_FLAG}},
     .options = {VIEW_OPTION_SPECS, {"kind", RG_DEPTH_VIEW, RG_DEPTH_VIEW, RG_DEPTH_RANGE, true}},

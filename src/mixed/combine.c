@@ -24,6 +24,7 @@ enum { VALID = MERGED + HIT_UV + 1, WON, MOST_FIRST_ID = INT32_MAX - RG_MAX_PRIM
 
 const rg_op rg_op_mixed_limit = {
     .name = "mixed_limit",
+    .independent_rows = true,
     .arrays = {{"origins", "N,3"}, {"active", "N", RG_OPTIONAL, RG_FLAG},
                {"best_t", "N", RG_OPTIONAL}, {"directions", "N,3", RG_OPTIONAL}, {"tmin", "N", RG_OPTIONAL},
                {"tmax", "N", RG_OPTIONAL}, {"part_tmin", "N", RG_OUTPUT},
@@ -34,6 +35,7 @@ const rg_op rg_op_mixed_limit = {
 
 const rg_op rg_op_mixed_merge = {
     .name = "mixed_merge",
+    .independent_rows = true,
     .arrays = {RECORD_ARRAYS(MAY_VARY, RG_OPTIONAL),
                {"part_t", "N", RG_DIFFERENTIABLE}, {"part_id", "N", 0, RG_INDEX},
                {"part_p", "N,3", MAY_VARY}, {"part_n", "N,3", MAY_VARY},
@@ -61,6 +63,7 @@ const rg_op rg_op_mixed_merge = {
 
 const rg_op rg_op_mixed_occlude = {
     .name = "mixed_occlude",
+    .independent_rows = true,
     .arrays = {{"blocked_before", "N", 0, RG_FLAG}, {"blocked_by_part", "N", RG_OPTIONAL, RG_FLAG},
                {"active", "N", RG_OPTIONAL, RG_FLAG}, {"transmittance_before", "N", MAY_VARY},
                {"part_transmittance", "N", MAY_VARY}, {"blocked", "N", RG_OUTPUT, RG_FLAG},

@@ -103,7 +103,7 @@ static rg_status check_pairs(const rg_call *call, const rg_plan *plan, rg_arena 
 #define CLOUDS \
     {"query", "N,D", RG_DIFFERENTIABLE}, \
     {"reference", "R,D", RG_DIFFERENTIABLE | RG_OPTIONAL}, \
-    {"query_offsets", "O", RG_OPTIONAL, RG_INDEX}
+    {"query_offsets", "O", RG_OPTIONAL | RG_TIES_ROWS, RG_INDEX}
 #define RESULTS(shape) \
     {"dist2", shape, RG_OUTPUT | RG_DIFFERENTIABLE}, \
     {"index", shape, RG_OUTPUT | RG_SAVED | RG_MAY_BE_NONE, RG_INDEX, 'R'}
@@ -115,11 +115,12 @@ static rg_status check_pairs(const rg_call *call, const rg_plan *plan, rg_arena 
     {NULL, rg_mark_valid_slots, 'N', {{RG_READS, INDEX}, {RG_WRITES, VALID}}, 'K'}, \
     {&rg_pair_kernel, NULL, 'N', {PAIR_PORTS(DIST2)}, 'K'}
 #define K_OPTION {"k", 1, 1, RG_MAX_PRIMITIVES, true}
-#define SKIP_OPTION {"skip_self", 0, 0, 1, true}
+#define SKIP_OPTION {"skip_self", 0, 0, 1, true, .ties_rows = true}
 #define RADIUS_OPTION {"radius", 1, 0, INFINITY}
 /* clang-format on */
 
 const rg_op rg_op_knn = {.name = "knn",
+                         .independent_rows = true,
                          .holder = &rg_point_index_holder,
                          .arrays = {CLOUDS, RESULTS("N,K"), {"valid", "N,K", RG_OUTPUT, RG_FLAG}},
                          .options = {K_OPTION, SKIP_OPTION},
@@ -129,6 +130,7 @@ const rg_op rg_op_knn = {.name = "knn",
 
 const rg_op rg_op_ball_query = {
     .name = "ball_query",
+    .independent_rows = true,
     .holder = &rg_point_index_holder,
     .arrays = {CLOUDS,
                RESULTS("N,K"),

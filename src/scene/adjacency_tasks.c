@@ -117,6 +117,7 @@ RG_TYPED_QUERY(rg_scene_edge_topology, edge_topology, rg_scene, rg_scene_topolog
 #define LOOKUP(operation, input, output, shape, look_up)                                           \
     const rg_op rg_op_##operation = {                                                              \
         .name = #operation,                                                                        \
+        .independent_rows = true,                                                                  \
         .holder = &rg_scene_holder,                                                                \
         .arrays = {{input, "N", 0, RG_INDEX}, {output, shape, RG_OUTPUT, RG_INDEX}},               \
         .options = {GLOBAL_IDS},                                                                   \

@@ -35,6 +35,7 @@ _Static_assert(offsetof(rg_hits, version) == (VALID + 1 - T) * sizeof(rg_array),
 
 const rg_op rg_op_intersect = {
     .name = "intersect",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {RAY_ARRAYS(RG_DIFFERENTIABLE),
                RG_HELD_BY_SCENE("vertices", "V,3", RG_SCENE_VERTICES),
@@ -63,6 +64,7 @@ const rg_op rg_op_intersect = {
 
 const rg_op rg_op_shadow_test = {
     .name = "shadow_test",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {RAY_ARRAYS(0), {"blocked", "N", RG_OUTPUT, RG_FLAG}},
     .stages = {{.procedure = rg_search_scene,

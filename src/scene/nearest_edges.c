@@ -49,6 +49,7 @@ static rg_status resolve(const rg_call *call, rg_plan *plan) {
 #define NEAREST_EDGES(operation, rows_, slots_, terms, least_k, most_k)                            \
     const rg_op rg_op_##operation = {                                                              \
         .name = #operation,                                                                        \
+        .independent_rows = true,                                                                  \
         .holder = &rg_scene_holder,                                                                \
         .arrays = {{"points", "N,3", RG_DIFFERENTIABLE},                                           \
                    {"directions", "N,3", RG_DIFFERENTIABLE | RG_OPTIONAL},                         \

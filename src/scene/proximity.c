@@ -56,6 +56,7 @@ enum { INSIDE = GLOBAL_PRIM_ID + 1, VALID, SHAPE_ROWS, FACES, FACE_OFFSETS };
 
 const rg_op rg_op_closest_point = {
     .name = "closest_point",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {QUERY_ARRAYS,
                {"distance", "N", SMOOTH},
@@ -142,6 +143,7 @@ enum { WINDING = TRANSFORMS + 1, EDGE_ENDS, EDGE_OFFSETS, SHORT_ENDS, SHORT_OFFS
 /* The last stage runs for derivatives only, as the one before it has written the values. */
 const rg_op rg_op_winding_number = {
     .name = "winding_number",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {QUERY_ARRAYS,
                {"winding", "N", SMOOTH},

@@ -9,6 +9,7 @@ enum { SHAPE_ROWS = NEW_DIRECTIONS + 1, FACES, VERTICES, TRANSFORMS, FRAMES, ORI
 
 const rg_op rg_op_spawn = {
     .name = "spawn",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {{"p", "N,3", RG_DIFFERENTIABLE},
                {"barycentric", "N,3"},

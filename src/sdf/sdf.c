@@ -71,6 +71,7 @@ static rg_status trace(const rg_job *job, rg_arena *arena) {
 
 const rg_op rg_op_sdf_intersect = {
     .name = "sdf_intersect",
+    .independent_rows = true,
     .arrays = {GRID_ARRAYS(RG_DIFFERENTIABLE),
                {"origins", "N,3", RG_DIFFERENTIABLE},
                {"directions", "N,3", RG_DIFFERENTIABLE},
@@ -101,6 +102,7 @@ const rg_op rg_op_sdf_intersect = {
 
 const rg_op rg_op_sdf_visible = {
     .name = "sdf_visible",
+    .independent_rows = true,
     .arrays = {GRID_ARRAYS(0), {"start", "N,3"}, {"end", "N,3"}, ROW_CHOICES,
                {"visible", "N", RG_OUTPUT, RG_FLAG}, FRAME_ARRAYS(0)},
     .options = TRACE_OPTIONS,

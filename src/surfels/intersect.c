@@ -67,6 +67,7 @@ enum { T = SURFEL_PORTS, ID, P, N, UV, WEIGHT, HIT_OPACITY, ALPHA, VALUE, VALID 
 
 const rg_op rg_op_surfel_intersect = {
     .name = "surfel_intersect",
+    .independent_rows = true,
     .holder = &rg_surfel_holder,
     .arrays = {RG_SURFEL_INPUTS,
                {"t", "N", SMOOTH},
@@ -106,6 +107,7 @@ const rg_op rg_op_surfel_intersect = {
 
 const rg_op rg_op_surfel_shadow_test = {
     .name = "surfel_shadow_test",
+    .independent_rows = true,
     .holder = &rg_surfel_holder,
     .arrays = {RG_SURFEL_RAY_ARRAYS(0), {"blocked", "N", RG_OUTPUT, RG_FLAG}},
     .stages = {{.procedure = find_any,
@@ -115,6 +117,7 @@ const rg_op rg_op_surfel_shadow_test = {
 enum { START, END, ACTIVE, VISIBLE };
 
 const rg_op rg_op_surfel_visible = {.name = "surfel_visible",
+                                    .independent_rows = true,
                                     .holder = &rg_surfel_holder,
                                     .arrays = {{"start", "N,3"},
                                                {"end", "N,3"},

@@ -91,6 +91,7 @@ static rg_status expect_refusal(const rg_call *call, const rg_plan *plan, rg_are
 
 const rg_op rg_op_surfel_render = {
     .name = "surfel_render",
+    .independent_rows = true,
     .holder = &rg_surfel_holder,
     .arrays = {RENDER_ARRAYS("M,3", MAY_VARY)},
     .options = RENDER_OPTIONS(0),
@@ -101,6 +102,7 @@ const rg_op rg_op_surfel_render = {
 
 const rg_op rg_op_surfel_render_harmonics = {
     .name = "surfel_render_harmonics",
+    .independent_rows = true,
     .holder = &rg_surfel_holder,
     .arrays = {RENDER_ARRAYS("M,B,3", RG_DIFFERENTIABLE),
                {"basis", "N,16", RG_INTERNAL | RG_DIFFERENTIABLE}},

@@ -93,6 +93,7 @@ static rg_status count_segments(const rg_call *call, rg_plan *plan) {
 }
 
 const rg_op rg_op_visible_chain = {.name = "visible_chain",
+                                   .independent_rows = true,
                                    .holder = &rg_scene_holder,
                                    .arrays = {{"points", "N,P,3"},
                                               {"chain_length", "N", RG_OPTIONAL, RG_INDEX},

@@ -33,6 +33,7 @@ static rg_status require_whole_rows(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_primary_edge_motion = {
     .name = "primary_edge_motion",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {{"pose", "N,4,4", RG_DIFFERENTIABLE},
                {"intrinsics", "N,4", RG_DIFFERENTIABLE},
@@ -54,6 +55,7 @@ const rg_op rg_op_primary_edge_motion = {
 
 const rg_op rg_op_secondary_edge_motion = {
     .name = "secondary_edge_motion",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {{"points", "N,3", RG_DIFFERENTIABLE},
                {"global_edge_id", "N,K", RG_MAY_BE_NONE, RG_INDEX, 'E'},

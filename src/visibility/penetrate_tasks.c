@@ -152,6 +152,7 @@ static rg_status set_capacity(const rg_call *call, rg_plan *plan) {
 
 const rg_op rg_op_penetrate = {
     .name = "penetrate",
+    .independent_rows = true,
     .holder = &rg_scene_holder,
     .arrays = {{"origins", "N,3", RG_DIFFERENTIABLE},
                {"targets", "N,3", RG_DIFFERENTIABLE},
@@ -174,11 +175,11 @@ const rg_op rg_op_penetrate = {
                {"n", "N,D,3", SMOOTH},
                {"uv", "N,D,2", SMOOTH},
                {"valid", "N,D", RG_OUTPUT, RG_FLAG},
-               {"failed", "", RG_OUTPUT, RG_FLAG},
+               {"failed", "", RG_OUTPUT | RG_TIES_ROWS, RG_FLAG},
                RG_HIT_SCENE_ARRAYS},
     .options = {{"capacity", 3, 0, RG_MAX_PENETRATIONS, true},
                 {"inset", 0, 0, 1, true},
-                {"strict", 0, 0, 1, true}},
+                {"strict", 0, 0, 1, true, .ties_rows = true}},
     .resolve = set_capacity,
     .stages = {
         {.procedure = list_crossings,

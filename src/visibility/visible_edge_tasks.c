@@ -94,6 +94,7 @@ static rg_status check_fractions(const rg_call *call, rg_plan *plan) {
 }
 
 const rg_op rg_op_visible_edge = {.name = "visible_edge",
+                                  .independent_rows = true,
                                   .holder = &rg_scene_holder,
                                   .arrays = {{"source", "N,3"},
                                              {"edge_pos", "N,3"},

@@ -65,6 +65,7 @@ rg_status rg_find_visible(const rg_job *job, rg_arena *arena) {
 }
 
 const rg_op rg_op_visible = {.name = "visible",
+                             .independent_rows = true,
                              .holder = &rg_scene_holder,
                              .arrays = {{"start", "N,3"},
                                         {"end", "N,3"},
@@ -100,6 +101,7 @@ static rg_status find_visible_pair(const rg_job *job, rg_arena *arena) {
 }
 
 const rg_op rg_op_visible_pair = {.name = "visible_pair",
+                                  .independent_rows = true,
                                   .holder = &rg_scene_holder,
                                   .arrays = {{"start", "N,3"},
                                              {"end_a", "N,3"},

@@ -1,4 +1,5 @@
 /* What must hold for every operation, checked for every entry of the table. */
+#include "base/operation.h"
 #include "calls.h"
 
 static double inner(const rg_array *a, const rg_array *b) {
@@ -178,6 +179,101 @@ static void jvp_matches_central_differences(void) {
     }
 }
 
+static int first_output(const example *e) {
+    int index = 0;
+    while (!flagged(e, index, RG_OUTPUT))
+        index++;
+    return index;
+}
+
+static bool has_rows(const example *e, int index) { return e->info.arrays[index].shape[0] == 'N'; }
+
+/* Leaves out what ties the rows, and keeps the first camera. False if no valid call is left. */
+static bool untie_rows(example *e) {
+    for (int i = 0; i < e->info.array_count; i++) {
+        rg_array *array = &e->call.arrays[i];
+        if (!flagged(e, i, RG_TIES_ROWS) || !array->dtype)
+            continue;
+        CHECK(!rg_op_has_independent_rows(e->op, &e->call));
+        if (flagged(e, i, RG_FIRST_OPTIONAL))
+            memmove(array->shape, array->shape + 1, sizeof *array->shape * (size_t)--array->ndim);
+        else
+            *array = RG_NO_ARRAY;
+    }
+    for (int i = 0; i < e->info.option_count; i++)
+        e->call.options[i] = e->info.options[i].ties_rows ? 0 : e->call.options[i];
+    return rg_op_has_independent_rows(e->op, &e->call) &&
+           rg_op_shapes(e->op, &e->call, e->shapes) == RG_OK;
+}
+
+/* Views of some rows of the arrays that have all of the example's, and the others as they are. */
+static void take_rows(const example *e, const rg_array *arrays, int64_t first, int64_t end,
+                      rg_array *views) {
+    for (int i = 0; i < e->info.array_count; i++) {
+        views[i] = arrays[i];
+        if (!arrays[i].dtype || !has_rows(e, i) || arrays[i].shape[0] != e->rows)
+            continue;
+        views[i].shape[0] = first;
+        views[i].data = (char *)arrays[i].data + rg_array_bytes(&views[i]);
+        views[i].shape[0] = end - first;
+    }
+}
+
+/* What is not by rows is a sum or a flag, and is not compared. */
+static void check_same_rows(const example *e, const rg_array *part, const rg_array *whole,
+                            int64_t first, int64_t end) {
+    rg_array expected[RG_MAX_ARRAYS];
+    take_rows(e, whole, first, end, expected);
+    for (int i = 0; i < e->info.array_count; i++)
+        if (has_rows(e, i) && whole[i].shape[0] == e->rows)
+            check_same(&part[i], &expected[i], 1);
+}
+
+static void check_split_rows(example *e) {
+    rg_array seeds[RG_MAX_ARRAYS] = {0}, own_seeds[RG_MAX_ARRAYS];
+    make_seeds(e, seeds);
+    rg_call whole[3] = {forward(e, ~0U)};
+    rg_pass last = e->info.differentiable ? RG_JVP : RG_FORWARD;
+    for (rg_pass pass = RG_VJP; pass <= last; pass++)
+        whole[pass] = derivative(e, whole[0], pass, seeds, ~0U);
+    bool raised[RG_MAX_ARRAYS] = {0};
+    const int64_t cuts[] = {0, 1, 18, 19, 200, e->rows};
+    for (int k = 0; k < 5; k++) {
+        example part = *e;
+        take_rows(e, e->call.arrays, cuts[k], cuts[k + 1], part.call.arrays);
+        take_rows(e, seeds, cuts[k], cuts[k + 1], own_seeds);
+        OK(rg_op_shapes(e->op, &part.call, part.shapes));
+        rg_call call = forward(&part, ~0U);
+        check_same_rows(e, call.arrays, whole[0].arrays, cuts[k], cuts[k + 1]);
+        for (rg_pass pass = RG_VJP; pass <= last; pass++)
+            check_same_rows(e, derivative(&part, call, pass, own_seeds, ~0U).derivatives,
+                            whole[pass].derivatives, cuts[k], cuts[k + 1]);
+        for (int i = 0; i < e->info.array_count; i++)
+            if (flagged(e, i, RG_OUTPUT) && !has_rows(e, i))
+                raised[i] |= *(bool *)call.arrays[i].data;
+    }
+    for (int i = 0; i < e->info.array_count; i++)
+        if (flagged(e, i, RG_OUTPUT) && !has_rows(e, i)) {
+            CHECK(flagged(e, i, RG_TIES_ROWS) && e->shapes[i].dtype == RG_BOOL);
+            CHECK(!e->shapes[i].ndim && raised[i] == *(bool *)whole[0].arrays[i].data);
+        }
+}
+
+static void independent_rows_keep_their_bits_when_split(void) {
+    EACH_OPERATION(op) {
+        int checked = 0;
+        EACH_VARIANT(e, op, 301) {
+            /* With its first input broadcast, an operation of one input has one row. */
+            if (untie_rows(&e) && e.shapes[first_output(&e)].shape[0] == e.rows) {
+                check_split_rows(&e);
+                checked++;
+            }
+            finish(&e);
+        }
+        CHECK((checked > 0) == op->independent_rows);
+    }
+}
+
 static void check_refused(example *e, rg_call call, rg_status status, const char *words) {
     for (int i = 0; i < e->info.array_count; i++)
         if (flagged(e, i, RG_OUTPUT) && !call.arrays[i].dtype)
@@ -230,6 +326,7 @@ void run_tests(void) {
     RUN(each_output_alone_is_as_among_all);
     RUN(vjp_and_jvp_are_transposes_for_every_pair_of_arrays);
     RUN(jvp_matches_central_differences);
+    RUN(independent_rows_keep_their_bits_when_split);
     RUN(bad_arguments_are_named_and_nothing_is_written);
     RUN(same_bits_in_every_build);
 }

@@ -47,7 +47,7 @@ def test_the_cases_run_every_operation_that_takes_an_array(kind, monkeypatch):
     names, run, seen = list(rg.capabilities()["operations"]), rg._core.run, set()
 
     def watched(number, *arguments):
-        if arguments[-1]:
+        if arguments[9]:
             seen.add(names[number])
         return run(number, *arguments)
 

@@ -23,7 +23,7 @@ def launches(monkeypatch):
     seen, run = [], rg._core.run
 
     def watched(*arguments):
-        if place := arguments[-1]:
+        if place := arguments[10]:
             seen.append((place.ordinal, arguments[6][0] and arguments[6][0].shape))
         return run(*arguments)
 
@@ -83,7 +83,8 @@ def test_rows_are_shared_by_weight_and_small_or_whole_batches_are_not(kind, laun
     scene.intersect(put_ray(kind, random_rays(59)))
     scene.penetrate(ray.origins, ray.directions, 1, strict=True)
     scene.sample_secondary_edges(ray.origins, 1)
-    assert launches == [(0, (59, 3))] + [(0, (60, 3))] * 3
+    drawn, moved = [(0, (60, 3))], [(0, (20, 3)), (1, (40, 3))]
+    assert launches == [(0, (59, 3)), (0, (60, 3)), *drawn, *moved]
     with pytest.raises(ValueError, match=r"directions has \[61\] rows"):
         scene.intersect(rg.Ray(ray.origins, np.ones((61, 3))))
 

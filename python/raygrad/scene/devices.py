@@ -8,23 +8,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-#: Rows of these depend on no other row, nor on their own position, so devices can share them.
-BY_ROWS = frozenset(
-    (
-        "intersect",
-        "shadow_test",
-        "visible",
-        "visible_pair",
-        "visible_chain",
-        "visible_edge",
-        "penetrate",
-        "closest_point",
-        "winding_number",
-        "nearest_edge",
-        "nearest_edges",
-    )
-)
-
 
 def device_number(device: Any) -> int:
     """From CUDA's number, "cpu", "cuda:n", a torch.device or a cupy.cuda.Device."""

@@ -81,5 +81,5 @@ class PenetrationQueries(Queries):
             raise ValueError(f"policy must be 'full_distance' or 'target_inset', not {policy!r}")
         options = (capacity, _POLICIES.index(policy), bool(strict))
         inputs = (origins, targets, active)
-        fields, _ = self._query(_PENETRATE, inputs, wanted, progress, options=options, whole=strict)
+        fields, _ = self._query(_PENETRATE, inputs, wanted, progress, options=options)
         return Penetration(*fields)

@@ -1,6 +1,5 @@
 """What every group of a scene's queries builds on."""
 
-import copy
 from typing import Any
 
 from .. import _core
@@ -33,10 +32,8 @@ class Queries(Record):
         made_by: object = None,
         options: tuple[float, ...] = (),
         needs: int = 0,
-        whole: bool = False,
     ) -> tuple[list[Any], Version]:
-        """`needs` has the parts to prepare: EDGES, EDGE_SEARCH or WINDING. `whole` keeps on one
-        device a call whose rows could otherwise be shared."""
+        """`needs` has the parts to prepare: EDGES, EDGE_SEARCH or WINDING."""
         if self._traced and self._traced.changes != self._state.changes:
             raise ValueError(
                 "a scene that is an argument of rg.vjp or rg.jvp cannot change inside the "
@@ -49,9 +46,6 @@ class Queries(Record):
             try:
                 if needs and needs & ~version.replica.prepared:
                     self._state.prepare(version, needs)
-                if whole and version.split:
-                    version = copy.copy(version)
-                    version.split = None
                 return operation(inputs, wanted, options, version, None, progress), version
             except _core.StateError:  # another thread has just changed the scene
                 if self._traced:

@@ -16,7 +16,7 @@ from .._arrays import FLOAT32, FLOAT64, Dtype, NumpyArray
 from .._places import Place, common_place, device_name, on_device
 from .._split import Split
 from ..frameworks import common_framework
-from .devices import BY_ROWS, Devices
+from .devices import Devices
 from .held import Held
 from .replica import EDGE_SEARCH, EDGES, Replica, Shape
 from .version import Lineage, Version
@@ -178,7 +178,7 @@ class State:
         if devices and home and len(devices.numbers) > 1:
             further = list(enumerate(devices.numbers))[1:]
             version.followers = [self._follow(i, home.of(n), rebuild) for i, n in further]
-            version.split = Split(BY_ROWS, version.followers, devices.weights, devices.least_rows)
+            version.split = Split(version.followers, devices.weights, devices.least_rows)
         self.current = self.latest = version
         return version
 

@@ -1,0 +1,57 @@
+"""The extension module's own checks of the memory that it is given to write."""
+
+import numpy as np
+import pytest
+
+from raygrad import _core
+from raygrad._operation import OPERATIONS
+
+LAPLACIAN = OPERATIONS["laplacian"]
+INPUTS = (np.arange(12.0).reshape(4, 3) ** 2, np.array([[0, 1], [1, 2], [2, 3]], np.int32))
+
+
+def run(pass_, derivatives, wanted, given=None, workspace=None):
+    out = given and tuple(map(given.get, range(len(LAPLACIAN.arrays))))
+    arguments = (None, 0, 0, (0,), INPUTS, derivatives, wanted, None, None, out, workspace)
+    return _core.run(LAPLACIAN.number, pass_, *arguments)
+
+
+def test_any_pass_writes_where_it_is_told():
+    vectors, gradient, workspace = np.empty((4, 3)), np.empty((4, 3)), np.empty(1 << 16, np.uint8)
+    results = run(0, (), 0b1100, {2: vectors}, workspace)
+    assert results[2] is vectors
+    for got, expected in zip(results, run(0, (), 0b1100), strict=True):
+        assert np.array_equal(got, expected)
+    assert run(1, (None, None, vectors), 1, {0: gradient}, workspace)[0] is gradient
+    assert np.array_equal(gradient, run(1, (None, None, vectors), 1)[0])
+
+
+def test_unfit_memory_is_refused():
+    vectors = np.zeros((4, 3))
+    with pytest.raises(ValueError, match="vectors must be a writable, contiguous"):
+        run(0, (), 0b100, {2: vectors.T})
+    with pytest.raises(ValueError, match=r"needs a workspace of \d+ bytes, but has 1"):
+        run(0, (), 0b100, {2: vectors}, np.empty(1, np.uint8))
+    with pytest.raises(ValueError, match="workspace overlaps that of vectors"):
+        run(0, (), 0b100, {2: vectors}, vectors.reshape(-1).view(np.uint8))
+    assert not vectors.any()
+
+
+def test_the_table_says_when_rows_are_independent():
+    project, rays, knn, penetrate = (
+        OPERATIONS[name] for name in ("camera_project", "camera_rays", "knn", "penetrate")
+    )
+    one = ((4, 4), (4,), None, None)
+    assert project.has_independent_rows((*one, (9, 3)), ())
+    assert not project.has_independent_rows(((1, 4, 4), *one[1:], (9, 3)), ())
+    assert not project.has_independent_rows((*one[:3], (2,), (9, 3)), ())
+    assert rays.has_independent_rows((*one, (9, 2)), ())
+    assert not rays.has_independent_rows((*one, None), ())
+    assert knn.has_independent_rows(((9, 3),), (2, False))
+    assert not knn.has_independent_rows(((9, 3),), (2, True))
+    assert not knn.has_independent_rows(((9, 3), None, (3,)), (2, False))
+    ends = ((9, 3), (9, 3))
+    assert penetrate.has_independent_rows(ends, (2, 0, False), penetrate.with_rows)
+    assert not penetrate.has_independent_rows(ends, (2, 0, True), penetrate.with_rows)
+    assert not penetrate.has_independent_rows(ends, (2, 0, False))
+    assert not OPERATIONS["sample_secondary_edges"].has_independent_rows(((9, 3),), (4, 0, 0))
