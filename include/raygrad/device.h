@@ -1,5 +1,5 @@
-/* CUDA devices. Their code is in a separate library, the provider, which is loaded by the first
- * call that names a device. See docs/cuda.md. */
+/* Allocators and CUDA devices. The devices' code is in a separate library, the provider, which is
+ * loaded by the first call that names a device. See docs/cuda.md. */
 #ifndef RAYGRAD_DEVICE_H
 #define RAYGRAD_DEVICE_H
 
@@ -23,19 +23,23 @@ typedef struct rg_cuda_info {
 /* Fails if the provider has no code that this device can run. */
 RG_API rg_status rg_cuda_describe(int32_t device, rg_cuda_info *info);
 
-/* Where objects get device memory. `allocate` returns NULL if there is none; its blocks must be
- * aligned to 256 bytes, and may still be in use by work that is already enqueued. */
+/* Where objects get their memory. `allocate` returns NULL if there is none. Both functions may be
+ * called by several threads at once, the library's own among them. */
 typedef struct rg_allocator {
     void *(*allocate)(void *user, int32_t device, size_t bytes);
     void (*release)(void *user, int32_t device, void *block);
     void *user;
 } rg_allocator;
 
-/* NULL restores cudaMalloc. Fails while any block of the present allocator is in use. */
+/* Each fails while any block of the present allocator is in use, the default's too, so set them
+ * before making objects. NULL restores the default: aligned_alloc, or cudaMalloc.
+ * Host blocks must be aligned to 64 bytes, and their sizes are multiples of that. Device blocks
+ * must be aligned to 256 bytes, and may still be in use by work that is already enqueued. */
+RG_API rg_status rg_set_host_allocator(const rg_allocator *allocator);
 RG_API rg_status rg_set_device_allocator(const rg_allocator *allocator);
 
-/* Memory from that allocator, for callers without their own; RG_CPU is a device too. Freeing waits
- * for the device, and takes NULL. */
+/* Memory from those allocators, for callers without their own; RG_CPU is a device too. Freeing
+ * waits for the device, and takes NULL. */
 RG_API rg_status rg_device_allocate(int32_t device, size_t bytes, void **block);
 RG_API void rg_device_free(int32_t device, void *block);
 

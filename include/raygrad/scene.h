@@ -53,6 +53,11 @@ RG_API rg_status rg_scene_append_mesh_transform(rg_scene *scene, int32_t shape_i
 RG_API rg_status rg_scene_build(rg_scene *scene);
 RG_API rg_status rg_scene_sync(rg_scene *scene);
 
+/* As sync, but keeps a tree that moving has made slow, which sync would rebuild. On the CPU it
+ * allocates nothing if the scene is built and only the vertices and transforms of `dynamic` meshes
+ * and instances have changed. See docs/c.md. */
+RG_API rg_status rg_scene_refit(rg_scene *scene);
+
 /* What only some queries need. Each function's comment says which. */
 enum { RG_EDGES = 1, RG_EDGE_SEARCH = 2, RG_WINDING = 4 };
 
@@ -62,6 +67,7 @@ RG_API rg_status rg_scene_prepare(rg_scene *scene, unsigned parts);
 
 typedef struct rg_scene_info {
     bool is_ready, has_pending_updates;
+    bool has_decayed;      /* rg_scene_refit has kept a tree that is worth building again */
     uint64_t version;      /* rises with every change of geometry */
     uint64_t edge_version; /* and with every change of the edge mask too */
     int64_t edge_count;    /* as of the latest RG_EDGES */

@@ -2,36 +2,15 @@
 #include "base/device.h"
 
 #include "base/array.h"
+#include "base/heap.h"
 #include "base/memory.h"
 
-#include <pthread.h>
 #include <string.h>
 
-/* The lock is not held while the allocator runs; a count above 0 keeps it from being replaced. */
-static struct {
-    pthread_mutex_t lock;
-    rg_allocator allocator;
-    int64_t blocks;
-} heap = {PTHREAD_MUTEX_INITIALIZER};
-
-static rg_allocator count_blocks(int64_t change) {
-    pthread_mutex_lock(&heap.lock);
-    heap.blocks += change;
-    rg_allocator allocator = heap.allocator;
-    pthread_mutex_unlock(&heap.lock);
-    return allocator;
-}
+static rg_heap heap;
 
 rg_status rg_set_device_allocator(const rg_allocator *allocator) {
-    if (allocator && (!allocator->allocate || !allocator->release))
-        return RG_FAIL(RG_INVALID_ARGUMENT, "an allocator needs both of its functions");
-    pthread_mutex_lock(&heap.lock);
-    bool unused = !heap.blocks;
-    if (unused)
-        heap.allocator = allocator ? *allocator : (rg_allocator){0};
-    pthread_mutex_unlock(&heap.lock);
-    return unused ? RG_OK
-                  : RG_FAIL(RG_INVALID_STATE, "the allocator's memory is still in use on a device");
+    return rg_heap_replace(&heap, allocator);
 }
 
 static rg_status allocate_with(rg_allocator allocator, int32_t device, size_t bytes, void **block) {
@@ -54,9 +33,10 @@ rg_status rg_device_allocate(int32_t device, size_t bytes, void **block) {
     RG_TRY(rg_open_device(device));
     if (device == RG_CPU)
         return (*block = rg_allocate(bytes)) ? RG_OK : RG_OUT_OF_MEMORY;
-    rg_status status = allocate_with(count_blocks(1), device, RG_MAX(bytes, 1), block);
+    rg_heap_add_block(&heap);
+    rg_status status = allocate_with(heap.allocator, device, RG_MAX(bytes, 1), block);
     if (status != RG_OK) {
-        (void)count_blocks(-1);
+        rg_heap_remove_block(&heap);
         *block = NULL;
     }
     return status;
@@ -68,12 +48,12 @@ void rg_device_free(int32_t device, void *block) {
         return;
     }
     (void)rg_loaded_provider()->wait_for_all(device - 1);
-    rg_allocator allocator = count_blocks(0);
+    rg_allocator allocator = heap.allocator;
     if (allocator.release)
         allocator.release(allocator.user, device, block);
     else
         (void)rg_loaded_provider()->release(device - 1, false, block);
-    (void)count_blocks(-1);
+    rg_heap_remove_block(&heap);
 }
 
 static rg_status copy(int32_t device, void *handle, bool waits, void *target, const void *source,

@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "base/heap.h"
+
 #include <stdlib.h>
 #ifdef __linux__
 #include <sys/mman.h>
@@ -9,29 +11,60 @@ enum { HUGE_PAGE = 2 << 20 };
 
 static size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
 
-void *rg_allocate(size_t bytes) {
+static void *allocate_from_system(size_t bytes) {
     size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : RG_CACHE_LINE;
-    size_t size = round_up(RG_MAX(bytes, 1), alignment);
+    size_t size = round_up(bytes, alignment);
 #ifdef _WIN32
     void *block = _aligned_malloc(size, alignment);
 #else
     void *block = aligned_alloc(alignment, size);
 #endif
-    if (!block)
-        return RG_FAIL(NULL, "out of memory: could not allocate %zu bytes", bytes);
 #ifdef __linux__
-    if (alignment == HUGE_PAGE)
+    if (block && alignment == HUGE_PAGE)
         (void)madvise(block, size, MADV_HUGEPAGE);
 #endif
     return block;
 }
 
-void rg_free(void *block) {
+static void free_to_system(void *block) {
 #ifdef _WIN32
     _aligned_free(block);
 #else
     free(block);
 #endif
+}
+
+static rg_heap heap;
+
+rg_status rg_set_host_allocator(const rg_allocator *allocator) {
+    return rg_heap_replace(&heap, allocator);
+}
+
+void *rg_allocate(size_t bytes) {
+    size_t size = round_up(RG_MAX(bytes, 1), RG_CACHE_LINE);
+    rg_heap_add_block(&heap);
+    void *block = heap.allocator.allocate
+                      ? heap.allocator.allocate(heap.allocator.user, RG_CPU, size)
+                      : allocate_from_system(size);
+    if (!block) {
+        rg_heap_remove_block(&heap);
+        return RG_FAIL(NULL, "out of memory: could not allocate %zu bytes", bytes);
+    }
+    if ((uintptr_t)block % RG_CACHE_LINE) {
+        rg_free(block);
+        return RG_FAIL(NULL, "the host allocator's blocks must be aligned to 64 bytes");
+    }
+    return block;
+}
+
+void rg_free(void *block) {
+    if (!block)
+        return;
+    if (heap.allocator.release)
+        heap.allocator.release(heap.allocator.user, RG_CPU, block);
+    else
+        free_to_system(block);
+    rg_heap_remove_block(&heap);
 }
 
 static _Alignas(RG_CACHE_LINE) char placeholder; /* so that measured blocks count as present */

@@ -226,6 +226,7 @@ const rg_holder rg_scene_holder = {"scene", acquire, held_array, cache_normals, 
 
 static void count_tree(const rg_tree *tree, rg_scene_info *info) {
     info->tree_count += tree->memory != NULL;
+    info->has_decayed |= rg_tree_has_decayed(tree);
     info->node_count += tree->node_count;
     info->leaf_count += tree->leaf_count;
     info->tree_bytes += (int64_t)tree->bytes;

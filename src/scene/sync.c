@@ -143,8 +143,12 @@ static void choose_frames(rg_scene *scene) {
                           rg_mesh_at(scene, rg_shape_at(scene, s)->mesh)->frame[axis]);
 }
 
+/* Which trees a sync builds again, besides those whose faces are no longer the same. */
+typedef enum rebuild { NO_TREE, DECAYED_TREES, EVERY_TREE } rebuild;
+
 typedef struct tree_updates {
     rg_scene *scene;
+    rebuild rebuilds;
     bool small; /* which trees this round takes */
     atomic_int built, refitted;
     atomic_int status;
@@ -182,7 +186,7 @@ static rg_status update_tree(tree_updates *updates, rg_scene_mesh *head) {
     if (head->needs_refit && !head->needs_build) {
         rg_primitives primitives = rg_triangle_primitives(&triangles);
         RG_TRY(rg_tree_refit(&head->tree, &primitives));
-        head->needs_build = rg_tree_has_decayed(&head->tree);
+        head->needs_build = updates->rebuilds != NO_TREE && rg_tree_has_decayed(&head->tree);
         atomic_fetch_add(&updates->refitted, 1);
     }
     if (head->needs_build)
@@ -204,8 +208,8 @@ static void update_trees(void *data, int64_t begin, int64_t end) {
     }
 }
 
-static rg_status update_all_trees(rg_scene *scene) {
-    tree_updates updates = {.scene = scene};
+static rg_status update_all_trees(rg_scene *scene, rebuild rebuilds) {
+    tree_updates updates = {scene, rebuilds};
     update_trees(&updates, 0, scene->mesh_count);
     RG_TRY((rg_status)atomic_load(&updates.status));
     updates.small = true;
@@ -285,7 +289,7 @@ static void search_in(rg_world *world, const rg_tree *tree, const rg_instance *i
     world->visits += tree->visits;
 }
 
-static rg_status update_world(rg_scene *scene) {
+static rg_status update_world(rg_scene *scene, rebuild rebuilds) {
     RG_TRY(rg_buffer_reserve(&scene->instances, (size_t)scene->shape_count * sizeof(rg_instance)));
     RG_TRY(rg_buffer_reserve(&scene->parts, (size_t)scene->shape_count * sizeof(rg_part)));
     rg_instance *instances = scene->instances.data;
@@ -327,7 +331,8 @@ static rg_status update_world(rg_scene *scene) {
     instances = rg_scene_data(scene, &scene->instances);
     if (scene->device != RG_CPU)
         items = rg_instances_on_device(instances, count, scene->device);
-    RG_TRY(rg_tree_update(&scene->top, &items));
+    bool keeps = rebuilds == NO_TREE && scene->top.memory && scene->top.primitive_count == count;
+    RG_TRY((keeps ? rg_tree_refit : rg_tree_update)(&scene->top, &items));
     search_in(world, &scene->top, instances);
     return RG_OK;
 }
@@ -357,7 +362,9 @@ static double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static rg_status sync_scene(rg_scene *scene, const void *from_scratch) {
+static rg_status sync_scene(rg_scene *scene, const void *which) {
+    rebuild rebuilds = *(const rebuild *)which;
+    bool from_scratch = rebuilds == EVERY_TREE;
     if (scene->is_synced && !from_scratch)
         return RG_OK;
     double start = seconds_now();
@@ -373,8 +380,8 @@ static rg_status sync_scene(rg_scene *scene, const void *from_scratch) {
     form_groups(scene);
     choose_frames(scene);
     RG_TRY(rg_publish_placement(scene));
-    RG_TRY(update_all_trees(scene));
-    RG_TRY(update_world(scene));
+    RG_TRY(update_all_trees(scene, rebuilds));
+    RG_TRY(update_world(scene, rebuilds));
     RG_TRY(rg_publish_normals(scene));
     if (scene->device == RG_CPU)
         rg_find_walls(&scene->world, &scene->walls);
@@ -383,15 +390,24 @@ static rg_status sync_scene(rg_scene *scene, const void *from_scratch) {
     return RG_OK;
 }
 
-rg_status rg_scene_build(rg_scene *scene) { return rg_scene_change(scene, sync_scene, scene); }
-rg_status rg_scene_sync(rg_scene *scene) { return rg_scene_change(scene, sync_scene, NULL); }
+rg_status rg_scene_build(rg_scene *scene) {
+    return rg_scene_change(scene, sync_scene, &(rebuild){EVERY_TREE});
+}
+
+rg_status rg_scene_sync(rg_scene *scene) {
+    return rg_scene_change(scene, sync_scene, &(rebuild){DECAYED_TREES});
+}
+
+rg_status rg_scene_refit(rg_scene *scene) {
+    return rg_scene_change(scene, sync_scene, &(rebuild){NO_TREE});
+}
 
 static rg_status prepare(rg_scene *scene, const void *wanted) {
     unsigned parts = *(const unsigned *)wanted;
     if (parts & ~(unsigned)(RG_EDGES | RG_EDGE_SEARCH | RG_WINDING))
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "parts must combine RG_EDGES, RG_EDGE_SEARCH and RG_WINDING");
-    RG_TRY(sync_scene(scene, NULL));
+    RG_TRY(sync_scene(scene, &(rebuild){DECAYED_TREES}));
     if (parts & (RG_EDGES | RG_EDGE_SEARCH))
         RG_TRY(rg_list_edges(scene));
     if (parts & RG_EDGE_SEARCH)
