@@ -3,8 +3,7 @@
  *
  * The exponents are cut into fixed bins of 32 bits. A sum has a word for the bin of its largest
  * term and for the next lower, or in float64 the next two, and rounds each term to the last. So it
- * keeps at least 31 bits (float64: 63) below that term, and each word adds up to 2^19 terms
- * exactly.
+ * keeps at least 31 bits (float64: 63) below that term, and each word adds exactly.
  *
  * The first word also holds the offset 1.5 * 2^52 units of its bin, whose exponent names the bin.
  * A term that is not finite, or is 2^973 or more, makes the sum NaN. */

@@ -20,8 +20,8 @@ typedef struct rg_summand {
 
 typedef struct rg_surfel_sums {
     rg_summand summands[FEATURES + 1]; /* by port; the width is 0 if it is not wanted */
-    int32_t plain;                     /* the columns before any harmonics, which come last */
-    int32_t width;                     /* with padding, which the host has after each of the two */
+    int32_t plain;                     /* the columns before any harmonics */
+    int32_t width;                     /* all columns; the host pads both parts */
     double *words;                     /* [M, words of a sum, width] */
 } rg_surfel_sums;
 

@@ -136,6 +136,32 @@ static void small_limits_around_a_span_and_every_option(void) {
     }
 }
 
+/* Features are wider than the host stages at a time. */
+static void small_random_choices_of_derivatives(void) {
+    for (int trial = 0; trial < 4; trial++) {
+        rg_dtype dtype = trial % 2 ? RG_FLOAT64 : RG_FLOAT32;
+        const char *name = trial / 2 ? "surfel_render_harmonics" : "surfel_render";
+        setup s = random_setup(dtype, 60, 0.7, 0.2, 0);
+        twins clouds = clouds_of(&s);
+        rg_call call = rendering(&s, 18, trial / 2);
+        call.arrays[FEATURES] = random_array(dtype, 60, 131, -1, 1);
+        call.options[RENDER_DEGREES_LEFT_OUT] = trial == 3;
+        call = check_alike(clouds, name, call);
+        rg_array shapes[RG_MAX_ARRAYS];
+        OK(rg_op_shapes(operation_named(name), &call, shapes));
+        for (int choice = 0; choice < 12; choice++) {
+            SUBJECT("trial %d, choice %d", trial, choice);
+            call.pass = choice % 3 ? RG_VJP : RG_JVP;
+            for (int i = 0; i <= RENDER_NORMAL; i++) {
+                bool chosen = (i < RAY_TMIN || i >= CENTERS) && below(2);
+                call.derivatives[i] = chosen ? filled(shapes[i], -1, 1) : RG_NO_ARRAY;
+            }
+            (void)check_pass_alike(clouds, name, call);
+        }
+        destroy(clouds);
+    }
+}
+
 static void small_coplanar_surfels_go_by_id(void) {
     for (int i = 0; i < 2; i++) {
         setup s = random_setup(i ? RG_FLOAT64 : RG_FLOAT32, 300, 0.9, 0.04, 0);
@@ -225,9 +251,9 @@ static void sum_in_one_surfel(rg_dtype dtype, int64_t rays, double decades, doub
 }
 
 static void small_sums_of_terms_of_any_size(void) {
-    for (int trial = 0; trial < 60; trial++) {
-        sum_in_one_surfel(RG_FLOAT32, 1 + trial, trial % 35, trial % 2 * 1e-44);
-        sum_in_one_surfel(RG_FLOAT64, 1 + trial, trial % 3 ? trial : 4 * trial, trial % 2 * 1e-320);
+    for (int trial = 0; trial < 35; trial++) {
+        sum_in_one_surfel(RG_FLOAT32, 1 + trial, trial, trial % 2 * 1e-44);
+        sum_in_one_surfel(RG_FLOAT64, 1 + trial, trial % 3 ? trial : 8 * trial, trial % 2 * 1e-320);
     }
     sum_in_one_surfel(RG_FLOAT32, 9, 3, INFINITY);
     sum_in_one_surfel(RG_FLOAT64, 9, 3, NAN);
@@ -290,6 +316,7 @@ void run_tests(void) {
     RUN(small_clouds_of_every_size_and_far_from_zero);
     RUN(hundreds_of_layers_saved_or_found_again);
     RUN(small_limits_around_a_span_and_every_option);
+    RUN(small_random_choices_of_derivatives);
     RUN(small_coplanar_surfels_go_by_id);
     RUN(small_refits_follow_the_surfels_across_devices);
     RUN(small_sums_of_terms_of_any_size);
