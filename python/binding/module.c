@@ -44,7 +44,16 @@ static PyObject *settings(PyObject *module, PyObject *unused) {
                          rg_get_simd_level(), "simd_levels", levels);
 }
 
-static PyMethodDef methods[] = {{"set_num_threads", set_num_threads, METH_VARARGS},
+static PyObject *have_same_bytes(PyObject *module, PyObject *arguments) {
+    rg_array a, b;
+    if (!PyArg_ParseTuple(arguments, "O&O&", convert_array, &a, convert_array, &b))
+        return NULL;
+    size_t bytes = rg_array_bytes(&a);
+    return PyBool_FromLong(!a.device && !b.device && bytes == rg_array_bytes(&b) &&
+                           (!bytes || !memcmp(a.data, b.data, bytes)));
+}
+
+static PyMethodDef methods[] = {{"have_same_bytes", have_same_bytes, METH_VARARGS},{"set_num_threads", set_num_threads, METH_VARARGS},
                                 {"set_simd_level", set_simd_level, METH_VARARGS},
                                 {"settings", settings, METH_NOARGS},
                                 {NULL}};

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from . import _core
 from ._places import DeviceArray, Place, Plain, common_place, on_device
 from .frameworks import Framework, framework_of
 
@@ -81,7 +82,7 @@ def convert(value: Array, dtype: Dtype, name: str) -> Plain:
         if array.dtype == dtype and array.address is not None:
             return array
         _check_kind(value, array, dtype, name)
-        return _cast_on_device(array, dtype)
+        return array.place.cast(array, dtype)
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     _check_kind(value, array, dtype, name)
@@ -91,14 +92,6 @@ def convert(value: Array, dtype: Dtype, name: str) -> Plain:
                 raise ValueError(f"{name} holds {extreme}, which is out of range for an index")
     with np.errstate(over="ignore"):
         return np.array(array, dtype, order="C")
-
-
-def _cast_on_device(array: DeviceArray, dtype: Dtype) -> DeviceArray:
-    source = array.native()
-    if dtype == INT32 and not np.can_cast(array.dtype, INT32):
-        with array.place.scope():  # an index that is out of range must stay so
-            source = source.clip(-(2**31) if array.dtype.kind == "i" else 0, 2**31 - 1)
-    return array.place.filled(array.shape, dtype, source)
 
 
 def convert_to(place: Place | None, value: Array, dtype: Dtype, name: str) -> Plain:
@@ -123,7 +116,7 @@ def host_copy(value: Array, dtype: Dtype, name: str) -> NumpyArray:
     """A read-only NumPy copy. This is for what only the host keeps, and waits for a device."""
     source = as_plain(value, name)
     array = (convert if isinstance(source, DeviceArray) else frozen_copy)(source, dtype, name)
-    array = array.fetch() if isinstance(array, DeviceArray) else array
+    array = array.fetch(name or "an array") if isinstance(array, DeviceArray) else array
     array.flags.writeable = False
     return array
 
@@ -161,17 +154,13 @@ def concatenate(parts: Sequence[Plain], name: str = "") -> Plain:
         joined = np.concatenate([part for part in parts if isinstance(part, np.ndarray)])
         joined.flags.writeable = False
         return joined
-    whole, end = place.private((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype), 0
-    for part in filter(len, parts):
-        start, end = end, end + len(part)
-        whole[start:end] = place.take(part)
-    return whole
+    return place.concatenate(parts)
 
 
 def are_equal(a: Plain, b: Plain) -> bool:
-    """On a device, only the answer is read back."""
+    """Of converted arrays. On a device, only the answer is read back."""
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        return a.dtype == b.dtype and np.array_equal(a, b)
+        return a.dtype == b.dtype and a.shape == b.shape and _core.have_same_bytes(a, b)
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         return False
     a.place.require_waiting("following a tensor that may have changed")
@@ -185,6 +174,11 @@ def precision_of(value: Array, name: str) -> Dtype:
     """float32 for floats of up to 32 bits, and float64 for everything else."""
     dtype = as_plain(value, name).dtype
     return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
+
+
+def type_name(precision: Dtype) -> str:
+    """`precision.name`, which takes microseconds."""
+    return "float32" if precision.itemsize == 4 else "float64"
 
 
 def is_array(value: Array) -> bool:

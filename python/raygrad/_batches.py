@@ -10,16 +10,16 @@ from ._arrays import (
     INT32,
     Array,
     Dtype,
-    NumpyArray,
     as_plain,
     concatenate,
     convert,
     frozen_copy,
-    host_copy,
     place_among,
 )
 from ._call import Linked
+from ._constants import array_of, table_of
 from ._places import DeviceArray, Place, Plain, Rows, is_frozen
+from ._traced import TracedArray, stand_in
 from .frameworks import common_framework, framework_of
 
 
@@ -31,7 +31,11 @@ def items_of(value: Array) -> list[Array] | None:
     return list(value) if is_list else None
 
 
-def _padded(points: Plain, lengths: NumpyArray) -> Plain:
+def _padded(points: Plain, lengths: Plain) -> Plain:
+    for array in (points, lengths):
+        if isinstance(array, TracedArray):
+            return array.place.blanked(points, lengths)
+    assert isinstance(lengths, np.ndarray)
     packed = points.copy()
     if isinstance(packed, DeviceArray):
         nothing = packed.place.filled(packed.shape[1:], packed.dtype, np.nan)
@@ -47,7 +51,7 @@ class Batch(NamedTuple):
     name: str
     parts: list[tuple[Rows, Array]]  # the caller's arrays, and their rows once packed
     offsets: Plain | None  # None if it is no batch
-    lengths: NumpyArray | None = None  # of the items of [B, P, D]
+    lengths: Plain | None = None  # of the items of [B, P, D]
 
     @classmethod
     def of(
@@ -87,8 +91,9 @@ class Batch(NamedTuple):
                 offsets if offsets is None else frozen_copy(offsets, INT32, f"{prefix}offsets"),
             )
         if lengths is not None:
-            lengths = host_copy(lengths, INT32, f"{prefix}lengths")
-            if lengths.shape != shape[:1] or ((lengths < 0) | (lengths > shape[1])).any():
+            lengths = as_plain(array_of(table_of(lengths, INT32, f"{prefix}lengths")), "")
+            known = np.asarray(stand_in(lengths))
+            if known.shape != shape[:1] or ((known < 0) | (known > shape[1])).any():
                 raise ValueError(f"{prefix}lengths must be {shape[0]} numbers from 0 to {shape[1]}")
         return cls(
             name, [(..., value)], convert(np.arange(shape[0] + 1) * shape[1], INT32, name), lengths
@@ -98,7 +103,7 @@ class Batch(NamedTuple):
         return [source for _, source in self.parts]
 
     def place(self) -> Place | None:
-        return place_among((self.name, source) for source in self.sources())
+        return place_among((self.name, array) for array in (*self.sources(), self.lengths))
 
     def with_points(self, value: Array) -> Batch:
         """The same batch with other values."""
@@ -134,7 +139,7 @@ class Batch(NamedTuple):
             packed = frozen_copy(packed, precision, self.name)
         if flat and packed.ndim == 3:
             packed = packed.reshape((packed.shape[0] * packed.shape[1], packed.shape[2]))
-        return Linked(lambda: packed, self.parts, framework, place)
+        return Linked(lambda: packed, self.parts, framework, place, self.lengths)
 
     def as_input(self, precision: Dtype, *, flat: bool) -> Array:
         """The caller's own array where that will do."""

@@ -13,7 +13,8 @@ from ._places import DeviceArray, Place, Plain, Rows
 from .frameworks import Framework, framework_of
 
 if TYPE_CHECKING:
-    from ._operation import Holder, Operation
+    from ._holder import Holder
+    from ._operation import Operation
 
 FORWARD, VJP, JVP = range(3)
 
@@ -25,6 +26,7 @@ class Linked(NamedTuple):
     parts: Sequence[tuple[Rows, Array]]
     framework: Framework | None
     place: Place | None  # of those tensors; the snapshot may be the host's all the same
+    lengths: Plain | None = None  # if it is [B, P, D] with NaN past these
 
 
 class Link(NamedTuple):

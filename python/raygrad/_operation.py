@@ -21,6 +21,7 @@ from ._arrays import (
     precision_of,
 )
 from ._call import FORWARD, Call, Link, Linked
+from ._holder import Holder
 from ._places import Place, common_place, on_device
 from ._split import Split
 from .frameworks import Framework, common_framework, framework_of
@@ -36,27 +37,6 @@ class ArraySpec(NamedTuple):
     shape: str
     flags: int
     element: int
-
-
-class Holder:
-    """One version of an object that operations work on."""
-
-    name: str  # for messages
-    handle: object
-    version: int
-    precision: Dtype
-    framework: Framework | None
-    place: Place | None  # of the arrays that it was made from
-    device: int  # of the C object
-    split: Split | None = None
-
-    def held(self, name: str, place: Place | None) -> Linked:
-        """The object's own array of this name, for a call at `place`, and its tensors."""
-        raise KeyError(name)
-
-    def on(self, place: Place) -> Holder:
-        """A replica on another device, if it was made from constants."""
-        raise NotImplementedError
 
 
 class Operation:

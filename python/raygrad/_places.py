@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from types import EllipsisType
 from typing import Any, ClassVar, TypeAlias
@@ -113,9 +113,9 @@ class DeviceArray:
         with self.place.scope():
             return self.owner.reshape(-1)[self.offset : self.offset + self.size].reshape(self.shape)
 
-    def fetch(self) -> NDArray[Any]:
+    def fetch(self, name: str = "an array") -> NDArray[Any]:
         """A copy on the host, once the current stream has got there."""
-        self.place.require_waiting("reading an array back")
+        self.place.require_waiting(f"reading {name} back")
         array = np.empty(self.shape, self.dtype)
         _core.copy_array(array, self, self.place.stream())
         _core.raise_deferred_error()
@@ -139,6 +139,7 @@ class Place:
     subclass replaces the first group of methods."""
 
     library: ClassVar[str] = "NumPy"
+    is_traced: ClassVar[bool] = False
     known: ClassVar[dict[tuple[type, int], Place]] = {}
 
     def __init__(self, device: int) -> None:
@@ -186,6 +187,23 @@ class Place:
         array = self.private(source.shape, source.dtype)
         array[...] = source
         return array
+
+    def in_range(self, array: DeviceArray, dtype: np.dtype[Any]) -> Any:
+        """The library's array, such that an index that int32 cannot hold stays out of range."""
+        if dtype != np.int32 or np.can_cast(array.dtype, dtype):
+            return array.native()
+        with self.scope():
+            return array.native().clip(-(2**31) if array.dtype.kind == "i" else 0, 2**31 - 1)
+
+    def cast(self, array: DeviceArray, dtype: np.dtype[Any]) -> DeviceArray:
+        return self.filled(array.shape, dtype, self.in_range(array, dtype))
+
+    def concatenate(self, parts: Sequence[Plain]) -> DeviceArray:
+        whole, end = self.private((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype), 0
+        for part in filter(len, parts):
+            start, end = end, end + len(part)
+            whole[start:end] = self.take(part)
+        return whole
 
     def take(self, array: Plain) -> DeviceArray:
         """The contiguous array, for use here on the current stream; copied if it is elsewhere."""
@@ -252,12 +270,12 @@ def is_frozen(array: Any) -> bool:
 
 
 def common_place(places: Iterable[tuple[str, Place | None]]) -> Place | None:
-    """The one place among these, which are named for messages."""
+    """The one place among these, which are named for messages. A trace takes in all others."""
     first, found = "", None
     for name, place in places:
-        if found is None:
+        if found is None or (place is not None and place.is_traced > found.is_traced):
             first, found = name, place
-        elif place is not None and place is not found:
+        elif place is not None and place is not found and place.is_traced == found.is_traced:
             if place.device == found.device:
                 raise TypeError(
                     f"one call cannot mix arrays of {found.library} ({first}) and "

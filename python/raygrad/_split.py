@@ -12,7 +12,8 @@ import numpy as np
 from ._places import DeviceArray, Place
 
 if TYPE_CHECKING:
-    from ._operation import Holder, Operation
+    from ._holder import Holder
+    from ._operation import Operation
 
 
 class Split(NamedTuple):

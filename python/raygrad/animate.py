@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ._arrays import Array
+from ._boundary import traceable
 from ._operation import OPERATIONS
 
 __all__ = ["convert_rotation", "rodrigues"]
@@ -43,6 +44,7 @@ def _form(name: str, argument: str) -> _Form:
     return _FORMS[name]
 
 
+@traceable
 def convert_rotation(rotation: Array, source: str, target: str) -> Array:
     """Converts rotations with any leading dimensions from one form to another; differentiable.
 
@@ -67,6 +69,7 @@ def convert_rotation(rotation: Array, source: str, target: str) -> Array:
     return _CONVERT(inputs, 1 << (len(inputs) + wanted.array), options)[wanted.array]
 
 
+@traceable
 def rodrigues(axis_angle: Array) -> Array:
     """[..., 3, 3] matrices of [..., 3] rotation vectors; smooth through the zero vector."""
     return convert_rotation(axis_angle, "axis_angle", "matrix")

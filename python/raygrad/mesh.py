@@ -23,19 +23,24 @@ from ._arrays import (
     place_among,
     precision_of,
 )
+from ._boundary import as_written, traceable
+from ._constants import Constant, Table, array_of, is_traced, known_table, table_of
 from ._operation import OPERATIONS
 from ._places import on_device
 from ._record import Record
+from ._traced import TracedArray, stand_in
 from .frameworks import common_framework, framework_of
 
 __all__ = ["EdgeTopology", "Mesh", "build_edge_topology", "laplacian", "laplacian_vectors", "weld"]
 
+_HARMLESS = {"to_world": np.eye(4)}
+
 
 def _kept(value: Array, dtype: Dtype, name: str, width: int) -> Array:
-    """Tensors of reals stay live. Everything else is copied: indices and transforms to the host."""
-    if value is None or (framework_of(value) and dtype != INT32):
+    """Tensors stay live. Everything else is copied, and a transform goes to the host."""
+    if value is None or framework_of(value) or isinstance(value, TracedArray):
         return value
-    array = (host_copy if dtype == INT32 or name == "to_world" else kept)(value, dtype, name)
+    array = (host_copy if name == "to_world" else kept)(value, dtype, name)
     return array.reshape(0, width) if array.shape == (0,) else array
 
 
@@ -60,15 +65,15 @@ class Mesh(Record):
     """
 
     vertices: Array
-    faces: NumpyArray
     uv: Array | None
-    face_uv: NumpyArray | None
     to_world: Array | None
+    _faces: Table
+    _face_uv: Table
+    _edge_vertices: Table
     use_face_normals: bool
     edges_enabled: bool
-    _edge_vertices: NumpyArray | None
-    _topology: dict[str, NumpyArray]  # shared by the meshes that with_vertices makes
 
+    _settings = ("use_face_normals", "edges_enabled")
     _continuous = ("vertices", "uv", "to_world")
 
     def __init__(
@@ -86,18 +91,17 @@ class Mesh(Record):
         precision = precision_of(vertices, "vertices")
         vars(self).update(
             vertices=_kept(vertices, precision, "vertices", 3),
-            faces=_kept(faces, INT32, "faces", 3),
             uv=_kept(uv, precision, "uv", 2),
-            face_uv=_kept(face_uv, INT32, "face_uv", 3),
             to_world=_kept(to_world, FLOAT64, "to_world", 4),
+            _faces=table_of(faces, INT32, "faces", 3),
+            _face_uv=table_of(face_uv, INT32, "face_uv", 3),
+            _edge_vertices=None,
             use_face_normals=bool(use_face_normals),
             edges_enabled=bool(edges_enabled),
-            _edge_vertices=None,
-            _topology={},
         )
         self._check()
         if weld_edges:
-            vars(self)["_edge_vertices"] = _first_equal_vertices(self)
+            vars(self)["_edge_vertices"] = Constant(_first_equal_vertices(self))
 
     def _check(self) -> None:
         reals = {name: getattr(self, name) for name in self._continuous}
@@ -106,11 +110,23 @@ class Mesh(Record):
         if place := on_device(place_among(reals.items())):
             place.begin_change()
         plain: Any = [
-            v if v is None else (host_copy if name == "to_world" else convert)(v, dtype, name)
+            None if v is None else stand_in(convert(v, dtype, name), _HARMLESS.get(name, 0))
             for name, v in reals.items()
         ]
-        arrays = (plain[0], self.faces, plain[1], self.face_uv, plain[2])
-        _core.check_mesh((*arrays, False, False, False, None))
+        vertices, uv, to_world = plain
+        to_world = None if to_world is None else host_copy(to_world, dtype, "to_world")
+        faces, face_uv = known_table(self._faces), known_table(self._face_uv)
+        _core.check_mesh((vertices, faces, uv, face_uv, to_world, False, False, False, None))
+
+    @property
+    def faces(self) -> Array:
+        """[F, 3], as a read-only NumPy array."""
+        return array_of(self._faces)
+
+    @property
+    def face_uv(self) -> Array | None:
+        """[F, 3] likewise, if it was given."""
+        return array_of(self._face_uv)
 
     @property
     def dtype(self) -> Dtype:
@@ -120,9 +136,11 @@ class Mesh(Record):
     @property
     def edges(self) -> NumpyArray:
         """[E, 2] vertex indices of each undirected edge, sorted."""
-        if "edges" not in self._topology:
-            self._topology["edges"] = host_copy(build_edge_topology(self.faces).edges, INT32, "")
-        return self._topology["edges"]
+        derived = getattr(self._faces, "derived", {})
+        if "edges" not in derived:
+            derived["edges"] = host_copy(build_edge_topology(self.faces).edges, INT32, "")
+        edges: NumpyArray = derived["edges"]
+        return edges
 
     def with_vertices(self, vertices: Array) -> Mesh:
         """The same mesh with as many other vertices, which set its precision."""
@@ -134,6 +152,7 @@ class Mesh(Record):
         other._check()
         return other
 
+    @as_written
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an OBJ, PLY, STL, OFF, glTF or GLB file, as the name's ending says.
 
@@ -162,9 +181,10 @@ def _checked_mesh(mesh: Mesh) -> Mesh:
 
 def _first_equal_vertices(mesh: Mesh) -> NumpyArray:
     vertices = convert(mesh.vertices, mesh.dtype, "vertices")
-    return host_copy(OPERATIONS["weld_vertices"]((vertices,))[0], INT32, "")
+    return host_copy(OPERATIONS["weld_vertices"]((vertices,))[0], INT32, "which vertices are equal")
 
 
+@traceable
 def weld(mesh: Mesh) -> Mesh:
     """The mesh with its faces moved to the first of any vertices that have equal coordinates.
 
@@ -193,6 +213,7 @@ class EdgeTopology(NamedTuple):
     mesh_edge_offsets: Array  #: [B + 1]: each mesh's first edge
 
 
+@traceable
 def build_edge_topology(faces: Array, offsets: Array | None = None) -> EdgeTopology:
     """Lists the undirected edges of [F, 3] faces, non-manifold ones and (v, v) included.
 
@@ -200,23 +221,28 @@ def build_edge_topology(faces: Array, offsets: Array | None = None) -> EdgeTopol
     must follow those of the one before.
     """
     edges, starts, *others, count = OPERATIONS["build_edge_topology"]((faces, offsets))
-    count = int(host_copy(count, INT32, ""))
+    count = int(host_copy(count, INT32, "the number of edges"))
     return EdgeTopology(edges[:count], starts[: count + 1], *others)
 
 
 def _laplacian(mesh: Mesh, output: str, squared: bool) -> Array:
     operation = OPERATIONS["laplacian"]
-    results = operation(
-        (_checked_mesh(mesh).vertices, mesh.edges), operation.mask(output), (squared,)
-    )
+    if is_traced(_checked_mesh(mesh)._faces):  # these are padded with -1
+        topology = OPERATIONS["build_edge_topology"]
+        edges = topology((mesh.faces,), topology.mask("edges"))[0]
+    else:
+        edges = mesh.edges
+    results = operation((mesh.vertices, edges), operation.mask(output), (squared,))
     return next(result for result in results if result is not None)
 
 
+@traceable
 def laplacian_vectors(mesh: Mesh) -> Array:
     """[V, 3] from each vertex to the mean of its neighbors, in object space; 0 if it has none."""
     return _laplacian(mesh, "vectors", False)
 
 
+@traceable
 def laplacian(
     mesh: Mesh, *, squared: bool = False, reduction: Literal["mean", "sum", "none"] = "mean"
 ) -> Array:

@@ -27,7 +27,7 @@ _RECORD = ("t", "shape_id", "prim_id", "global_prim_id", "p", "barycentric", "ge
 
 
 @dataclass(frozen=True, eq=False)
-class MixedGrid:
+class MixedGrid(Record):
     """A grid or a batch of grids, with its options in a mixed scene.
 
     An `opaque` grid stops rays in `transmittance`. The others are those of `rg.sdf_intersect`.
@@ -40,6 +40,8 @@ class MixedGrid:
     eps_hit: float | None = None
     exact: bool = False
     opaque: bool = False
+
+    _settings = ("max_steps", "relaxation", "eps_hit", "exact", "opaque")
 
     def __post_init__(self) -> None:
         self._intersect(Ray(np.empty((0, 3)), np.empty((0, 3))), None, False)  # checks them all
@@ -82,22 +84,26 @@ class MixedScene(Record):
 
     __slots__ = ("clouds", "grids", "meshes")
 
+    meshes: Scene
+    grids: tuple[MixedGrid, ...]
+    clouds: tuple[SurfelCloud, ...]
+
     def __init__(
         self,
         meshes: Scene | Iterable[Mesh] | Mesh = (),
         grids: Iterable[SdfGrid | MixedGrid] | SdfGrid | MixedGrid = (),
         clouds: Iterable[SurfelCloud] | SurfelCloud = (),
     ) -> None:
-        self.grids: tuple[MixedGrid, ...] = tuple(
+        self.grids = tuple(
             grid if isinstance(grid, MixedGrid) else MixedGrid(grid)
             for grid in _listed(grids, "grids", SdfGrid, MixedGrid)
         )
-        self.clouds: tuple[SurfelCloud, ...] = tuple(_listed(clouds, "clouds", SurfelCloud))
+        self.clouds = tuple(_listed(clouds, "clouds", SurfelCloud))
         if not isinstance(meshes, Scene):
             listed = _listed(meshes, "meshes", Mesh)
             doubles = not listed and np.float64 in self._part_precisions()
             meshes = Scene(listed, origin=(0, 0, 0) if doubles else None)
-        self.meshes: Scene = meshes
+        self.meshes = meshes
 
     def intersect(
         self,

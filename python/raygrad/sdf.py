@@ -17,6 +17,7 @@ from ._arrays import (
     place_of,
     precision_of,
 )
+from ._boundary import traceable
 from ._operation import OPERATIONS
 from ._places import on_device
 from ._record import Record
@@ -136,6 +137,7 @@ class SdfHit(Record):
     _continuous = ("t", "position", "normal")
 
 
+@traceable
 def sdf_intersect(
     grid: SdfGrid,
     origins: Array,

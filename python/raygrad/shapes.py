@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._arrays import checked_precision
+from ._boundary import traceable
 from ._operation import OPERATIONS
 from .mesh import Mesh
 
@@ -24,6 +25,7 @@ def _sides(size: float | Sequence[float], count: int) -> Any:
     return np.broadcast_to(size, count).tolist()
 
 
+@traceable
 def grid(
     rows: int, columns: int, size: float | Sequence[float] = 2.0, *, dtype: DTypeLike = np.float32
 ) -> Mesh:
@@ -31,21 +33,25 @@ def grid(
     return _generate("shape_grid", dtype, rows, columns, *_sides(size, 2))
 
 
+@traceable
 def quad(size: float | Sequence[float] = 2.0, *, dtype: DTypeLike = np.float32) -> Mesh:
     """A grid of one cell."""
     return grid(1, 1, size, dtype=dtype)
 
 
+@traceable
 def box(size: float | Sequence[float] = 2.0, *, dtype: DTypeLike = np.float32) -> Mesh:
     """A box with these full side lengths, shaded flat."""
     return _generate("shape_box", dtype, *_sides(size, 3), flat=True)
 
 
+@traceable
 def icosphere(subdivisions: int = 3, radius: float = 1.0, *, dtype: DTypeLike = np.float32) -> Mesh:
     """A sphere of 20 * 4**subdivisions nearly equal triangles."""
     return _generate("shape_icosphere", dtype, subdivisions, radius)
 
 
+@traceable
 def sphere(
     rows: int = 16, columns: int = 32, radius: float = 1.0, *, dtype: DTypeLike = np.float32
 ) -> Mesh:
@@ -53,6 +59,7 @@ def sphere(
     return _generate("shape_sphere", dtype, rows, columns, radius)
 
 
+@traceable
 def torus(
     rows: int = 16,
     columns: int = 32,

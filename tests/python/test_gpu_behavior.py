@@ -248,7 +248,7 @@ def test_a_chosen_device_serves_numpy_and_refuses_others(kind):
 def test_vertices_and_rays_never_come_to_the_host(kind, monkeypatch):
     sizes, fetch = [], DeviceArray.fetch
     monkeypatch.setattr(
-        DeviceArray, "fetch", lambda array: sizes.append(array.size) or fetch(array)
+        DeviceArray, "fetch", lambda array, *_: sizes.append(array.size) or fetch(array)
     )
     vertices = kind.put(TORUS.vertices)
     scene = rg.Scene(rg.Mesh(vertices, TORUS.faces, to_world=kind.put(np.eye(4))))

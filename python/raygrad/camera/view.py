@@ -71,6 +71,7 @@ class View(Record):
     far: float | None = None
 
     _continuous = tuple(ROW_SHAPES)
+    _settings = ("size", "orthographic", "near", "far")
 
     def __post_init__(self) -> None:
         fields = vars(self)
@@ -94,13 +95,12 @@ class View(Record):
             if batch > (1,) and own > (1,) and own != batch:
                 raise ValueError(f"{name} holds {own[0]} cameras, but others hold {batch[0]}")
             batch = max(batch, own)
-        fields["_batch"] = batch
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
         """(B,) for a batch of cameras, and () for a single one."""
-        batch: tuple[int, ...] = vars(self)["_batch"]
-        return batch
+        arrays = ((getattr(self, name), row) for name, row in ROW_SHAPES.items())
+        return max(tuple(a.shape[: -len(row)]) for a, row in arrays if a is not None)
 
     @property
     def dtype(self) -> Dtype:

@@ -3,84 +3,62 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import NoReturn, TypeVar
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
 
 from .. import _core
-from .._arrays import INT32, Array, Dtype, NumpyArray, convert, host_copy, leading_precision
+from .._arrays import INT32, Array, Dtype, export, leading_precision, type_name
 from .._batches import Batch
-from .._call import Linked
-from .._operation import Holder
-from .._places import Place, Plain, on_device
-from .._record import Record
-from ..frameworks import Framework, framework_of
+from .._boundary import as_written
+from .._constants import array_of, table_of
+from .._record import Parts, Stateful
+from ..frameworks import framework_of
+from .version import Version
 
 Result = TypeVar("Result")
-
-
-def _ready(points: Plain, place: Place | None) -> Plain:
-    """For making or changing a C index at `place`."""
-    if not place:
-        return points
-    place.begin_change()
-    return place.take(points)
-
-
-@dataclass(eq=False)
-class Version(Holder):
-    """The points at one moment, as an operation sees them. They are an ordinary input."""
-
-    name = "the reference"
-
-    handle: object
-    version: int
-    precision: Dtype
-    reference: Array
-    points: Plain  # its value
-    offsets: NumpyArray | None  # None if it is no batch
-    place: Place | None
-    device: int
-    framework: Framework | None = None
-    replicas: dict[int, object] = field(default_factory=dict)  # handles by device
-
-    @classmethod
-    def built(
-        cls, batch: Batch, reference: Array, precision: Dtype, place: Place | None
-    ) -> Version:
-        plain = reference.value() if isinstance(reference, Linked) else reference
-        points = convert(plain, precision, batch.name)
-        if points.ndim != 2:
-            raise ValueError(
-                f"{batch.name} must be [R, D], [B, R, D] or a list of [R, D], not {points.shape}"
-            )
-        offsets = None if batch.offsets is None else host_copy(batch.offsets, INT32, "offsets")
-        points = _ready(points, on_device(place))
-        handle, device = _core.point_index_create(points, offsets), place.device if place else 0
-        if device and plain is reference and not framework_of(reference):  # to upload it only once
-            reference = points
-        return cls(handle, 0, precision, reference, points, offsets, place, device)
-
-    def on(self, place: Place) -> Version:
-        if place.device not in self.replicas:
-            points = _ready(self.points, place)
-            self.replicas[place.device] = _core.point_index_create(points, self.offsets)
-        return replace(self, handle=self.replicas[place.device], version=0, device=place.device)
-
-    @property
-    def item_count(self) -> int:
-        return 1 if self.offsets is None else self.offsets.size - 1
-
-    @property
-    def is_batch(self) -> bool:
-        return self.offsets is not None
 
 
 def _stamps(batch: Batch) -> list[object]:
     return [f.stamp(source) for source in batch.sources() if (f := framework_of(source))]
 
 
-class Index(Record):
+class State:
+    """Keeps the C index in step with the arrays and tensors that it was made from."""
+
+    def __init__(self, batch: Batch, precision: Dtype) -> None:
+        self.lock, self.stamps = threading.RLock(), _stamps(batch)
+        self.batch, self.type_name = batch.frozen(precision), type_name(precision)
+        self.lengths = table_of(batch.lengths, INT32, "lengths")
+        self.wait_for_readers: Callable[[], None] | None = None  # see Holder.capture
+        reference = self.batch.snapshot(precision, flat=True)
+        built = Version.built(batch.name, reference, batch.offsets, precision, reference.place)
+        self.version = replace(built, version=1, owner=weakref.ref(self))
+
+    def update(self, points: Array | None) -> None:
+        with self.lock:
+            if self.wait_for_readers:
+                self.wait_for_readers()
+                self.wait_for_readers = None
+            batch = self.batch if points is None else self.batch.with_points(points)
+            precision, stamps = self.version.precision, _stamps(batch)
+            batch = batch.frozen(precision)
+            reference = batch.snapshot(precision, flat=True)
+            self.stamps = [object()]  # if Ctrl-C lands here, the next query rereads
+            self.version = self.version.refitted(reference, reference.value(), reference.place)
+            self.batch, self.stamps = batch, stamps
+
+    def current(self) -> Version:
+        with self.lock:
+            if self.stamps != _stamps(self.batch):
+                self.update(None)
+            return self.version
+
+
+class Index(Stateful[State]):
     """An index of points, to pass as `reference` in their place when it serves several calls.
 
     NumPy and CuPy arrays are copied. Tensors stay live: gradients reach them, and it follows
@@ -92,19 +70,15 @@ class Index(Record):
         lengths: [B], how many rows of each item of [B, R, D] count.
     """
 
-    __slots__ = ("_batch", "_lock", "_stamps", "_traced", "_version")
+    __slots__ = ("_traced",)
 
     def __init__(
         self, points: Array, offsets: Array | None = None, *, lengths: Array | None = None
     ) -> None:
         batch = Batch.of("points", points, offsets, lengths, stacked=True)
         precision = leading_precision(("points", source) for source in batch.sources())
-        self._lock, self._traced = threading.RLock(), False
-        self._stamps = _stamps(batch)
-        self._batch = batch.frozen(precision)
-        reference = self._batch.snapshot(precision, flat=True)
-        built = Version.built(batch, reference, precision, reference.place)
-        self._version = replace(built, version=1)
+        self._state = State(batch, precision)
+        self._traced: Version | None = None  # in the view that rg.vjp and rg.jvp make
 
     def update(self, points: Array | None = None) -> None:
         """Takes the same number of points, in the same form, and refits.
@@ -112,31 +86,15 @@ class Index(Record):
         A tree that refits have spoiled is rebuilt. With no argument, it rereads its tensors, for
         changes that bypass their version counters.
         """
-        with self._lock:
-            batch = self._batch if points is None else self._batch.with_points(points)
-            old, stamps = self._version, _stamps(batch)
-            batch = batch.frozen(old.precision)
-            reference = batch.snapshot(old.precision, flat=True)
-            self._stamps = [object()]  # if Ctrl-C lands here, the next query rereads
-            place = reference.place
-            if (place.device if place else 0) == old.device:
-                values = _ready(reference.value(), on_device(place))
-                _core.point_index_update(old.handle, values)
-                new = replace(old, reference=reference, points=values, place=place, replicas={})
-            else:
-                new = Version.built(batch, reference, old.precision, place)
-            self._version = replace(new, version=_core.point_index_info(new.handle)["version"])
-            self._batch, self._stamps = batch, stamps
+        self._state.update(points)
 
+    @as_written
     def info(self) -> dict[str, int]:
         """version, point_count, item_count, bytes, trees_built and trees_refitted."""
-        return _core.point_index_info(self._current().handle)
+        return _core.point_index_info(self._current().known_handle())
 
     def _current(self) -> Version:
-        with self._lock:
-            if not self._traced and self._stamps != _stamps(self._batch):
-                self.update()
-            return self._version
+        return self._traced or self._state.current()
 
     def _run(self, query: Callable[[Version], Result]) -> Result:
         while True:
@@ -153,11 +111,25 @@ class Index(Record):
             raise TypeError(
                 "rg.vjp and rg.jvp take NumPy or CuPy arrays, but the index holds tensors"
             )
-        view._lock, view._traced = self._lock, True
-        view._version = replace(
+        view._state = self._state
+        view._traced = replace(
             version, reference=replace_array("points", version.reference.value())
         )
         return view
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("an Index cannot be pickled or copied; make another from its points")
+    def _parts_of(self, state: State) -> Parts:
+        parts = state.batch.parts
+        is_list = parts[0][0] is not ...
+        is_packed = not is_list and state.lengths is None
+        sources = tuple([export(source) for _, source in parts])
+        offsets = state.version.offsets if is_packed else None
+        return (sources, offsets, state.lengths), (is_list, state.type_name)
+
+    def _become(self, parts: Parts) -> None:
+        self._unbuilt, self._traced = parts, None
+
+    def _state_from(self, parts: Parts) -> State:
+        (sources, offsets, lengths), (is_list, precision) = parts
+        points = sources if is_list else sources[0]
+        batch = Batch.of("points", points, array_of(offsets), array_of(lengths), stacked=True)
+        return State(batch, np.dtype(precision))

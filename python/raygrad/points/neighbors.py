@@ -18,12 +18,14 @@ from .._arrays import (
     place_among,
 )
 from .._batches import Batch, items_of
+from .._boundary import traceable
 from .._call import Linked
 from .._operation import OPERATIONS
 from .._places import DeviceArray, Plain
 from .._record import Record
 from ..frameworks import framework_of
-from .index import Index, Result, Version
+from .index import Index, Result
+from .version import Version
 
 _KNN, _BALL, _PAIRS = (OPERATIONS[name] for name in ("knn", "ball_query", "ball_pairs"))
 
@@ -75,7 +77,9 @@ def _with_index(
     arrays = [(name, source) for source in batch.sources()]
     arrays += [("query", item) for item in items_of(query) or [query] if item is not None]
     precision, place = leading_precision(arrays), place_among(arrays)
-    return search(Version.built(batch, batch.as_input(precision, flat=True), precision, place))
+    points = batch.as_input(precision, flat=True)
+    place = points.place if isinstance(points, Linked) and points.place and points.place.is_traced else place
+    return search(Version.built(name, points, batch.offsets, precision, place))
 
 
 def _inputs(
@@ -92,6 +96,7 @@ def _inputs(
     return batch.as_input(version.precision, flat=False), version.reference, starts
 
 
+@traceable
 def knn(
     query: Array,
     reference: Array | Index,
@@ -125,6 +130,7 @@ def knn(
     return _with_index(reference, offsets, lengths, query, search)
 
 
+@traceable
 def ball_query(
     query: Array,
     reference: Array | Index,
@@ -169,6 +175,7 @@ def _starts(counts: Plain, radius: float) -> tuple[Plain, int]:
     return concatenate([np.zeros(1, INT32), convert(ends, INT32, "starts")]), total
 
 
+@traceable
 def ball_pairs(
     query: Array,
     reference: Array | Index,
@@ -197,6 +204,7 @@ def ball_pairs(
     return _with_index(reference, offsets, lengths, query, search)
 
 
+@traceable
 def farthest_points(
     points: Array | Index,
     k: int,

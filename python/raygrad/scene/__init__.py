@@ -1,5 +1,6 @@
 """Scenes of meshes, and ray queries on them."""
 
+from . import follower as follower
 from .edge_sampling import EdgeSamples
 from .edges import EdgeInfo, NearestEdge, SceneEdges
 from .penetration import Penetration

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from .._arrays import BOOL, Array, NumpyArray, as_plain, host_copy
+from .._boundary import as_written
 from .._operation import OPERATIONS
 from .._places import DeviceArray
 from .._record import Record
@@ -143,6 +144,7 @@ class EdgeQueries(Queries):
             return self._state.offsets(2)
 
     @property
+    @as_written
     def edge_version(self) -> int:
         """Rises with every change of geometry or of the edge mask."""
         self._state.reread()

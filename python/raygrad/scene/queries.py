@@ -5,7 +5,7 @@ from typing import Any
 from .. import _core
 from .._arrays import Array, place_among
 from .._operation import Operation
-from .._record import Record
+from .._record import Stateful
 from .records import Ray
 from .state import State
 from .version import Version
@@ -17,11 +17,10 @@ def ray_inputs(ray: Ray, active: Array | None) -> tuple[Array, ...]:
     return ray.origins, ray.directions, ray.tmin, ray.tmax, active
 
 
-class Queries(Record):
-    __slots__ = ("_state", "_traced")
+class Queries(Stateful[State]):
+    __slots__ = ("_traced",)
 
-    _state: State
-    _traced: Version | None
+    _traced: Version | None  # in the view that rg.vjp and rg.jvp make
 
     def _query(
         self,

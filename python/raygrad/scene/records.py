@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._arrays import Array
-from .._record import Record
+from .._record import Parts, Record
 
 
 class RayFlags(enum.IntFlag):
@@ -57,6 +57,10 @@ class Hit(Record):
     _version: Any = field(default=None, repr=False)
 
     _continuous = ("t", "p", "barycentric", "geo_n", "n", "uv")
+
+    def _parts(self) -> Parts:
+        """Without the version, so that hits of one shape are alike to a framework."""
+        return (*Record._parts(self)[0][:-1], None), ()
 
 
 @dataclass(eq=False, slots=True)

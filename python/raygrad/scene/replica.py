@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._arrays import PRECISION_CODES, Dtype, NumpyArray
+from .._arrays import INT32, PRECISION_CODES, Dtype, NumpyArray, place_of, type_name
+from .._constants import Constant, Table, array_of, is_traced, known_table, table_of
 from .._places import Place, Plain
+from .._record import Parts
 from ..mesh import Mesh
 from .held import Held, Transform
 
@@ -23,14 +26,14 @@ class Shape:
 
     transform: Transform
     source: int | None = None
-    faces: NumpyArray | None = None
-    face_uv: NumpyArray | None = None
     vertices: Held | None = None
     uv: Held | None = None
+    faces: Table = None
+    face_uv: Table = None
+    edge_vertices: Table = None
     use_face_normals: bool = False
     dynamic: bool = False
     without_edges: bool = False
-    edge_vertices: NumpyArray | None = None
 
     @classmethod
     def of_mesh(cls, mesh: Mesh, precision: Dtype, dynamic: bool) -> Shape:
@@ -45,8 +48,60 @@ class Shape:
             )
         )
         transform = Transform(to_world=(to_world,) if to_world else ())
-        options = (mesh.use_face_normals, dynamic, not mesh.edges_enabled, mesh._edge_vertices)
-        return cls(transform, None, mesh.faces, mesh.face_uv, vertices, uv, *options)
+        tables = (mesh._faces, mesh._face_uv, mesh._edge_vertices)
+        options = (mesh.use_face_normals, dynamic, not mesh.edges_enabled)
+        return cls(transform, None, vertices, uv, *tables, *options)
+
+    @classmethod
+    def of_parts(cls, arrays: tuple[Any, ...], settings: tuple[Any, ...], precision: Dtype) -> Shape:
+        sides, vertices, uv, *tables = arrays
+        factors = (tuple(Held(f, precision, "transform", on_host=True) for f in s) for s in sides)
+        return cls(
+            Transform(*factors),
+            settings[0],
+            None if vertices is None else Held(vertices, precision, "vertices"),
+            None if uv is None else Held(uv, precision, "uv"),
+            *(table_of(table, INT32, "faces") for table in tables),
+            *settings[1:],
+        )
+
+    def parts(self) -> Parts:
+        sides = tuple([tuple([factor.given() for factor in side]) for side in self.transform])
+        reals = [None if held is None else held.given() for held in (self.vertices, self.uv)]
+        return (sides, *reals, *self.tables()), (self.source, *self.options())
+
+    def layout(self) -> tuple[Any, ...]:
+        """Its fields after `transform`, with counts of rows in place of the reals."""
+        counts = (held and len(held.value) for held in (self.vertices, self.uv))
+        return self.source, *counts, *self.tables(), *self.options()
+
+    def tables(self) -> tuple[Table, Table, Table]:
+        return self.faces, self.face_uv, self.edge_vertices
+
+    def options(self) -> tuple[bool, bool, bool]:
+        return self.use_face_normals, self.dynamic, self.without_edges
+
+    def with_stand_ins(self) -> Shape:
+        sides = (tuple(f.with_stand_in(np.eye(4)) for f in side) for side in self.transform)
+        return replace(
+            self,
+            transform=Transform(*sides),
+            vertices=self.vertices and self.vertices.with_stand_in(),
+            uv=self.uv and self.uv.with_stand_in(),
+            faces=Constant(known_table(self.faces)) if is_traced(self.faces) else self.faces,
+            face_uv=Constant(known_table(self.face_uv)) if is_traced(self.face_uv) else self.face_uv,
+        )
+
+    def check_sizes(self, old: Shape) -> None:
+        for before, after in ((old.vertices, self.vertices), (old.uv, self.uv)):
+            if before and after and after.value.shape != before.value.shape:
+                raise ValueError(
+                    f"{after.name} must have shape {before.value.shape}, not {after.value.shape}"
+                )
+
+    def places(self) -> list[tuple[str, Place | None]]:
+        traced = [("faces", place_of(t, "faces")) for t in self.tables() if is_traced(t)]
+        return [(held.name, held.place) for held in self.arrays()] + traced
 
     def arrays(self) -> list[Held]:
         return [held for held in (self.vertices, self.uv, *self.transform.factors()) if held]
@@ -69,17 +124,24 @@ class Replica:
     """`place` is None on the CPU. `shapes` says what the C scene holds, even after a failure."""
 
     def __init__(
-        self, precision: Dtype, origin: Sequence[tuple[float, ...]], place: Place | None
+        self, precision: Dtype, origin: tuple[float, ...] | None, place: Place | None
     ) -> None:
         self.precision, self.place, self.device = precision, place, place.device if place else 0
-        self.handle = _core.scene_create(PRECISION_CODES[precision], self.device, *origin)
+        self.type_name = type_name(precision)
+        given = () if origin is None else (origin,)
+        self.handle = _core.scene_create(PRECISION_CODES[precision], self.device, *given)
         self.shapes: list[Shape] = []
         self.prepared = 0  # the parts that are up to date
+        self.edits = 0
         self._edge_mask: NumpyArray | None = None
 
     def _begin_change(self) -> None:
         if self.place:
             self.place.begin_change()
+
+    def _begin_edit(self) -> None:
+        self._begin_change()
+        self.edits += 1
 
     def _reachable(self, held: Held) -> Plain:
         on_host = isinstance(held.value, np.ndarray)
@@ -96,29 +158,28 @@ class Replica:
 
     def append(self, shape: Shape) -> None:
         """Python multiplies transforms out itself, so that derivatives reach each factor."""
-        self._begin_change()
+        self._begin_edit()
         transform = shape.transform.value(self.precision)
         if shape.source is not None:
             _core.add_instance(self.handle, shape.source, transform)
             _core.set_transform(self.handle, len(self.shapes), transform)
         else:
             assert shape.vertices
-            assert shape.faces is not None
             uv = self._reachable(shape.uv) if shape.uv else None
-            arrays = (self._reachable(shape.vertices), shape.faces, uv, shape.face_uv, transform)
-            options = (shape.use_face_normals, shape.dynamic, shape.without_edges)
-            _core.add_mesh(self.handle, (*arrays, *options, shape.edge_vertices))
+            faces, face_uv, edge_vertices = map(array_of, shape.tables())
+            arrays = (self._reachable(shape.vertices), faces, uv, face_uv, transform)
+            _core.add_mesh(self.handle, (*arrays, *shape.options(), edge_vertices))
         self.shapes.append(shape)
 
     def update(self, shape_id: int, shape: Shape) -> None:
         old = self.shapes[shape_id]
         for name, send in (("vertices", _core.set_vertices), ("uv", _core.set_uv)):
             if (held := getattr(shape, name)) is not getattr(old, name):
-                self._begin_change()
+                self._begin_edit()
                 send(self.handle, shape_id, self._reachable(held))
                 self.shapes[shape_id] = replace(self.shapes[shape_id], **{name: held})
         if shape.transform != old.transform:
-            self._begin_change()
+            self._begin_edit()
             _core.set_transform(self.handle, shape_id, shape.transform.value(self.precision))
             self.shapes[shape_id] = shape
 
@@ -140,7 +201,7 @@ class Replica:
         self.prepared |= parts
 
     def set_edge_mask(self, mask: NumpyArray) -> None:
-        self._begin_change()
+        self._begin_edit()
         _core.set_edge_mask(self.handle, mask)
         self._edge_mask = mask
 

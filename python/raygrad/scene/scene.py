@@ -11,8 +11,10 @@ import numpy as np
 
 from .. import _core
 from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy, precision_of
+from .._boundary import as_written
 from .._operation import OPERATIONS
 from .._places import device_name
+from .._record import Parts
 from ..frameworks import framework_of, tape
 from ..mesh import Mesh
 from .devices import Devices
@@ -219,7 +221,8 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
 
     def _matrix(self, transform: Array) -> Held:
         held = Held(transform, self._state.precision, "transform", on_host=True)
-        _core.check_transform(held.value)  # a product would hide a wrong shape or last row
+        # A product would hide a wrong shape or last row.
+        _core.check_transform(held.with_stand_in(np.eye(4)).value)
         return held
 
     def _shape(self, shape_id: int) -> Shape:
@@ -255,11 +258,13 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         return device_name(number) if number else "cpu"
 
     @property
+    @as_written
     def is_ready(self) -> bool:
         """Whether it has been built since the last shape was added."""
         return self._state.latest is not None
 
     @property
+    @as_written
     def has_pending_updates(self) -> bool:
         """Whether the next query has updates to apply first."""
         version = self._state.latest
@@ -269,6 +274,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         )
 
     @property
+    @as_written
     def version(self) -> int:
         """Rises with every change of geometry."""
         self._state.reread()
@@ -277,7 +283,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
     @property
     def origin(self) -> NumpyArray:
         """The float64 point that the search measures from; zero in a float32 scene."""
-        return np.array(_core.scene_info(self._current().handle)["origin"])
+        return np.array(self._info()["origin"])
 
     @property
     def face_offsets(self) -> NumpyArray:
@@ -289,17 +295,33 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         """[shapes + 1]: where each shape's vertices start in `global_geometry()`."""
         return self._state.offsets(1)
 
+    @as_written
     def statistics(self) -> dict[str, Any]:
         """Counts of shapes, faces and tree nodes, and the work and time of the latest sync."""
-        info = _core.scene_info(self._current().handle)
-        return {name: value for name, value in info.items() if name not in ("version", "origin")}
+        return {k: value for k, value in self._info().items() if k not in ("version", "origin")}
+
+    def _info(self) -> dict[str, Any]:
+        return _core.scene_info(self._current().known_handle())
 
     def __repr__(self) -> str:
         where = "" if self.device == "cpu" else f", {self.device}"
         return f"Scene({len(self)} shapes, {self.face_offsets[-1]} faces, {self.dtype}{where})"
 
-    def __reduce__(self) -> Any:
-        raise TypeError("a Scene cannot be pickled or copied; make another from its meshes")
+    def _parts_of(self, state: State) -> Parts:
+        shapes = [shape.parts() for shape in state.first.shapes]
+        arrays = tuple([parts[0] for parts in shapes]), state.edge_mask
+        devices = None if state.devices is None else tuple(state.devices)
+        return arrays, (tuple([parts[1] for parts in shapes]), state.first.type_name, state.origin, devices)
+
+    def _become(self, parts: Parts) -> None:
+        self._unbuilt, self._traced = parts, None
+
+    def _state_from(self, parts: Parts) -> State:
+        (arrays, edge_mask), (settings, type_name, origin, devices) = parts
+        state, precision = State(origin, devices and Devices(*devices)), np.dtype(type_name)
+        shapes = [Shape.of_parts(*own, precision) for own in zip(arrays, settings, strict=True)]
+        state.load(precision, shapes, edge_mask)
+        return state
 
     def _replace_arrays(self, replace: Callable[[str, Array], Array]) -> Scene:
         """A view of the scene as it is now, whose packed arrays are traced."""

@@ -8,17 +8,19 @@ any device from which it is queried.
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from .. import _core
 from .._arrays import FLOAT32, FLOAT64, Dtype, NumpyArray
+from .._constants import Constant, array_of
 from .._places import Place, common_place, device_name, on_device
 from .._split import Split
 from ..frameworks import common_framework
 from .devices import Devices
 from .held import Held
 from .replica import EDGE_SEARCH, EDGES, Replica, Shape
+from .sketch import Sketch
 from .version import Lineage, Version
 
 
@@ -33,9 +35,10 @@ class State:
         self.current: Version | None = None  # the first replica's; None while that awaits a sync
         self.latest: Version | None = None  # of any replica, since the last shape was added
         self.changes = self.mask_changes = 0
-        self._edge_mask: NumpyArray | None = None
+        self.edge_mask: Constant | None = None
+        self.wait_for_readers: Callable[[], None] | None = None  # see Holder.capture
         self._in_doubt = False
-        self._origin = () if origin is None else (tuple(origin),)
+        self.origin = None if origin is None else tuple(origin)
         self._visited: dict[int, Place] = {}  # by device
         self._others: dict[int, Version] = {}  # by place in `devices`, or else by device
         for number in devices.numbers if devices else ():
@@ -53,13 +56,22 @@ class State:
         """Starts new C scenes. Derivatives still to be taken keep the old ones."""
         self._adopt(self._made(precision, shapes, self.place), self.place)
 
+    def load(self, precision: Dtype, shapes: Sequence[Shape], edge_mask: Constant | None) -> None:
+        """Fills an empty scene."""
+        common_framework(held.framework for shape in shapes for held in shape.tensors())
+        if place := common_place(named for shape in shapes for named in shape.places()):
+            self._check_allowed(place, "the shape")
+        self._adopt(self._made(precision, shapes, place), place)
+        self.edge_mask = edge_mask
+
     def _home(self, place: Place | None) -> Place | None:
         """That of the first replica, if the scene's arrays are at `place`."""
         number = self.devices.numbers[0] if self.devices else 0
         return on_device(place) or (Place.of(number) if number else None)
 
     def _made(self, precision: Dtype, shapes: Sequence[Shape], place: Place | None) -> Replica:
-        replica = Replica(precision, self._origin, self._home(place))
+        home = self._home(place)
+        replica = Sketch(precision, home) if home and home.is_traced else Replica(precision, self.origin, home)
         return replica.follow([shape.reread(precision) for shape in shapes])
 
     def _adopt(self, first: Replica, place: Place | None) -> None:
@@ -71,6 +83,9 @@ class State:
     @contextmanager
     def _changing(self) -> Iterator[None]:
         """Ctrl-C can land between a change to the C scene and our note of it; then start anew."""
+        if self.wait_for_readers:
+            self.wait_for_readers()
+            self.wait_for_readers = None
         if self._in_doubt:
             self.remake(self.precision, self.shapes)
         try:
@@ -96,9 +111,9 @@ class State:
         place = self._place_with(shape_id, shape)
         with self._changing():
             if self._home(place) is not self.first.place:
-                first = self._made(self.precision, self.shapes, place)
-                first.update(shape_id, shape)
-                self._adopt(first, place)
+                shape.check_sizes(self.shapes[shape_id])
+                shapes = [*self.shapes[:shape_id], shape, *self.shapes[shape_id + 1 :]]
+                self._adopt(self._made(self.precision, shapes, place), place)
                 return
             old, current, self.current = self.shapes[shape_id], self.current, None
             try:
@@ -114,15 +129,17 @@ class State:
         other = next((tensors[:1] for i, tensors in self.live.items() if i != shape_id), [])
         common_framework(held.framework for held in other + shape.tensors())
         places = [on_device(self.place), *(held.place for held in other)]
-        place = common_place(
-            [("the scene", p) for p in places] + [(h.name, h.place) for h in shape.arrays()]
-        )
+        if self.place and self.place.is_traced:  # only for as long as something in it is
+            rest = (s for i, s in enumerate(self.shapes) if i != shape_id)
+            traced = (p for s in rest for _, p in s.places() if p and p.is_traced)
+            places[0] = next(traced, None)
+        place = common_place([("the scene", p) for p in places] + shape.places())
         if place:
             self._check_allowed(place, "the shape")
         return place
 
     def _check_allowed(self, place: Place, name: str) -> None:
-        if self.devices and place.device != self.devices.numbers[0]:
+        if self.devices and not place.is_traced and place.device != self.devices.numbers[0]:
             raise ValueError(
                 f"{name} is on {device_name(place.device)}, but the scene is on "
                 f"{device_name(self.devices.numbers[0])}"
@@ -143,8 +160,9 @@ class State:
     def set_edge_mask(self, mask: NumpyArray) -> None:
         with self._changing():
             self.first.set_edge_mask(mask)
-            self._edge_mask = mask
+            self.edge_mask = Constant(mask)
             self.mask_changes += 1
+            self.current = self.current and self.current.with_edge_mask(self.edge_mask)
             for replica in (self.first, *(other.replica for other in self._others.values())):
                 replica.prepared &= ~(EDGES | EDGE_SEARCH)
 
@@ -175,7 +193,7 @@ class State:
         self.current = None
         self.first.sync(rebuild)
         version, devices, home = Version(self, self.first), self.devices, self.first.place
-        if devices and home and len(devices.numbers) > 1:
+        if devices and home and not home.is_traced and len(devices.numbers) > 1:
             further = list(enumerate(devices.numbers))[1:]
             version.followers = [self._follow(i, home.of(n), rebuild) for i, n in further]
             version.split = Split(version.followers, devices.weights, devices.least_rows)
@@ -188,7 +206,7 @@ class State:
             return old
         place.begin_change()
         self._others.pop(key, None)  # so that after any failure it starts anew
-        replica = old.replica if old else Replica(self.precision, self._origin, place)
+        replica = old.replica if old else Replica(self.precision, self.origin, place)
         replica.follow(self.shapes).sync(rebuild)
         self._others[key] = Version(self, replica)
         return self._others[key]
@@ -212,7 +230,7 @@ class State:
         with self.lock:
             self._check_current(version)
             for each in (*version.followers, version):
-                each.replica.prepare(parts, self._edge_mask)
+                each.replica.prepare(parts, array_of(self.edge_mask))
 
     def offsets(self, which: int) -> NumpyArray:
         """Those of faces, vertices or edges."""

@@ -5,6 +5,7 @@ from typing import Literal, overload
 
 from .._arrays import Array
 from .._operation import OPERATIONS
+from .._record import Record
 from .penetration import PenetrationQueries
 
 _VISIBLE = OPERATIONS["visible"]
@@ -12,7 +13,7 @@ _FLAGS_ONLY = _VISIBLE.mask("visible")
 
 
 @dataclass(eq=False, slots=True)
-class ChainVisibility:
+class ChainVisibility(Record):
     """One row per chain. The ids are -1 for one that is clear, inactive or not finite."""
 
     all_visible: Array

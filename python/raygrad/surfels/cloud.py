@@ -11,9 +11,10 @@ import numpy as np
 
 from .. import _core
 from .._arrays import Array, Dtype, as_plain, export, kept, place_of, precision_of
+from .._boundary import as_written
 from .._operation import OPERATIONS, Operation
 from .._places import DeviceArray, common_place
-from .._record import Record
+from .._record import Parts, Stateful, assembled
 from ..frameworks import common_framework, framework_of
 from ..scene.held import Held
 from ..scene.queries import ray_inputs
@@ -49,7 +50,7 @@ def _appearance(name: str, value: Array, count: int, precision: Dtype) -> Array:
     return kept(value, precision, name)
 
 
-class SurfelCloud(Record):
+class SurfelCloud(Stateful[Discs]):
     """M flat Gaussian discs, ready for ray queries.
 
     NumPy and CuPy arrays are copied. Tensors are followed: the next query sees in-place changes and
@@ -64,7 +65,7 @@ class SurfelCloud(Record):
         features: [M, C], more channels to blend.
     """
 
-    __slots__ = ("_appearance", "_discs", "_options")
+    __slots__ = ("_appearance", "_options")
 
     def __init__(
         self,
@@ -86,7 +87,7 @@ class SurfelCloud(Record):
             opacity = np.ones(as_plain(centers, "centers").shape[:1], precision)
         geometry = zip(GEOMETRY, (centers, tangent_u, tangent_v, opacity), strict=True)
         held = {name: Held(value, precision, name) for name, value in geometry}
-        self._discs = Discs.built(held, self._options)
+        self._state = Discs.built(held, self._options)
         self._appearance: dict[str, Array] = {}
         self._set_appearance(dict(zip(_APPEARANCE, (values, colors, features), strict=True)))
 
@@ -94,9 +95,9 @@ class SurfelCloud(Record):
         self._appearance = self._appearance | {
             name: _appearance(name, value, len(self), self.dtype) for name, value in changes.items()
         }
-        common_framework([self._discs.framework, *map(framework_of, self._appearance.values())])
+        common_framework([self._state.framework, *map(framework_of, self._appearance.values())])
         places = [(name, place_of(value, name)) for name, value in self._appearance.items()]
-        common_place([(self._discs.name, self._discs.place), *places])
+        common_place([(self._state.name, self._state.place), *places])
 
     def with_arrays(self, **arrays: Array) -> SurfelCloud:
         """A cloud of as many surfels, in the same precision, with the named arrays replaced.
@@ -108,7 +109,7 @@ class SurfelCloud(Record):
             names = ", ".join(GEOMETRY + _APPEARANCE)
             raise TypeError(f"a cloud has no array named {min(unknown)}; there are: {names}")
         other = self._copy()
-        other._discs = self._discs.refitted(
+        other._state = self._state.refitted(
             {name: Held(arrays.pop(name), self.dtype, name) for name in GEOMETRY if name in arrays}
         )
         other._set_appearance(arrays)
@@ -119,7 +120,7 @@ class SurfelCloud(Record):
 
         Needed only after an edit that PyTorch does not count, such as one through `.data`.
         """
-        self._discs = self._discs.reread(everything=True)
+        self._state = self._state.reread(everything=True)
 
     # Queries
 
@@ -225,15 +226,15 @@ class SurfelCloud(Record):
 
     def _current(self) -> Discs:
         """Needs no lock: if a thread stores older geometry, the next call sees that it is old."""
-        discs = self._discs
+        discs = self._state
         if discs.framework and (fresh := discs.reread()) is not discs:
-            self._discs = discs = fresh
+            self._state = discs = fresh
         return discs
 
     # State
 
     def _geometry(self, name: str) -> Array:
-        held = self._discs.arrays[name]
+        held = self._state.arrays[name]
         if held.source is None and isinstance(held.value, DeviceArray):  # it cannot be read-only
             return export(held.value.copy())
         return held.value if held.source is None else held.source
@@ -254,38 +255,45 @@ class SurfelCloud(Record):
     @property
     def dtype(self) -> Dtype:
         """The precision of results, as a NumPy dtype."""
-        return self._discs.precision
+        return self._state.precision
 
     def __len__(self) -> int:
         """The number of surfels."""
-        return len(self._discs.arrays["centers"].value)
+        return len(self._state.arrays["centers"].value)
 
+    @as_written
     def statistics(self) -> dict[str, int]:
         """The size of the tree, and the refits since it was built."""
-        return _core.cloud_info(self._current().handle)
+        return _core.cloud_info(self._current().known_handle())
 
     def __repr__(self) -> str:
         return f"SurfelCloud({len(self)} surfels, {self.dtype})"
 
-    def __reduce__(self) -> Any:
-        arrays = {name: getattr(self, name) for name in GEOMETRY + _APPEARANCE}
-        return _from_arguments, ({**arrays, "options": self._options},)
+    def _parts_of(self, state: Discs) -> Parts:
+        geometry = tuple([state.arrays[name].given() for name in GEOMETRY])
+        looks = tuple([self._appearance[name] for name in _APPEARANCE])
+        return (geometry, looks), (state.type_name, self._options._parts()[1])
+
+    def _become(self, parts: Parts) -> None:
+        self._unbuilt, self._options = parts, assembled(SurfelOptions, ((), parts[1][1]))
+        self._appearance = dict(zip(_APPEARANCE, parts[0][1], strict=True))
+
+    def _state_from(self, parts: Parts) -> Discs:
+        geometry, precision = zip(GEOMETRY, parts[0][0], strict=True), np.dtype(parts[1][0])
+        held = {name: Held(value, precision, name) for name, value in geometry}
+        return Discs.built(held, self._options)
 
     def _copy(self) -> SurfelCloud:
         other = SurfelCloud.__new__(SurfelCloud)
-        other._discs, other._appearance = self._discs, self._appearance
+        other._state, other._appearance = self._state, self._appearance
         other._options = self._options
         return other
 
     def _replace_arrays(self, replace: Callable[[str, Array], Array]) -> SurfelCloud:
         other = self._copy()
-        other._discs = self._current().traced(replace)
+        other._state = self._current().traced(replace)
         other._appearance = {
             name: None if value is None else replace(name, value)
             for name, value in self._appearance.items()
         }
         return other
-
-
-def _from_arguments(arguments: Mapping[str, Any]) -> SurfelCloud:
-    return SurfelCloud(**arguments)

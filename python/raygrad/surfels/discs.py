@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from .. import _core
-from .._arrays import Array, Dtype
+from .._arrays import Array, Dtype, type_name
 from .._call import Linked
-from .._operation import Holder
+from .._holder import Follower, Holder
 from .._places import Place, Plain, common_place, on_device
+from .._record import assembled
+from .._traced import stand_in
 from ..frameworks import common_framework, tape
 from ..scene.held import Held
 from .records import SurfelOptions
@@ -30,10 +33,18 @@ def _values(arrays: Mapping[str, Held], place: Place | None) -> tuple[Plain, ...
     return tuple(place.take(arrays[name].value) for name in GEOMETRY)
 
 
+def _check_shapes(arrays: Mapping[str, Held]) -> None:
+    count = arrays["centers"].value.shape[:1]
+    for name, held in arrays.items():
+        if held.value.shape != (expected := count if name == "opacity" else (*count, 3)):
+            raise ValueError(f"{name} must have shape {expected}, not {held.value.shape}")
+
+
 class Discs(Holder):
     """A cloud's geometry at one moment. It never changes, so later derivatives can keep it."""
 
     name = "the cloud"
+    contents = GEOMETRY
     version = 0  # nor does the C cloud, which leaves nothing to check
 
     def __init__(
@@ -43,11 +54,15 @@ class Discs(Holder):
         self.place = _place_among(arrays)
         self._replicas: dict[int, object] = {}  # handles by device
         self.precision: Dtype = arrays["centers"].value.dtype
+        self.type_name = type_name(self.precision)
         self.framework = common_framework(held.framework for held in arrays.values())
 
     @classmethod
     def built(cls, arrays: Mapping[str, Held], options: SurfelOptions) -> Discs:
         place = on_device(_place_among(arrays))
+        if place and place.is_traced:
+            _check_shapes(arrays)
+            return cls(arrays, options, None, 0)
         handle = _core.cloud_create(_values(arrays, place), options._for_library())
         return cls(arrays, options, handle, place.device if place else 0)
 
@@ -62,7 +77,7 @@ class Discs(Holder):
             return self
         arrays = {**self.arrays, **changes}
         place = on_device(_place_among(arrays))
-        if (place.device if place else 0) != self.device:
+        if not self.handle or (place and place.is_traced) or (place.device if place else 0) != self.device:
             count, given = len(self.arrays["centers"].value), arrays["centers"].value.shape
             if given != (count, 3):
                 raise ValueError(f"centers must have shape {(count, 3)}, not {given}")
@@ -82,6 +97,9 @@ class Discs(Holder):
     def held(self, name: str, place: Place | None) -> Linked:
         return self.arrays[name].linked()
 
+    def recipe(self) -> tuple[Any, ...]:
+        return self.options._parts()[1]
+
     def traced(self, trace: Callable[[str, Array], Array]) -> Discs:
         """A copy whose derivatives go to `trace(name, array)`."""
         arrays = {name: copy.copy(held) for name, held in self.arrays.items()}
@@ -92,3 +110,18 @@ class Discs(Holder):
         other = Discs(arrays, self.options, self.handle, self.device)
         other._replicas = self._replicas
         return other
+
+
+class DiscsFollower(Follower, of=Discs):
+    _discs: Discs | None = None
+
+    def follow(self, contents: Sequence[Plain], needs: int) -> Discs:
+        discs = self._discs
+        changes = {
+            name: Held(stand_in(array), array.dtype, name, frozen=True)
+            for name, array in zip(GEOMETRY, contents, strict=True)
+            if not discs or array is not discs.arrays[name].value
+        }
+        options = assembled(SurfelOptions, ((), self.recipe))
+        self._discs = discs.refitted(changes) if discs else Discs.built(changes, options)
+        return self._discs

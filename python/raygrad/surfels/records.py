@@ -9,7 +9,7 @@ from .._record import Record
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class SurfelOptions:
+class SurfelOptions(Record):
     """What counts as a hit on a surfel, and how hits are blended."""
 
     alpha_min: float = 1 / 255  #: a hit has at least this `opacity * gaussian_weight`
@@ -18,6 +18,10 @@ class SurfelOptions:
     transmittance_min: float = 0.03  #: blending stops after the hit that leaves this much or less
     max_candidate_hits: int | None = None  #: blending keeps only the nearest so many
     face_forward: bool = True  #: turns normals against the ray
+
+    _settings = (
+        "alpha_min", "cutoff", "alpha_cap", "transmittance_min", "max_candidate_hits", "face_forward",
+    )
 
     def _for_library(self) -> tuple[float, float, float, float, int, bool]:
         for name in ("alpha_min", "cutoff", "alpha_cap", "transmittance_min"):

@@ -1,0 +1,62 @@
+"""Makes torch.compile record a public function as a whole, instead of reading its code."""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: Without their wrappers.
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+
+_MODULES = sys.modules
+_SPECIAL = ("__init__", "__post_init__", "__getitem__", "__len__")
+
+
+def traceable(function: Function) -> Function:
+    """For a function whose only effects are its result and a change to its first argument."""
+    name = f"{function.__module__}.{function.__qualname__}"
+    FUNCTIONS[name] = function
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if "torch" in _MODULES and _is_compiling():
+            from .frameworks import pytorch_compile
+
+            return pytorch_compile.call(name, args, kwargs)
+        return function(*args, **kwargs)
+
+    # torch.compile keeps its graphs on the code object, and only a few on each.
+    wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
+    return cast("Function", as_written(wrapper))
+
+
+def as_written(function: Function) -> Function:
+    """For a public method that is to get no wrapper."""
+    vars(function)["_as_written"] = True
+    return function
+
+
+def _is_compiling() -> bool:
+    try:
+        return bool(_MODULES["torch"].compiler.is_dynamo_compiling())
+    except AttributeError:  # it is still being imported, or has been blocked with None
+        return False
+
+
+def make_methods_traceable(kind: type) -> None:
+    def wrapped(function: Any) -> Any:
+        is_ours = isinstance(function, FunctionType) and function.__code__.co_filename[0] != "<"
+        return traceable(function) if is_ours and "_as_written" not in vars(function) else function
+
+    for name, member in list(vars(kind).items()):
+        if name.startswith("_") and name not in _SPECIAL:
+            continue
+        if isinstance(member, property):
+            setattr(kind, name, member.getter(wrapped(member.fget)))
+        elif isinstance(member, classmethod):
+            setattr(kind, name, classmethod(wrapped(member.__func__)))
+        elif isinstance(member, FunctionType):
+            setattr(kind, name, wrapped(member))
