@@ -47,7 +47,6 @@ typedef struct rg_op_info {
     const rg_option_spec *options;
     int array_count, option_count;
     bool differentiable; /* has a VJP and a JVP */
-    bool host_only;      /* does not run on CUDA devices */
 } rg_op_info;
 
 typedef enum rg_pass { RG_FORWARD = 0, RG_VJP, RG_JVP } rg_pass;

@@ -15,9 +15,7 @@ static PyObject *describe(PyObject *module, PyObject *number) {
     }
     for (int i = 0; i < info.option_count && !PyErr_Occurred(); i++)
         PyTuple_SetItem(options, i, Py_BuildValue("s", info.options[i].name));
-    PyObject *host_only = info.host_only ? Py_True : Py_False;
-    PyObject *result =
-        PyErr_Occurred() ? NULL : Py_BuildValue("sOOO", info.name, arrays, options, host_only);
+    PyObject *result = PyErr_Occurred() ? NULL : Py_BuildValue("sOO", info.name, arrays, options);
     Py_XDECREF(arrays);
     Py_XDECREF(options);
     return result;

@@ -29,8 +29,9 @@ def traceable(function: Function) -> Function:
         return function(*args, **kwargs)
 
     # torch.compile keeps its graphs on the code object, and only a few on each.
-    wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
-    return cast("Function", as_written(wrapper))
+    own = cast("Function", wrapper)
+    own.__code__ = own.__code__.replace(co_name=function.__name__)
+    return as_written(own)
 
 
 def as_written(function: Function) -> Function:

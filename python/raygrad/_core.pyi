@@ -16,7 +16,7 @@ _Surfels = tuple[_Array, ...]
 
 def describe(
     number: int, /
-) -> tuple[str, tuple[tuple[str, str, int, int], ...], tuple[str, ...], bool] | None: ...
+) -> tuple[str, tuple[tuple[str, str, int, int], ...], tuple[str, ...]] | None: ...
 
 # Allocates and returns the outputs (forward) or derivatives whose bits are set in `wanted`, by
 # position in the table. Returns None, having done nothing, if an array needs converting first.

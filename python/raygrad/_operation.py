@@ -23,7 +23,6 @@ from ._arrays import (
 from ._call import FORWARD, Call, Link, Linked
 from ._holder import Holder
 from ._places import Place, common_place, on_device
-from ._split import Split
 from .frameworks import Framework, common_framework, framework_of
 
 # As in raygrad/operation.h.
@@ -48,9 +47,7 @@ class Operation:
         name: str,
         arrays: Sequence[ArraySpec],
         options: Sequence[str],
-        host_only: bool,
     ) -> None:
-        self.host_only = host_only
         self.number, self.name, self.arrays, self.options = number, name, arrays, options
         self.outputs = {a.name: i for i, a in enumerate(arrays) if a.flags & _OUTPUT}
         self.inputs = arrays[: len(arrays) - len(self.outputs)]
@@ -207,8 +204,8 @@ def _read_table() -> Iterator[Operation]:
         entry = _core.describe(number)
         if entry is None:
             return
-        name, arrays, options, host_only = entry
-        yield Operation(number, name, [ArraySpec(*array) for array in arrays], options, host_only)
+        name, arrays, options = entry
+        yield Operation(number, name, [ArraySpec(*array) for array in arrays], options)
 
 
 OPERATIONS = {operation.name: operation for operation in _read_table()}

@@ -29,13 +29,12 @@ def capabilities() -> dict[str, Any]:
     """Describes this build and its settings, without loading any framework or driver.
 
     `providers` has "cuda" if that provider is installed; `rg.cuda.capabilities()` says whether it
-    works here. It runs all the `operations` but those in `cpu_only`.
+    works here. It runs all the `operations`.
     """
     return {
         **_core.settings(),
         "precisions": ["float32", "float64"],
         "providers": ["cpu", "cuda"] if _core.cuda_is_installed() else ["cpu"],
-        "cpu_only": [name for name, operation in OPERATIONS.items() if operation.host_only],
         "operations": {
             name: ["forward", "vjp", "jvp"] if operation.differentiable else ["forward"]
             for name, operation in OPERATIONS.items()

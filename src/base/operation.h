@@ -87,7 +87,6 @@ struct rg_op {
     rg_status (*resolve)(const rg_call *call, rg_plan *plan);
     /* Optional: checks the values of inputs, through backend/check.h. */
     rg_status (*check)(const rg_call *call, const rg_plan *plan, rg_arena *arena);
-    bool host_only;
     /* See rg_op_has_independent_rows. The flags above and an option's ties_rows are exceptions. */
     bool independent_rows;
     rg_stage stages[RG_MAX_STAGES];

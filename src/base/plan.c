@@ -112,8 +112,7 @@ static rg_status fill_plan(const rg_op *op, const rg_call *call, rg_plan *plan) 
                        op->holder->name, (unsigned long long)call->version,
                        (unsigned long long)plan->version);
     if (plan->dims.device != RG_CPU)
-        RG_TRY(op->host_only ? RG_FAIL(RG_UNSUPPORTED, "%s runs on the CPU only", op->name)
-                             : rg_open_device(plan->dims.device));
+        RG_TRY(rg_open_device(plan->dims.device));
     RG_TRY(match_inputs(op, call, plan));
     if (op->resolve)
         RG_TRY(op->resolve(call, plan));

@@ -22,8 +22,7 @@ rg_op_info rg_op_describe(const rg_op *op) {
     rg_op_info info = {.name = op->name,
                        .object = op->holder ? op->holder->name : NULL,
                        .arrays = op->arrays,
-                       .options = op->options,
-                       .host_only = op->host_only};
+                       .options = op->options};
     for (int i = 0; i < RG_MAX_ARRAYS && op->arrays[i].name; i++) {
         if (op->arrays[i].flags & RG_INTERNAL)
             break;

@@ -1,8 +1,6 @@
 /* Every operation of the table on a CUDA device, against the host's tuned code. */
 #include "calls.h"
 
-#define EACH_DEVICE_OPERATION(op) EACH_OPERATION(op) if (!rg_op_describe(op).host_only)
-
 typedef struct passes {
     rg_call calls[3];
 } passes;
@@ -44,12 +42,12 @@ static void compare(example *e) {
 static void same_bits_on_small_inputs(void) {
     static const int sizes[] = {0, 1, 21, 301};
     for (int i = 0; i < 4; i++)
-        EACH_DEVICE_OPERATION(op) EACH_VARIANT(e, op, sizes[i]) { compare(&e); }
+        EACH_OPERATION(op) EACH_VARIANT(e, op, sizes[i]) { compare(&e); }
 }
 
 /* More rows than one chunk of the scatter-add holds. */
 static void same_bits_on_large_inputs(void) {
-    EACH_DEVICE_OPERATION(op) {
+    EACH_OPERATION(op) {
         const char *name = rg_op_describe(op).name;
         int64_t most = recipe_for(name)->most_rows;
         example e = make_example(op, strlen(name) % 3 ? RG_FLOAT32 : RG_FLOAT64,
@@ -59,7 +57,7 @@ static void same_bits_on_large_inputs(void) {
 }
 
 static void each_small_output_alone_is_as_among_all(void) {
-    EACH_DEVICE_OPERATION(op) EACH_VARIANT(e, op, 33) {
+    EACH_OPERATION(op) EACH_VARIANT(e, op, 33) {
         rg_call all = forward(&e, ~0U);
         move_to_device(&e);
         for (int i = 0; i < e.info.array_count; i++)
@@ -82,7 +80,7 @@ static void check_close(const rg_array *a, const rg_array *b) {
 }
 
 static void float_atomics_come_close_on_small_inputs(void) {
-    EACH_DEVICE_OPERATION(op) EACH_VARIANT(e, op, 101) {
+    EACH_OPERATION(op) EACH_VARIANT(e, op, 101) {
         rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
         rg_call expected = run_passes(&e, seeds).calls[RG_VJP], got = expected;
@@ -130,7 +128,7 @@ static void compare_with_input(example *e, int index, double value, void *host_o
 
 static void bad_values_in_small_inputs_are_judged_alike(void) {
     const double reals[] = {0, -1, NAN, INFINITY}, indices[] = {0, -1, -2, 2e9};
-    EACH_DEVICE_OPERATION(op) EACH_VARIANT(e, op, 5) {
+    EACH_OPERATION(op) EACH_VARIANT(e, op, 5) {
         example on_host = e;
         e.object = NULL;
         move_to_device(&e);
@@ -145,7 +143,7 @@ static void bad_values_in_small_inputs_are_judged_alike(void) {
 }
 
 static void small_calls_refuse_an_array_on_another_device(void) {
-    EACH_DEVICE_OPERATION(op) {
+    EACH_OPERATION(op) {
         example e = make_example(op, RG_FLOAT32, 5, false);
         move_to_device(&e);
         rg_call call = e.call;

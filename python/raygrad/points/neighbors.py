@@ -78,7 +78,11 @@ def _with_index(
     arrays += [("query", item) for item in items_of(query) or [query] if item is not None]
     precision, place = leading_precision(arrays), place_among(arrays)
     points = batch.as_input(precision, flat=True)
-    place = points.place if isinstance(points, Linked) and points.place and points.place.is_traced else place
+    place = (
+        points.place
+        if isinstance(points, Linked) and points.place and points.place.is_traced
+        else place
+    )
     return search(Version.built(name, points, batch.offsets, precision, place))
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._arrays import INT32, Array, Dtype, as_plain, convert
+from .._arrays import INT32, Array, Dtype, convert, place_of
 from .._call import Linked
 from .._constants import Table, array_of, is_traced, table_of
 from .._holder import Follower, Holder
@@ -61,7 +61,7 @@ class Version(Holder):
             )
         offsets = table_of(offsets, INT32, "offsets")
         if is_traced(offsets):
-            place = common_place([(name, place), ("offsets", as_plain(offsets, "").place)])
+            place = common_place([(name, place), ("offsets", place_of(offsets, "offsets"))])
         if place and place.is_traced:
             return cls(None, 0, precision, reference, points, offsets, place, 0)
         points = _ready(points, on_device(place))
@@ -73,7 +73,11 @@ class Version(Holder):
 
     def refitted(self, reference: Array, points: Plain, place: Place | None) -> Version:
         """This changes the C index, unless another is needed."""
-        if not self.handle or (place and place.is_traced) or (place.device if place else 0) != self.device:
+        if (
+            not self.handle
+            or (place and place.is_traced)
+            or (place.device if place else 0) != self.device
+        ):
             new = Version.built("points", reference, self.offsets, self.precision, place)
         else:
             points = _ready(points, on_device(place))

@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, Dtype, NumpyArray, are_equal, as_plain, convert, export, frozen_copy, host_copy, place_of
+from .._arrays import (
+    Array,
+    Dtype,
+    are_equal,
+    as_plain,
+    convert,
+    export,
+    frozen_copy,
+    host_copy,
+    place_of,
+)
 from .._call import Linked
 from .._operation import OPERATIONS
 from .._places import DeviceArray, Plain
@@ -37,7 +47,9 @@ class Held:
         self.is_traced = bool(place and place.is_traced)
         self.place = place if self.framework or self.is_traced or not on_host else None
         self.stamp = self.framework and self.framework.stamp(source)
-        needs_no_copy = frozen and not self.framework and isinstance(source, np.ndarray | DeviceArray)
+        needs_no_copy = (
+            frozen and not self.framework and isinstance(source, np.ndarray | DeviceArray)
+        )
         fetches = on_host and not self.is_traced
         take = convert if needs_no_copy else host_copy if fetches else frozen_copy
         self.value: Plain = take(source, precision, name)

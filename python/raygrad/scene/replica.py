@@ -53,7 +53,9 @@ class Shape:
         return cls(transform, None, vertices, uv, *tables, *options)
 
     @classmethod
-    def of_parts(cls, arrays: tuple[Any, ...], settings: tuple[Any, ...], precision: Dtype) -> Shape:
+    def of_parts(
+        cls, arrays: tuple[Any, ...], settings: tuple[Any, ...], precision: Dtype
+    ) -> Shape:
         sides, vertices, uv, *tables = arrays
         factors = (tuple(Held(f, precision, "transform", on_host=True) for f in s) for s in sides)
         return cls(
@@ -89,7 +91,9 @@ class Shape:
             vertices=self.vertices and self.vertices.with_stand_in(),
             uv=self.uv and self.uv.with_stand_in(),
             faces=Constant(known_table(self.faces)) if is_traced(self.faces) else self.faces,
-            face_uv=Constant(known_table(self.face_uv)) if is_traced(self.face_uv) else self.face_uv,
+            face_uv=Constant(known_table(self.face_uv))
+            if is_traced(self.face_uv)
+            else self.face_uv,
         )
 
     def check_sizes(self, old: Shape) -> None:

@@ -311,7 +311,12 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         shapes = [shape.parts() for shape in state.first.shapes]
         arrays = tuple([parts[0] for parts in shapes]), state.edge_mask
         devices = None if state.devices is None else tuple(state.devices)
-        return arrays, (tuple([parts[1] for parts in shapes]), state.first.type_name, state.origin, devices)
+        return arrays, (
+            tuple([parts[1] for parts in shapes]),
+            state.first.type_name,
+            state.origin,
+            devices,
+        )
 
     def _become(self, parts: Parts) -> None:
         self._unbuilt, self._traced = parts, None

@@ -71,7 +71,11 @@ class State:
 
     def _made(self, precision: Dtype, shapes: Sequence[Shape], place: Place | None) -> Replica:
         home = self._home(place)
-        replica = Sketch(precision, home) if home and home.is_traced else Replica(precision, self.origin, home)
+        replica = (
+            Sketch(precision, home)
+            if home and home.is_traced
+            else Replica(precision, self.origin, home)
+        )
         return replica.follow([shape.reread(precision) for shape in shapes])
 
     def _adopt(self, first: Replica, place: Place | None) -> None:

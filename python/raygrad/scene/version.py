@@ -82,7 +82,9 @@ class Version(Holder):
 
     def is_stale(self) -> bool:
         state = self._state()
-        return bool(state and (state.changes != self.changes or state.edge_mask is not self._edge_mask))
+        return bool(
+            state and (state.changes != self.changes or state.edge_mask is not self._edge_mask)
+        )
 
     def is_intact(self) -> bool:
         return self._edits == self.replica.edits

@@ -77,7 +77,11 @@ class Discs(Holder):
             return self
         arrays = {**self.arrays, **changes}
         place = on_device(_place_among(arrays))
-        if not self.handle or (place and place.is_traced) or (place.device if place else 0) != self.device:
+        if (
+            not self.handle
+            or (place and place.is_traced)
+            or (place.device if place else 0) != self.device
+        ):
             count, given = len(self.arrays["centers"].value), arrays["centers"].value.shape
             if given != (count, 3):
                 raise ValueError(f"centers must have shape {(count, 3)}, not {given}")

@@ -20,7 +20,12 @@ class SurfelOptions(Record):
     face_forward: bool = True  #: turns normals against the ray
 
     _settings = (
-        "alpha_min", "cutoff", "alpha_cap", "transmittance_min", "max_candidate_hits", "face_forward",
+        "alpha_min",
+        "cutoff",
+        "alpha_cap",
+        "transmittance_min",
+        "max_candidate_hits",
+        "face_forward",
     )
 
     def _for_library(self) -> tuple[float, float, float, float, int, bool]:
