@@ -31,7 +31,7 @@ static PyObject *interface_name, *block_type;
 enum { ADDRESS, DTYPE, SHAPE, DEVICE, EMPTY, NAME_COUNT };
 static PyObject *names[NAME_COUNT];
 
-static bool view_numpy(PyObject *object, int flags, rg_array *array) {
+static bool view_numpy(PyObject *object, int flags, bool is_raw, rg_array *array) {
     array->dtype = RG_NONE;
     if ((PyObject *)Py_TYPE(object) != ndarray)
         return false;
@@ -40,7 +40,7 @@ static bool view_numpy(PyObject *object, int flags, rg_array *array) {
     if (!view)
         PyErr_Clear();
     for (int type = RG_FLOAT32; view && type <= RG_BOOL; type++) {
-        bool is_bytes = (flags & WRITABLE) && type == RG_BOOL && view->kind == 'u';
+        bool is_bytes = is_raw && type == RG_BOOL && view->kind == 'u';
         if ((view->kind != types[type].kind && !is_bytes) || view->item_size != types[type].size ||
             (view->flags & flags) != flags)
             continue;
@@ -54,7 +54,7 @@ static bool view_numpy(PyObject *object, int flags, rg_array *array) {
 
 bool view_array(PyObject *object, rg_array *array) {
     array->dtype = RG_NONE;
-    return object == Py_None || view_numpy(object, USABLE, array);
+    return object == Py_None || view_numpy(object, USABLE, false, array);
 }
 
 static bool read_device_array(PyObject *const *fields, rg_array *array) {
@@ -90,8 +90,8 @@ int convert_array(PyObject *object, void *array) {
     return 0;
 }
 
-bool view_target(PyObject *object, const char *name, rg_array *array) {
-    if (view_numpy(object, USABLE | WRITABLE, array) || view_device_array(object, array))
+bool view_target(PyObject *object, const char *name, bool is_raw, rg_array *array) {
+    if (view_numpy(object, USABLE | WRITABLE, is_raw, array) || view_device_array(object, array))
         return true;
     PyErr_Format(PyExc_ValueError, "%s must be a writable, contiguous array of the right type",
                  name);
@@ -137,7 +137,7 @@ static PyObject *new_large_array(rg_array *array) {
     return result;
 }
 
-static PyObject *shape_of(const rg_array *array) {
+PyObject *shape_of(const rg_array *array) {
     PyObject *shape = PyTuple_New(array->ndim);
     for (int i = 0; shape && i < array->ndim; i++) {
         PyObject *size = PyLong_FromLongLong(array->shape[i]);

@@ -23,9 +23,11 @@ int import_numpy(void);
  * lives as long as the object. Returns false, with no exception set, for anything else. */
 bool view_array(PyObject *object, rg_array *array);
 
-/* The same for memory to be written, which may be a DeviceArray, and takes uint8 for bool. Raises
- * ValueError, naming the array, for anything else. */
-bool view_target(PyObject *object, const char *name, rg_array *array);
+/* The same for memory to be written, which may be a DeviceArray, and may be of uint8 if `is_raw`.
+ * Raises ValueError, naming the array, for anything else. */
+bool view_target(PyObject *object, const char *name, bool is_raw, rg_array *array);
+
+PyObject *shape_of(const rg_array *array);
 
 /* As a PyArg_Parse converter, which also takes a DeviceArray, and raises TypeError. */
 int convert_array(PyObject *object, void *array);

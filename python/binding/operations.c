@@ -1,6 +1,8 @@
 /* Every operation of the table, through a few functions. */
 #include "binding.h"
 
+#include "base/memory.h"
+
 #include <time.h>
 
 static PyObject *describe(PyObject *module, PyObject *number) {
@@ -121,7 +123,8 @@ static PyObject *find_results(const rg_op *op, rg_array *results, const rg_array
         if (is_wanted && item == Py_None) {
             results[i] = shapes[i];
             item = place == Py_None ? new_array(&results[i]) : new_device_array(place, &results[i]);
-        } else if (item && (!is_wanted || view_target(item, info.arrays[i].name, &results[i])))
+        } else if (item &&
+                   (!is_wanted || view_target(item, info.arrays[i].name, false, &results[i])))
             Py_INCREF(item);
         else
             item = NULL;
@@ -139,7 +142,7 @@ static bool overlap(const rg_array *a, const rg_array *b) {
 
 static bool view_workspace(PyObject *object, const rg_op *op, const rg_call *call, int32_t device,
                            rg_array *workspace) {
-    if (!view_target(object, "workspace", workspace))
+    if (!view_target(object, "workspace", true, workspace))
         return false;
     if (workspace->device != device || workspace->ndim != 1) {
         PyErr_SetString(PyExc_ValueError,
@@ -188,25 +191,63 @@ static bool read_settings(PyObject *const *arguments, const rg_op *op, rg_call *
     return read_options(arguments[OPTIONS], call);
 }
 
-/* See _core.pyi. */
+/* RG_INVALID_TYPE, with no exception set, says that an array needs converting. */
+static rg_status read_call(PyObject *const *arguments, const rg_op *op, rg_call *call,
+                           rg_array *shapes) {
+    if (!read_settings(arguments, op, call))
+        return RG_CANCELLED;
+    if (!view_arrays(arguments[ARRAYS], arguments[PLACE], call->arrays) ||
+        !view_arrays(arguments[DERIVATIVES], arguments[PLACE], call->derivatives))
+        return RG_INVALID_TYPE;
+    rg_status status;
+    WITHOUT_GIL(status = rg_op_shapes(op, call, shapes));
+    return status;
+}
+
+/* See _core.pyi for these. */
+static PyObject *measure(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != OUT)
+        return PyErr_Format(PyExc_TypeError, "measure takes %d arguments", OUT);
+    const rg_op *op = rg_op_at((int)PyLong_AsLong(arguments[OP]));
+    unsigned long wanted = PyLong_AsUnsignedLong(arguments[WANTED]);
+    rg_call call = {0};
+    rg_array shapes[RG_MAX_ARRAYS], *results;
+    rg_status status = read_call(arguments, op, &call, shapes);
+    if (status != RG_OK)
+        return none_or_raise(status);
+    results = call.pass == RG_FORWARD ? call.arrays : call.derivatives;
+    int array_count = rg_op_describe(op).array_count;
+    for (int i = 0; i < array_count; i++) {
+        shapes[i].data = rg_measuring_arena().base;
+        results[i] = wanted >> i & 1 ? shapes[i] : results[i];
+    }
+    rg_context context = {.measure = true};
+    if (shapes[0].device != RG_CPU)
+        status = prepare_device_call(shapes[0].device, &context);
+    if (status == RG_OK)
+        WITHOUT_GIL(status = rg_op_run(op, &call, &context));
+    if (status != RG_OK)
+        return none_or_raise(status);
+    PyObject *list = PyList_New(array_count);
+    for (int i = 0; list && i < array_count; i++) {
+        PyObject *shape = shape_of(&shapes[i]);
+        if (!shape || PyList_SetItem(list, i, shape) < 0)
+            Py_CLEAR(list);
+    }
+    return list ? Py_BuildValue("KN", (unsigned long long)context.workspace_needed, list) : NULL;
+}
+
 static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     if (count < OUT || count > COUNT)
         return PyErr_Format(PyExc_TypeError, "run takes from %d to %d arguments", OUT, COUNT);
     const rg_op *op = rg_op_at((int)PyLong_AsLong(arguments[OP]));
     unsigned long wanted = PyLong_AsUnsignedLong(arguments[WANTED]);
-    rg_call call = {0};
-    if (!read_settings(arguments, op, &call))
-        return NULL;
     PyObject *place = arguments[PLACE];
-    if (!view_arrays(arguments[ARRAYS], place, call.arrays) ||
-        !view_arrays(arguments[DERIVATIVES], place, call.derivatives))
-        return none_or_raise(RG_OK);
-
+    rg_call call = {0};
     rg_array shapes[RG_MAX_ARRAYS];
-    rg_status status;
-    WITHOUT_GIL(status = rg_op_shapes(op, &call, shapes));
+    rg_status status = read_call(arguments, op, &call, shapes);
     if (status != RG_OK)
-        return status == RG_INVALID_TYPE ? Py_NewRef(Py_None) : none_or_raise(status);
+        return none_or_raise(status == RG_INVALID_TYPE ? RG_OK : status);
     PyObject *results = find_results(op, call.pass == RG_FORWARD ? call.arrays : call.derivatives,
                                      shapes, wanted, count > OUT ? arguments[OUT] : Py_None, place);
     if (!results)
@@ -243,5 +284,6 @@ static PyObject *has_independent_rows(PyObject *module, PyObject *arguments) {
 
 PyMethodDef operation_methods[] = {{"has_independent_rows", has_independent_rows, METH_VARARGS},
                                    {"describe", describe, METH_O},
+                                   {"measure", (PyCFunction)(void (*)(void))measure, METH_FASTCALL},
                                    {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL},
                                    {NULL}};

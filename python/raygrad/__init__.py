@@ -23,12 +23,14 @@ from .scene import (
     SceneEdges,
 )
 from .sdf import SdfGrid, SdfHit, sdf_intersect
+from .streaming import Controls, workspace_for
 from .surfels import SurfelCloud, SurfelHit, SurfelOptions, SurfelRender
 
 __all__ = [
     "Camera",
     "ChainVisibility",
     "ClosestPoint",
+    "Controls",
     "EdgeInfo",
     "EdgeSamples",
     "Geometry",
@@ -65,4 +67,5 @@ __all__ = [
     "set_simd_level",
     "shapes",
     "vjp",
+    "workspace_for",
 ]

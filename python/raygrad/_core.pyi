@@ -40,6 +40,10 @@ def run(
     /,
 ) -> list[Any] | None: ...
 
+# Takes the arguments of `run` up to `place`, and only checks them. Returns the bytes of workspace
+# that the call needs, and the shape of each array of the table.
+def measure(*arguments: Any) -> tuple[int, list[tuple[int, ...]]]: ...
+
 # `ranks` has the number of dimensions of each array that is given.
 def has_independent_rows(
     number: int, ranks: tuple[int | None, ...], options: tuple[float, ...], /

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence, Sized
-from contextlib import contextmanager
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, overload
 
 from . import _core
 from ._arrays import (
@@ -24,11 +23,16 @@ from ._call import FORWARD, Call, Link, Linked
 from ._holder import Holder
 from ._places import Place, common_place, on_device
 from .frameworks import Framework, common_framework, framework_of
+from .streaming import Controls
+from .streaming.run import Query, run
 
 # As in raygrad/operation.h.
 _OUTPUT, _DIFFERENTIABLE, _SAVED, _HELD = 1, 4, 8, 16
 _ELEMENTS = (None, INT32, BOOL)
 _PLAIN_NUMBERS = frozenset((int, float, bool))
+
+
+Result = TypeVar("Result")
 
 
 class ArraySpec(NamedTuple):
@@ -77,6 +81,7 @@ class Operation:
         ranks += [0 if wanted >> i & 1 else None for i in range(len(ranks), len(self.arrays))]
         return _core.has_independent_rows(self.number, tuple(ranks), tuple(options))
 
+    @overload
     def __call__(
         self,
         inputs: tuple[Array, ...],
@@ -84,13 +89,43 @@ class Operation:
         options: tuple[float, ...] = (),
         holder: Holder | None = None,
         precision: Dtype | None = None,
-        progress: bool = False,
-    ) -> list[Any]:
-        """Returns the outputs in order, None where not wanted; 0 wants all."""
+        controls: Controls | None = None,
+    ) -> list[Any]: ...
+
+    @overload
+    def __call__(
+        self,
+        inputs: tuple[Array, ...],
+        wanted: int,
+        options: tuple[float, ...],
+        holder: Holder | None,
+        precision: Dtype | None,
+        controls: Controls | None,
+        make: Callable[..., Result],
+    ) -> Result: ...
+
+    def __call__(
+        self,
+        inputs: tuple[Array, ...],
+        wanted: int = 0,
+        options: tuple[float, ...] = (),
+        holder: Holder | None = None,
+        precision: Dtype | None = None,
+        controls: Controls | None = None,
+        make: Callable[..., Any] | None = None,
+    ) -> Any:
+        """Returns the outputs in order, None where not wanted; 0 wants all.
+
+        With `make`, it returns `make(*outputs)`: the query's result, which is what `out` and
+        `on_chunk` deal in. That must be a dataclass or a tuple of the outputs, or one of them.
+        """
         wanted = wanted or self.every_output
         if options and not _PLAIN_NUMBERS.issuperset(map(type, options)):
             options = self._numbers(options)
-        if not progress and not (holder and (holder.framework or holder.device)):
+        if controls:
+            return run(Query(self, inputs, wanted, options, holder, precision, make), controls)
+        results = None
+        if not (holder and (holder.framework or holder.device)):
             results = _core.run(
                 self.number,
                 FORWARD,
@@ -104,12 +139,14 @@ class Operation:
                 None,
                 None,
             )
-            if results is not None:
-                return results[len(self.inputs) :]
-        if not progress:
-            return self._convert_and_run(inputs, wanted, options, holder, precision, None)
-        with _progress_bar(self.name) as report:
-            return self._convert_and_run(inputs, wanted, options, holder, precision, report)
+        if results is None:
+            outputs = self.convert_and_run(inputs, wanted, options, holder, precision, None)
+        else:
+            outputs = results[len(self.inputs) :]
+        return make(*outputs) if make else outputs
+
+    def dtype_of(self, array: int, precision: Dtype) -> Dtype:
+        return _ELEMENTS[self.arrays[array].element] or precision
 
     def _numbers(self, options: Sequence[Any]) -> tuple[float, ...]:
         for name, value in zip(self.options, options, strict=True):
@@ -117,7 +154,7 @@ class Operation:
                 raise TypeError(f"{name} must be a number, not {type(value).__name__}")
         return tuple(map(float, options))
 
-    def _convert_and_run(
+    def convert_and_run(
         self,
         inputs: tuple[Array, ...],
         wanted: int,
@@ -127,17 +164,7 @@ class Operation:
         report: Callable[[float], None] | None,
     ) -> list[Any]:
         given = {i: value for i, value in enumerate(inputs) if value is not None}
-        framework = common_framework(
-            [holder.framework if holder else None]
-            + [v.framework if isinstance(v, Linked) else framework_of(v) for v in given.values()]
-        )
-        place = self._place_for(given, holder)
-        if holder and place and place.device != holder.device:
-            holder = holder.on(place)
-        place = on_device(place)
-        precision = (holder.precision if holder else precision) or leading_precision(
-            (self.arrays[i].name, value) for i, value in given.items() if not self.arrays[i].element
-        )
+        framework, place, holder, precision = self.settle(given, holder, precision)
         arrays: list[Any] = [None] * len(self.arrays)
         for i, value in given.items():
             spec = self.arrays[i]
@@ -147,10 +174,7 @@ class Operation:
         if framework is None:
             return call.forward()
 
-        for i, spec in enumerate(self.inputs):
-            if holder and spec.flags & _HELD:
-                given[i] = holder.held(spec.name, place)
-        links = list(self._links(given, framework)) if wanted & self.differentiable else []
+        links = self.links(given, wanted, holder, place, framework)
         if not links:
             return call.forward() if place else [export(a, framework) for a in call.forward()]
         if (
@@ -166,6 +190,23 @@ class Operation:
         call.keep_for_derivatives(links, given)
         return framework.apply(call)
 
+    def settle(
+        self, given: dict[int, Array], holder: Holder | None, precision: Dtype | None
+    ) -> tuple[Framework | None, Place | None, Holder | None, Dtype]:
+        """A call's framework, its device's place, the replica there, and its precision."""
+        framework = common_framework(
+            [holder.framework if holder else None]
+            + [v.framework if isinstance(v, Linked) else framework_of(v) for v in given.values()]
+        )
+        place = self._place_for(given, holder)
+        if holder and place and place.device != holder.device:
+            holder = holder.on(place)
+        place = on_device(place)
+        precision = (holder.precision if holder else precision) or leading_precision(
+            (self.arrays[i].name, value) for i, value in given.items() if not self.arrays[i].element
+        )
+        return framework, place, holder, precision
+
     def _place_for(self, given: dict[int, Array], holder: Holder | None) -> Place | None:
         places = [(holder.name, holder.place)] if holder else []
         for i, value in given.items():
@@ -177,26 +218,35 @@ class Operation:
             Place.of(holder.device) if holder and holder.device else None
         )
 
-    def _links(self, given: dict[int, Array], framework: Framework) -> Iterator[Link]:
-        for i, value in given.items():
-            if self.differentiable >> i & 1:
-                parts = value.parts if isinstance(value, Linked) else [(..., value)]
-                for rows, source in parts:
-                    if framework_of(source) and framework.tracks(source):
-                        yield Link(i, rows, source)
+    def links(
+        self,
+        given: dict[int, Array],
+        wanted: int,
+        holder: Holder | None,
+        place: Place | None,
+        framework: Framework | None,
+    ) -> list[Link]:
+        """The tensors that the results' derivatives go to. Adds the holder's arrays to `given`."""
+        if not framework or not wanted & self.differentiable:
+            return []
+        for i, spec in enumerate(self.inputs):
+            if holder and spec.flags & _HELD:
+                given[i] = holder.held(spec.name, place)
+        return [
+            Link(i, rows, source)
+            for i, value in given.items()
+            if self.differentiable >> i & 1
+            for rows, source in (value.parts if isinstance(value, Linked) else [(..., value)])
+            if framework_of(source) and framework.tracks(source)
+        ]
 
 
-@contextmanager
-def _progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    from tqdm import tqdm
+def first_output(*outputs: Array) -> Array:
+    return outputs[0]
 
-    with tqdm(total=1.0, desc=title, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
 
-        def report(fraction: float) -> None:
-            bar.update(fraction - bar.n)
-
-        yield report
-        report(1.0)
+def all_outputs(*outputs: Array) -> tuple[Array, ...]:
+    return outputs
 
 
 def _read_table() -> Iterator[Operation]:

@@ -1,10 +1,16 @@
 """Rotations. They act on column vectors, and angles are radians."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from ._arrays import Array
 from ._boundary import traceable
 from ._operation import OPERATIONS
+from .streaming import Controls
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["convert_rotation", "rodrigues"]
 
@@ -45,7 +51,13 @@ def _form(name: str, argument: str) -> _Form:
 
 
 @traceable
-def convert_rotation(rotation: Array, source: str, target: str) -> Array:
+def _only_output(*outputs: Array) -> Array:
+    return next(output for output in outputs if output is not None)
+
+
+def convert_rotation(
+    rotation: Array, source: str, target: str, **controls: Unpack[Controls]
+) -> Array:
     """Converts rotations with any leading dimensions from one form to another; differentiable.
 
     The forms are:
@@ -61,15 +73,19 @@ def convert_rotation(rotation: Array, source: str, target: str) -> Array:
     """
     given, wanted = _form(source, "source"), _form(target, "target")
     if given.array == wanted.array and given != wanted:  # a call has one set of options
-        return convert_rotation(convert_rotation(rotation, source, "matrix"), "matrix", target)
+        return convert_rotation(
+            convert_rotation(rotation, source, "matrix"), "matrix", target, **controls
+        )
     inputs = (None,) * given.array + (rotation,) + (None,) * (_EULER - given.array)
     if rotation is None:
         raise TypeError("rotation must be an array, not None")
     options = (*(given.order or wanted.order or (0, 1, 2, 0)), given.by_rows or wanted.by_rows)
-    return _CONVERT(inputs, 1 << (len(inputs) + wanted.array), options)[wanted.array]
+    return _CONVERT(
+        inputs, 1 << (len(inputs) + wanted.array), options, None, None, controls, _only_output
+    )
 
 
 @traceable
-def rodrigues(axis_angle: Array) -> Array:
+def rodrigues(axis_angle: Array, **controls: Unpack[Controls]) -> Array:
     """[..., 3, 3] matrices of [..., 3] rotation vectors; smooth through the zero vector."""
-    return convert_rotation(axis_angle, "axis_angle", "matrix")
+    return convert_rotation(axis_angle, "axis_angle", "matrix", **controls)

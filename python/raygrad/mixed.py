@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,12 @@ from ._record import Record
 from .mesh import Mesh
 from .scene import Hit, Ray, RayFlags, Scene
 from .sdf import SdfGrid, SdfHit, sdf_intersect
-from .surfels import SurfelCloud, SurfelHit
+from .streaming import Controls, PartControls
+from .streaming.controls import for_parts
+from .surfels import SurfelCloud
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["MixedGrid", "MixedScene"]
 
@@ -44,9 +49,9 @@ class MixedGrid(Record):
     _settings = ("max_steps", "relaxation", "eps_hit", "exact", "opaque")
 
     def __post_init__(self) -> None:
-        self._intersect(Ray(np.empty((0, 3)), np.empty((0, 3))), None, False)  # checks them all
+        self._intersect(Ray(np.empty((0, 3)), np.empty((0, 3))), None, {})  # checks them all
 
-    def _intersect(self, ray: Ray, active: Array | None, progress: bool) -> SdfHit:
+    def _intersect(self, ray: Ray, active: Array | None, controls: Controls) -> SdfHit:
         method = (self.max_steps, self.relaxation, self.eps_hit)
         return sdf_intersect(
             self.grid,
@@ -57,7 +62,7 @@ class MixedGrid(Record):
             exact=self.exact,
             tmin=ray.tmin,
             active=active,
-            progress=progress,
+            **controls,
         )
 
 
@@ -110,8 +115,7 @@ class MixedScene(Record):
         ray: Ray,
         active: Array | None = None,
         flags: RayFlags = RayFlags.ALL,
-        *,
-        progress: bool = False,
+        **controls: Unpack[PartControls],
     ) -> Hit:
         """The closest hit of each ray, with `t` in lengths of the direction for every part.
 
@@ -119,7 +123,8 @@ class MixedScene(Record):
         surfel's `uv` is its `local_uv`, and a grid's `prim_id` is 0. Differentiable in the rays
         and in all parts; only the winner gets a ray's gradient.
         """
-        hit = self.meshes.intersect(ray, active, flags, progress=progress)
+        each = for_parts(controls)
+        hit = self.meshes.intersect(ray, active, flags, **each)
         if not self.grids and not self.clouds:
             return hit
         given = [name for name in _RECORD if getattr(hit, name) is not None]
@@ -128,25 +133,26 @@ class MixedScene(Record):
         for part, first_ids in self._numbered_parts():
             own: tuple[Array, ...]
             if isinstance(part, MixedGrid):
-                on = part._intersect(self._limited(ray, active, fields[0], True), active, progress)
+                on = part._intersect(self._limited(ray, active, fields[0], True), active, each)
                 own = (on.t, on.grid_id, on.position, on.normal, None, ray.directions)
             else:
                 nearer = self._limited(ray, active, fields[0], False)
-                disc = SurfelHit(*part._intersect(nearer, active, _disc_fields(flags), progress))
+                disc = part._intersect(nearer, active, _disc_fields(flags), each)
                 own = (disc.t, disc.surfel_id, disc.p, disc.n, disc.local_uv)
             *fields, valid, _ = _MERGE((*fields, *own), wanted, first_ids, None, precision)
         merged = dict(zip(_RECORD, fields, strict=True))
         return Hit(**merged, valid=valid, _version="mixed")  # which no scene will spawn from
 
     def shadow_test(
-        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+        self, ray: Ray, active: Array | None = None, **controls: Unpack[PartControls]
     ) -> Array:
         """Whether each ray hits anything: `intersect(ray).valid`, but faster."""
+        each = for_parts(controls)
         if not self.grids and not self.clouds:
-            return self.meshes.shadow_test(ray, active, progress=progress)
-        blocked, still_open = self._solid_shadow(ray, active, self.grids, progress)
+            return self.meshes.shadow_test(ray, active, **each)
+        blocked, still_open = self._solid_shadow(ray, active, self.grids, each)
         for cloud in self.clouds:
-            own = cloud.shadow_test(ray, still_open, progress=progress)
+            own = cloud.shadow_test(ray, still_open, **each)
             blocked, still_open, _ = _OCCLUDE((blocked, own, active), _FLAGS)
         return blocked
 
@@ -158,21 +164,20 @@ class MixedScene(Record):
         active: Array | None = None,
         *,
         surface_group_id: Array | None = None,
-        progress: bool = False,
+        **controls: Unpack[PartControls],
     ) -> Array:
         """Whether each segment is visible in every part, by that part's own `visible`.
 
         The arguments are those of `Scene.visible`; only faces can be ignored.
         """
+        each = for_parts(controls)
         clear = self.meshes.visible(
-            start, end, ignore, active, surface_group_id=surface_group_id, progress=progress
+            start, end, ignore, active, surface_group_id=surface_group_id, **each
         )
         for part in self.grids:
-            clear = part.grid.visible(
-                start, end, active=clear, eps_hit=part.eps_hit, progress=progress
-            )
+            clear = part.grid.visible(start, end, active=clear, eps_hit=part.eps_hit, **each)
         for cloud in self.clouds:
-            clear = cloud.visible(start, end, active=clear, progress=progress)
+            clear = cloud.visible(start, end, active=clear, **each)
         return clear
 
     def transmittance(
@@ -181,7 +186,7 @@ class MixedScene(Record):
         active: Array | None = None,
         *,
         truncated: bool = False,
-        progress: bool = False,
+        **controls: Unpack[PartControls],
     ) -> Array:
         """0 where a ray hits a mesh or an opaque grid, or else the product of the clouds'.
 
@@ -190,12 +195,13 @@ class MixedScene(Record):
         Args:
             truncated: also return whether each ray reached some cloud's `max_candidate_hits`.
         """
+        each = for_parts(controls)
         opaque = [part for part in self.grids if part.opaque]
-        blocked, still_open = self._solid_shadow(ray, active, opaque, progress)
+        blocked, still_open = self._solid_shadow(ray, active, opaque, each)
         product = _OCCLUDE((blocked,), _PRODUCT, precision=self.dtype)[2]
         full = _OCCLUDE((blocked, None, False), _FLAGS)[1] if truncated else None  # all false
         for cloud in self.clouds:
-            own = cloud.composite_alpha(ray, still_open, progress=progress)
+            own = cloud.composite_alpha(ray, still_open, **each)
             factors = (blocked, None, None, product, own.transmittance)
             product = _OCCLUDE(factors, _PRODUCT, precision=self.dtype)[2]
             if truncated:
@@ -203,13 +209,13 @@ class MixedScene(Record):
         return (product, full) if truncated else product
 
     def _solid_shadow(
-        self, ray: Ray, active: Array | None, grids: Iterable[MixedGrid], progress: bool
+        self, ray: Ray, active: Array | None, grids: Iterable[MixedGrid], controls: Controls
     ) -> tuple[Array, Array]:
         """The rays that meshes or these grids block, and the active ones that they do not."""
-        blocked = self.meshes.shadow_test(ray, active, progress=progress)
+        blocked = self.meshes.shadow_test(ray, active, **controls)
         blocked, still_open, _ = _OCCLUDE((blocked, None, active), _FLAGS)
         for part in grids:
-            own = part._intersect(self._limited(ray, active, None, True), still_open, progress)
+            own = part._intersect(self._limited(ray, active, None, True), still_open, controls)
             blocked, still_open, _ = _OCCLUDE((blocked, own.valid, active), _FLAGS)
         return blocked, still_open
 

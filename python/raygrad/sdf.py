@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import TYPE_CHECKING
 
 from ._arrays import (
     Array,
@@ -18,10 +19,14 @@ from ._arrays import (
     precision_of,
 )
 from ._boundary import traceable
-from ._operation import OPERATIONS
+from ._operation import OPERATIONS, first_output
 from ._places import on_device
 from ._record import Record
 from .frameworks import common_framework, framework_of
+from .streaming import Controls
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["SdfGrid", "SdfHit", "sdf_intersect"]
 
@@ -105,7 +110,7 @@ class SdfGrid(Record):
         relaxation: float = 0.9,
         eps_hit: float | None = None,
         exact: bool = True,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> Array:
         """[...] bool: whether no surface lies between the [..., 3] points, in either order.
 
@@ -116,7 +121,9 @@ class SdfGrid(Record):
         """
         inputs = (*self._arrays(), start, end, active, only_grid)
         method = _method(max_steps, relaxation, eps_hit, exact)
-        return OPERATIONS["sdf_visible"](inputs, 0, method, None, self.dtype, progress)[0]
+        return OPERATIONS["sdf_visible"](
+            inputs, 0, method, None, self.dtype, controls, first_output
+        )
 
     def __repr__(self) -> str:
         shape = "x".join(map(str, self.values.shape))
@@ -138,6 +145,10 @@ class SdfHit(Record):
 
 
 @traceable
+def _hit(*outputs: Array) -> SdfHit:
+    return SdfHit(*outputs[:6])
+
+
 def sdf_intersect(
     grid: SdfGrid,
     origins: Array,
@@ -151,7 +162,7 @@ def sdf_intersect(
     tmin: Array | None = None,
     active: Array | None = None,
     only_grid: Array | None = None,
-    progress: bool = False,
+    **controls: Unpack[Controls],
 ) -> SdfHit:
     """Where rays first meet the surface on which the field is zero, from outside or inside.
 
@@ -176,4 +187,4 @@ def sdf_intersect(
         raise ValueError(f"tmax must be positive, not {tmax}")
     inputs = (*grid._arrays(), origins, directions, tmin, tmax, active, only_grid)
     method = _method(max_steps, relaxation, eps_hit, exact)
-    return SdfHit(*_INTERSECT(inputs, _HIT_FIELDS, method, None, grid.dtype, progress)[:6])
+    return _INTERSECT(inputs, _HIT_FIELDS, method, None, grid.dtype, controls, _hit)

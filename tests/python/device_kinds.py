@@ -58,7 +58,7 @@ class CupyKind(NumPyKind):
             return array.get()
 
     def assign(self, target, array):
-        target.set(np.ascontiguousarray(array))
+        target.set(np.array(array, order="C"))
 
     def current_device(self):
         return self.cupy.cuda.Device().id

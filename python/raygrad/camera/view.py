@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._arrays import Array, Dtype, kept, leading_precision, place_among, precision_of
-from .._operation import OPERATIONS
+from .._operation import OPERATIONS, Result, first_output
 from .._record import Record
 from ..frameworks import common_framework, framework_of
 from ..scene import Ray
+from ..streaming import Controls
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 #: The shape of one camera's row in each array.
 ROW_SHAPES = {"pose": (4, 4), "intrinsics": (4,), "distortion": (5,)}
@@ -116,11 +121,15 @@ class View(Record):
         operation: str,
         rows: tuple[Array, ...],
         offsets: Array | None,
+        controls: Controls,
+        make: Callable[..., Result],
         options: tuple[float, ...] = (),
         precision: Dtype | None = None,
-    ) -> list[Any]:
+    ) -> Result:
         inputs = (self.pose, self.intrinsics, self.distortion, offsets, *rows)
-        return OPERATIONS[operation](inputs, 0, self._frustum() + options, None, precision)
+        return OPERATIONS[operation](
+            inputs, 0, self._frustum() + options, None, precision, controls, make
+        )
 
     def _precision_for(self, points: Array) -> Dtype:
         arrays = (points, self.pose, self.intrinsics, self.distortion)
@@ -137,6 +146,7 @@ class View(Record):
         *,
         eps: float = 0.0,
         offsets: Array | None = None,
+        **controls: Unpack[Controls],
     ) -> Projection:
         """Where [..., 3] points fall in the image; differentiable in them and the camera.
 
@@ -144,26 +154,44 @@ class View(Record):
         With `in_front_only`, its depth must also exceed `eps`.
         """
         options, precision = (bool(in_front_only), eps), self._precision_for(points)
-        return Projection(*self._query("camera_project", (points,), offsets, options, precision))
+        return self._query(
+            "camera_project", (points,), offsets, controls, Projection, options, precision
+        )
 
-    def to_clip(self, points: Array, *, offsets: Array | None = None) -> Array:
+    def to_clip(
+        self, points: Array, *, offsets: Array | None = None, **controls: Unpack[Controls]
+    ) -> Array:
         """[..., 4] clip coordinates of [..., 3] points; differentiable in them and the camera.
 
         Divided by their w, they run from -1 at the left, top and `near` to 1 at the right, bottom
         and `far`. A camera with distortion has none.
         """
-        return self._query("camera_to_clip", (points,), offsets, (), self._precision_for(points))[0]
+        precision = self._precision_for(points)
+        return self._query(
+            "camera_to_clip", (points,), offsets, controls, first_output, (), precision
+        )
 
-    def rays(self, pixels: Array | None = None, *, offsets: Array | None = None) -> Ray:
+    def rays(
+        self,
+        pixels: Array | None = None,
+        *,
+        offsets: Array | None = None,
+        **controls: Unpack[Controls],
+    ) -> Ray:
         """Unit rays through [..., 2] pixel coordinates, or [height, width] through every center.
 
         Differentiable in the camera and the pixels. A pixel that is not finite, or that the
         distortion never reaches, gives a zero ray, which hits nothing.
         """
-        return Ray(*self._query("camera_rays", (pixels,), offsets))
+        return self._query("camera_rays", (pixels,), offsets, controls, Ray)
 
     def unproject(
-        self, depth: Array, kind: str = "view", *, active: Array | None = None
+        self,
+        depth: Array,
+        kind: str = "view",
+        *,
+        active: Array | None = None,
+        **controls: Unpack[Controls],
     ) -> Unprojection:
         """The points of [..., height, width] depth images; differentiable in them and the camera.
 
@@ -173,7 +201,7 @@ class View(Record):
             active: bool, shaped like `depth`. Depths that are false here, or not finite, are not
                 valid.
         """
-        return self.unproject_points(None, depth, kind, active=active)
+        return self.unproject_points(None, depth, kind, active=active, **controls)
 
     def unproject_points(
         self,
@@ -183,8 +211,9 @@ class View(Record):
         *,
         active: Array | None = None,
         offsets: Array | None = None,
+        **controls: Unpack[Controls],
     ) -> Unprojection:
         """As `unproject`, for [..., 2] pixel coordinates and their [...] depths, or one for all."""
         options = (choice(kind, _DEPTH_KINDS, "kind"),)
         rows = (pixels, depth, active)
-        return Unprojection(*self._query("camera_unproject", rows, offsets, options))
+        return self._query("camera_unproject", rows, offsets, controls, Unprojection, options)

@@ -44,6 +44,6 @@ def _view(place: Place, value: Any) -> DeviceArray:
     address: int | None = None
     if not value.size:
         address = 0
-    elif value.flags.c_contiguous and value.dtype.kind in "fib":
+    elif value.flags.c_contiguous and value.dtype.kind in "fiub":
         address = _core.dlpack_address(value.__dlpack__(stream=_NO_ORDERING))
     return DeviceArray(place, value, address, value.dtype, value.shape)

@@ -130,6 +130,18 @@ class PyTorch:
             return object()
         return value._version, unwrapped(value).data_ptr(), value.requires_grad and self._steps
 
+    def check_writable(self, value: torch.Tensor, name: str) -> None:
+        if self.tracks(value):
+            raise ValueError(f"{name} would be written, but derivatives by it are being tracked")
+        if value.is_inference() and not torch.is_inference_mode_enabled():
+            raise ValueError(f"{name} can be written only in inference mode, where it was made")
+        if value.dtype == torch.bfloat16 or value.is_neg():  # to_plain would copy it
+            raise TypeError(f"{name} must not be bfloat16, or a negated view")
+
+    def note_written(self, value: torch.Tensor) -> None:
+        if not value.is_inference():
+            torch.autograd.graph.increment_version(value)
+
     def apply(self, call: Call) -> list[Any]:
         sources = (link.source for link in call.links)
         return list(_Operation.apply(call, *sources)[:-1])

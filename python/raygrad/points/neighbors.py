@@ -1,8 +1,10 @@
 """Nearest neighbors, ball queries and farthest-point sampling."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,8 +26,13 @@ from .._operation import OPERATIONS
 from .._places import DeviceArray, Plain
 from .._record import Record
 from ..frameworks import framework_of
+from ..streaming import Controls, PartControls
+from ..streaming.controls import for_parts
 from .index import Index, Result
 from .version import Version
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _KNN, _BALL, _PAIRS = (OPERATIONS[name] for name in ("knn", "ball_query", "ball_pairs"))
 
@@ -59,6 +66,14 @@ class Pairs(Record):
     starts: Array
 
     _continuous = ("dist2",)
+
+
+def _neighbors(dist2: Array, index: Array, _: None) -> Neighbors:
+    return Neighbors(dist2, index)
+
+
+def _ball_neighbors(dist2: Array, index: Array, _: None, count: Array) -> BallNeighbors:
+    return BallNeighbors(dist2, index, count)
 
 
 def _with_index(
@@ -111,7 +126,7 @@ def knn(
     offsets: Array | None = None,
     query_lengths: Array | None = None,
     lengths: Array | None = None,
-    progress: bool = False,
+    **controls: Unpack[Controls],
 ) -> Neighbors:
     """The `k` points of `reference` nearest to each query, by squared distance and then index.
 
@@ -129,7 +144,7 @@ def knn(
     def search(version: Version) -> Neighbors:
         inputs = _inputs(version, query, query_offsets, query_lengths)
         wanted = _KNN.mask("dist2", "index")
-        return Neighbors(*_KNN(inputs, wanted, (k, skip_self), version, None, progress)[:2])
+        return _KNN(inputs, wanted, (k, skip_self), version, None, controls, _neighbors)
 
     return _with_index(reference, offsets, lengths, query, search)
 
@@ -147,7 +162,7 @@ def ball_query(
     offsets: Array | None = None,
     query_lengths: Array | None = None,
     lengths: Array | None = None,
-    progress: bool = False,
+    **controls: Unpack[Controls],
 ) -> BallNeighbors:
     """As `knn`, among the points nearer than `radius`; `count` shows whether there were more.
 
@@ -157,8 +172,7 @@ def ball_query(
     def search(version: Version) -> BallNeighbors:
         inputs = _inputs(version, query, query_offsets, query_lengths)
         wanted, options = _BALL.mask("dist2", "index", "count"), (k, skip_self, radius, first)
-        dist2, index, _, count = _BALL(inputs, wanted, options, version, None, progress)
-        return BallNeighbors(dist2, index, count)
+        return _BALL(inputs, wanted, options, version, None, controls, _ball_neighbors)
 
     return _with_index(reference, offsets, lengths, query, search)
 
@@ -190,7 +204,7 @@ def ball_pairs(
     offsets: Array | None = None,
     query_lengths: Array | None = None,
     lengths: Array | None = None,
-    progress: bool = False,
+    **controls: Unpack[PartControls],
 ) -> Pairs:
     """Every pair of a query and a point nearer than `radius`, up to 2^31 - 1 of them.
 
@@ -202,7 +216,9 @@ def ball_pairs(
         counts = _BALL(inputs, _BALL.mask("count"), (1, skip_self, radius, False), version)[-1]
         starts, total = _starts(as_plain(counts, "count"), radius)
         options = (skip_self, radius, total)
-        dist2, index, owners = _PAIRS((*inputs, starts), 0, options, version, None, progress)
+        dist2, index, owners = _PAIRS(
+            (*inputs, starts), 0, options, version, None, for_parts(controls)
+        )
         return Pairs(dist2, index, owners, export(starts.copy(), framework_of(index)))
 
     return _with_index(reference, offsets, lengths, query, search)
@@ -216,7 +232,7 @@ def farthest_points(
     start: Array | None = None,
     offsets: Array | None = None,
     lengths: Array | None = None,
-    progress: bool = False,
+    **controls: Unpack[PartControls],
 ) -> Array:
     """Indices of `k` points, each the farthest from those before it: [k], or [B, k] for a batch.
 
@@ -231,7 +247,9 @@ def farthest_points(
         firsts = None if start is None else convert(start, INT32, "start")
         if firsts is not None and not version.is_batch:
             firsts = firsts.reshape((firsts.size,))
-        (index,) = OPERATIONS["farthest_points"]((firsts,), 0, (k,), version, None, progress)
+        (index,) = OPERATIONS["farthest_points"](
+            (firsts,), 0, (k,), version, None, for_parts(controls)
+        )
         reference = version.reference
         framework = (
             reference.framework if isinstance(reference, Linked) else framework_of(reference)

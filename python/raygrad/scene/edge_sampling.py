@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._arrays import Array
-from .._operation import OPERATIONS
+from .._operation import OPERATIONS, all_outputs
 from .._record import Record
+from ..streaming import PartControls
+from ..streaming.controls import for_parts
 from .queries import Queries
 from .records import Ray
 from .replica import EDGES
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from ..camera import Camera
 
 
@@ -58,7 +62,7 @@ class EdgeSamplingQueries(Queries):
         *,
         crease_angle: float | None = None,
         weights: Array | None = None,
-        progress: bool = False,
+        **controls: Unpack[PartControls],
     ) -> EdgeSamples:
         """[count] stratified samples on the boundaries and silhouettes in a camera's image.
 
@@ -82,8 +86,8 @@ class EdgeSamplingQueries(Queries):
         view = (camera.pose, camera.intrinsics)
         image = (*camera.size, camera.orthographic)
         options = (count, seed, _crease_option(crease_angle), *image)
-        fields, motion = self._sample("primary", view, (weights,), options, image, progress)
-        rays = [Ray(*fields[7:9]), Ray(*fields[9:11])]
+        fields, motion = self._sample("primary", view, (weights,), options, image, controls)
+        rays = (Ray(*fields[7:9]), Ray(*fields[9:11]))
         return EdgeSamples(*(fields[:6] + rays + motion + fields[6:7]))
 
     def sample_secondary_edges(
@@ -95,7 +99,7 @@ class EdgeSamplingQueries(Queries):
         *,
         crease_angle: float | None = None,
         weights: Array | None = None,
-        progress: bool = False,
+        **controls: Unpack[PartControls],
     ) -> EdgeSamples:
         """[..., count] stratified samples on the scene's edges for each of [..., 3] points.
 
@@ -109,10 +113,10 @@ class EdgeSamplingQueries(Queries):
         """
         options = (count, seed, _crease_option(crease_angle))
         fields, motion = self._sample(
-            "secondary", (points,), (active, weights), options, (), progress
+            "secondary", (points,), (active, weights), options, (), controls
         )
         origins, negative, positive, tmin = fields[6:]
-        rays = [Ray(origins, negative, tmin=tmin), Ray(origins, positive, tmin=tmin)]
+        rays = (Ray(origins, negative, tmin=tmin), Ray(origins, positive, tmin=tmin))
         return EdgeSamples(*(fields[:6] + rays + motion))
 
     def _sample(
@@ -122,14 +126,14 @@ class EdgeSamplingQueries(Queries):
         others: tuple[Array, ...],
         options: tuple[float, ...],
         motion_options: tuple[float, ...],
-        progress: bool,
-    ) -> tuple[list[Any], list[Any]]:
+        controls: PartControls,
+    ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
         sample, follow = OPERATIONS[f"sample_{kind}_edges"], OPERATIONS[f"{kind}_edge_motion"]
         while True:
             fields, version = self._query(
-                sample, viewer + others, 0, progress, options=options, needs=EDGES
+                sample, viewer + others, 0, for_parts(controls), all_outputs, options, EDGES
             )
             inputs = (*viewer, *fields[:3])
-            motion, later = self._query(follow, inputs, options=motion_options, needs=EDGES)
+            motion, later = self._query(follow, inputs, 0, None, all_outputs, motion_options, EDGES)
             if later.identity == version.identity:  # or another thread has changed the scene
                 return fields, motion

@@ -1,17 +1,25 @@
 """A scene's edges, and those nearest to points and rays."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from .._arrays import BOOL, Array, NumpyArray, as_plain, host_copy
 from .._boundary import as_written
-from .._operation import OPERATIONS
+from .._operation import OPERATIONS, all_outputs, first_output
 from .._places import DeviceArray
 from .._record import Record
+from ..streaming import Controls
 from .queries import Queries
 from .records import Ray
 from .replica import EDGE_SEARCH, EDGES
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 _TOPOLOGY = OPERATIONS["edge_topology"]
+_NEAREST, _SEVERAL = OPERATIONS["nearest_edge"], OPERATIONS["nearest_edges"]
 
 
 @dataclass(eq=False, slots=True)
@@ -76,7 +84,7 @@ class EdgeQueries(Queries):
     __slots__ = ()
 
     def nearest_edge(
-        self, points: Array | Ray, active: Array | None = None, *, progress: bool = False
+        self, points: Array | Ray, active: Array | None = None, **controls: Unpack[Controls]
     ) -> NearestEdge:
         """The unmasked edge nearest to each of [..., 3] points, or to each ray of an `rg.Ray`.
 
@@ -85,22 +93,14 @@ class EdgeQueries(Queries):
         the queries, vertices and transforms; a parameter clamped at an end stays there.
         """
         inputs = _query_inputs(points, active)
-        return NearestEdge(
-            *self._query(
-                OPERATIONS["nearest_edge"], inputs, 0, progress, options=(1,), needs=EDGE_SEARCH
-            )[0]
-        )
+        return self._query(_NEAREST, inputs, 0, controls, NearestEdge, (1,), EDGE_SEARCH)[0]
 
     def nearest_edges(
-        self, points: Array | Ray, k: int, active: Array | None = None, *, progress: bool = False
+        self, points: Array | Ray, k: int, active: Array | None = None, **controls: Unpack[Controls]
     ) -> NearestEdge:
         """As `nearest_edge`, for the `k` nearest in order: fields are [..., k] and [..., k, 3]."""
         inputs = _query_inputs(points, active)
-        return NearestEdge(
-            *self._query(
-                OPERATIONS["nearest_edges"], inputs, 0, progress, options=(k,), needs=EDGE_SEARCH
-            )[0]
-        )
+        return self._query(_SEVERAL, inputs, 0, controls, NearestEdge, (k,), EDGE_SEARCH)[0]
 
     def edge_topology(self, *, global_ids: bool = True) -> SceneEdges:
         """The vertices and faces of every edge, by global ids or by those within its shape.
@@ -108,21 +108,33 @@ class EdgeQueries(Queries):
         A shape's edges are sorted by (v0, v1). One with three or more faces is listed once for
         each pair of them.
         """
-        return SceneEdges(*self._query(_TOPOLOGY, (), options=(global_ids,), needs=EDGES)[0][:-1])
+        return SceneEdges(*self._topology(0, global_ids)[:-1])
 
-    def edge_info(self) -> EdgeInfo:
+    def _topology(self, wanted: int, global_ids: bool) -> tuple[Array, ...]:
+        options = (global_ids,)
+        return self._query(_TOPOLOGY, (), wanted, None, all_outputs, options, EDGES)[0]
+
+    def edge_info(self, **controls: Unpack[Controls]) -> EdgeInfo:
         """Every edge's geometry; differentiable in vertices and transforms."""
-        return EdgeInfo(*self._query(OPERATIONS["edge_info"], (), needs=EDGES)[0])
+        return self._query(OPERATIONS["edge_info"], (), 0, controls, EdgeInfo, (), EDGES)[0]
 
-    def triangle_edge_indices(self, global_prim_id: Array, *, global_ids: bool = True) -> Array:
+    def triangle_edge_indices(
+        self, global_prim_id: Array, *, global_ids: bool = True, **controls: Unpack[Controls]
+    ) -> Array:
         """[..., 3]: the edge opposite each corner of these faces; -1 if there is none."""
         operation = OPERATIONS["triangle_edge_indices"]
-        return self._query(operation, (global_prim_id,), options=(global_ids,), needs=EDGES)[0][0]
+        return self._query(
+            operation, (global_prim_id,), 0, controls, first_output, (global_ids,), EDGES
+        )[0]
 
-    def edge_adjacent_faces(self, global_edge_id: Array, *, global_ids: bool = True) -> Array:
+    def edge_adjacent_faces(
+        self, global_edge_id: Array, *, global_ids: bool = True, **controls: Unpack[Controls]
+    ) -> Array:
         """[..., 2]: the faces of these edges; -1 if there is none."""
         operation = OPERATIONS["edge_adjacent_faces"]
-        return self._query(operation, (global_edge_id,), options=(global_ids,), needs=EDGES)[0][0]
+        return self._query(
+            operation, (global_edge_id,), 0, controls, first_output, (global_ids,), EDGES
+        )[0]
 
     def set_edge_mask(self, mask: Array) -> None:
         """Hides the edges that are false in `mask` [E] from searches and samplers.
@@ -134,7 +146,7 @@ class EdgeQueries(Queries):
 
     def edge_mask(self) -> Array:
         """[E] bool, by global edge id."""
-        return self._query(_TOPOLOGY, (), _TOPOLOGY.mask("mask"), options=(1,), needs=EDGES)[0][-1]
+        return self._topology(_TOPOLOGY.mask("mask"), True)[-1]
 
     @property
     def edge_offsets(self) -> NumpyArray:

@@ -1,13 +1,19 @@
 """Every surface between two points."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from .._arrays import Array
 from .._operation import OPERATIONS
 from .._record import Record
+from ..streaming import Controls
 from .queries import Queries
 from .records import RayFlags
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _PENETRATE = OPERATIONS["penetrate"]
 _FIELDS = {
@@ -58,7 +64,7 @@ class PenetrationQueries(Queries):
         *,
         policy: Literal["full_distance", "target_inset"] = "full_distance",
         strict: bool = False,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> Penetration:
         """The surfaces that each segment crosses, nearest first.
 
@@ -81,5 +87,4 @@ class PenetrationQueries(Queries):
             raise ValueError(f"policy must be 'full_distance' or 'target_inset', not {policy!r}")
         options = (capacity, _POLICIES.index(policy), bool(strict))
         inputs = (origins, targets, active)
-        fields, _ = self._query(_PENETRATE, inputs, wanted, progress, options=options)
-        return Penetration(*fields)
+        return self._query(_PENETRATE, inputs, wanted, controls, Penetration, options)[0]

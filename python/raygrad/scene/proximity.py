@@ -1,12 +1,19 @@
 """Closest points, signed distances and winding numbers."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from .._arrays import Array
-from .._operation import OPERATIONS
+from .._operation import OPERATIONS, first_output
 from .._record import Record
+from ..streaming import Controls
 from .queries import Queries
 from .replica import WINDING
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _CLOSEST = OPERATIONS["closest_point"]
 _UNSIGNED = _CLOSEST.every_output & ~_CLOSEST.mask("inside")
@@ -39,7 +46,7 @@ class ProximityQueries(Queries):
         *,
         shapes: Array | None = None,
         max_distance: float | None = None,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> ClosestPoint:
         """The point of the surface nearest to each of [..., 3] points.
 
@@ -56,11 +63,9 @@ class ProximityQueries(Queries):
         if max_distance is not None and not max_distance > 0:
             raise ValueError(f"max_distance must be positive, not {max_distance}")
         options = (False, max_distance or 0)
-        return ClosestPoint(
-            *self._query(_CLOSEST, (points, shapes, active), _UNSIGNED, progress, options=options)[
-                0
-            ]
-        )
+        return self._query(
+            _CLOSEST, (points, shapes, active), _UNSIGNED, controls, ClosestPoint, options
+        )[0]
 
     def signed_distance(
         self,
@@ -68,7 +73,7 @@ class ProximityQueries(Queries):
         active: Array | None = None,
         *,
         shapes: Array | None = None,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> ClosestPoint:
         """As `closest_point`, with a negative `distance` where the winding number is over 1/2.
 
@@ -76,9 +81,7 @@ class ProximityQueries(Queries):
         of the distance is the face normal.
         """
         inputs = (points, shapes, active)
-        return ClosestPoint(
-            *self._query(_CLOSEST, inputs, 0, progress, options=(True, 0), needs=WINDING)[0]
-        )
+        return self._query(_CLOSEST, inputs, 0, controls, ClosestPoint, (True, 0), WINDING)[0]
 
     def winding_number(
         self,
@@ -87,7 +90,7 @@ class ProximityQueries(Queries):
         *,
         shapes: Array | None = None,
         exact: bool = True,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> Array:
         """The solid angle of all faces over 4 pi: 1 inside a closed mesh and 0 outside.
 
@@ -96,4 +99,4 @@ class ProximityQueries(Queries):
         points, vertices and transforms, always as the exact value.
         """
         operation, inputs = OPERATIONS["winding_number"], (points, shapes, active)
-        return self._query(operation, inputs, 0, progress, options=(exact,), needs=WINDING)[0][0]
+        return self._query(operation, inputs, 0, controls, first_output, (exact,), WINDING)[0]

@@ -1,11 +1,12 @@
 """What every group of a scene's queries builds on."""
 
-from typing import Any
+from collections.abc import Callable
 
 from .. import _core
 from .._arrays import Array, place_among
-from .._operation import Operation
+from .._operation import Operation, Result
 from .._record import Stateful
+from ..streaming import Controls
 from .records import Ray
 from .state import State
 from .version import Version
@@ -26,12 +27,13 @@ class Queries(Stateful[State]):
         self,
         operation: Operation,
         inputs: tuple[Array, ...],
-        wanted: int = 0,
-        progress: bool = False,
-        made_by: object = None,
+        wanted: int,
+        controls: Controls | None,
+        make: Callable[..., Result],
         options: tuple[float, ...] = (),
         needs: int = 0,
-    ) -> tuple[list[Any], Version]:
+        made_by: object = None,
+    ) -> tuple[Result, Version]:
         """`needs` has the parts to prepare: EDGES, EDGE_SEARCH or WINDING."""
         if self._traced and self._traced.changes != self._state.changes:
             raise ValueError(
@@ -45,7 +47,7 @@ class Queries(Stateful[State]):
             try:
                 if needs and needs & ~version.replica.prepared:
                     self._state.prepare(version, needs)
-                return operation(inputs, wanted, options, version, None, progress), version
+                return operation(inputs, wanted, options, version, None, controls, make), version
             except _core.StateError:  # another thread has just changed the scene
                 if self._traced:
                     raise

@@ -1,6 +1,7 @@
 """What goes into and comes out of a scene's queries."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,6 +58,9 @@ class Hit(Record):
     _version: Any = field(default=None, repr=False)
 
     _continuous = ("t", "p", "barycentric", "geo_n", "n", "uv")
+
+    def _note_source(self, inputs: Sequence[Array], version: Any) -> None:
+        self._origins, self._version = inputs[0], version.identity
 
     def _parts(self) -> Parts:
         """Without the version, so that hits of one shape are alike to a framework."""

@@ -5,18 +5,19 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from .. import _core
 from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy, precision_of
 from .._boundary import as_written
-from .._operation import OPERATIONS
+from .._operation import OPERATIONS, first_output
 from .._places import device_name
 from .._record import Parts
 from ..frameworks import framework_of, tape
 from ..mesh import Mesh
+from ..streaming import Controls
 from .devices import Devices
 from .edge_sampling import EdgeSamplingQueries
 from .edges import EdgeQueries
@@ -27,6 +28,9 @@ from .records import Geometry, Hit, Ray, RayFlags
 from .replica import Shape
 from .state import State
 from .visibility import VisibilityQueries
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Side = Literal["left", "right"]
 
@@ -94,8 +98,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         ray: Ray,
         active: Array | None = None,
         flags: RayFlags = RayFlags.ALL,
-        *,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> Hit:
         """The closest hit of each ray; on equal `t`, the smallest `global_prim_id`.
 
@@ -107,17 +110,19 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         wanted = _FIELDS.get(flags)
         if wanted is None:
             raise ValueError(f"flags must be a combination of rg.RayFlags, not {flags!r}")
-        fields, version = self._query(_INTERSECT, ray_inputs(ray, active), wanted, progress)
-        fields += ray.origins, version.identity
-        return Hit(*fields)
+        inputs = ray_inputs(ray, active)
+        hit, version = self._query(_INTERSECT, inputs, wanted, controls, Hit)
+        if hit:  # and not None, as with on_chunk
+            hit._note_source(inputs, version)
+        return hit
 
     def shadow_test(
-        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+        self, ray: Ray, active: Array | None = None, **controls: Unpack[Controls]
     ) -> Array:
         """Whether each ray hits anything: `intersect(ray).valid`, but faster."""
-        return self._query(_SHADOW_TEST, ray_inputs(ray, active), 0, progress)[0][0]
+        return self._query(_SHADOW_TEST, ray_inputs(ray, active), 0, controls, first_output)[0]
 
-    def spawn(self, hit: Hit, directions: Array) -> Ray:
+    def spawn(self, hit: Hit, directions: Array, **controls: Unpack[Controls]) -> Ray:
         """Rays that leave the hits along `directions`, to either side, and do not hit them again.
 
         Each starts at `hit.p`, moved off the surface by a bound on its rounding error and kept
@@ -131,11 +136,11 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
             raise ValueError("hit has no p; intersect with rg.RayFlags.GEOMETRIC")
         ids = (hit.shape_id, hit.global_prim_id)
         inputs = (hit.p, hit.barycentric, *ids, hit._origins, directions)
-        return Ray(*self._query(OPERATIONS["spawn"], inputs, made_by=hit._version)[0])
+        return self._query(OPERATIONS["spawn"], inputs, 0, controls, Ray, made_by=hit._version)[0]
 
-    def global_geometry(self) -> Geometry:
+    def global_geometry(self, **controls: Unpack[Controls]) -> Geometry:
         """All shapes in world space; differentiable in vertices and transforms."""
-        return Geometry(*self._query(OPERATIONS["global_geometry"], ())[0])
+        return self._query(OPERATIONS["global_geometry"], (), 0, controls, Geometry)[0]
 
     # Changes
 

@@ -1,12 +1,18 @@
 """Which points see each other."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Literal, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 from .._arrays import Array
-from .._operation import OPERATIONS
+from .._operation import OPERATIONS, all_outputs, first_output
 from .._record import Record
+from ..streaming import Controls
 from .penetration import PenetrationQueries
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _VISIBLE = OPERATIONS["visible"]
 _FLAGS_ONLY = _VISIBLE.mask("visible")
@@ -34,7 +40,7 @@ class VisibilityQueries(PenetrationQueries):
         *,
         surface_group_id: Array | None = None,
         blocker: Literal[False] = False,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> Array: ...
 
     @overload
@@ -47,7 +53,7 @@ class VisibilityQueries(PenetrationQueries):
         *,
         surface_group_id: Array | None = None,
         blocker: Literal[True],
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> tuple[Array, Array]: ...
 
     def visible(
@@ -59,7 +65,7 @@ class VisibilityQueries(PenetrationQueries):
         *,
         surface_group_id: Array | None = None,
         blocker: bool = False,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> Array:
         """Whether no face crosses each segment strictly between its ends; the same either way.
 
@@ -74,8 +80,9 @@ class VisibilityQueries(PenetrationQueries):
             blocker: also return the global id of the blocking face nearest `start`, or -1.
         """
         inputs = (start, end, ignore, surface_group_id, active)
-        results = self._query(_VISIBLE, inputs, 0 if blocker else _FLAGS_ONLY, progress)[0]
-        return tuple(results) if blocker else results[0]
+        if blocker:
+            return self._query(_VISIBLE, inputs, 0, controls, all_outputs)[0]
+        return self._query(_VISIBLE, inputs, _FLAGS_ONLY, controls, first_output)[0]
 
     def visible_pair(
         self,
@@ -86,12 +93,11 @@ class VisibilityQueries(PenetrationQueries):
         active: Array | None = None,
         *,
         surface_group_id: Array | None = None,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> tuple[Array, Array]:
         """`visible(start, end_a)` and `visible(start, end_b)`, with the same faces ignored."""
         inputs = (start, end_a, end_b, ignore, surface_group_id, active)
-        a, b = self._query(OPERATIONS["visible_pair"], inputs, 0, progress)[0]
-        return a, b
+        return self._query(OPERATIONS["visible_pair"], inputs, 0, controls, all_outputs)[0]
 
     def visible_chain(
         self,
@@ -101,7 +107,7 @@ class VisibilityQueries(PenetrationQueries):
         active: Array | None = None,
         *,
         surface_group_id: Array | None = None,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> ChainVisibility:
         """Tests the segments of each polyline in order, as `visible` does, until one is blocked.
 
@@ -112,7 +118,7 @@ class VisibilityQueries(PenetrationQueries):
             ignore: [..., P - 1, K], a list for each segment.
         """
         inputs = (points, chain_length, ignore, surface_group_id, active)
-        return ChainVisibility(*self._query(OPERATIONS["visible_chain"], inputs, 0, progress)[0])
+        return self._query(OPERATIONS["visible_chain"], inputs, 0, controls, ChainVisibility)[0]
 
     def visible_edge(
         self,
@@ -126,7 +132,7 @@ class VisibilityQueries(PenetrationQueries):
         active: Array | None = None,
         *,
         surface_group_id: Array | None = None,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> Array:
         """Whether `source` sees any of a few points on each edge.
 
@@ -136,4 +142,4 @@ class VisibilityQueries(PenetrationQueries):
         """
         edge = (edge_pos, edge_dir, tmin, tmax, fractions)
         inputs = (source, *edge, ignore, surface_group_id, active)
-        return self._query(OPERATIONS["visible_edge"], inputs, 0, progress)[0][0]
+        return self._query(OPERATIONS["visible_edge"], inputs, 0, controls, first_output)[0]

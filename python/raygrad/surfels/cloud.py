@@ -5,22 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import _core
 from .._arrays import Array, Dtype, as_plain, export, kept, place_of, precision_of
 from .._boundary import as_written
-from .._operation import OPERATIONS, Operation
+from .._operation import OPERATIONS, Operation, Result, first_output
 from .._places import DeviceArray, common_place
 from .._record import Parts, Stateful, assembled
 from ..frameworks import common_framework, framework_of
 from ..scene.held import Held
 from ..scene.queries import ray_inputs
 from ..scene.records import Ray
+from ..streaming import Controls
 from .discs import GEOMETRY, Discs
 from .records import SurfelHit, SurfelOptions, SurfelRender
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _APPEARANCE = ("values", "colors", "features")
 _HELD = (None,) * len(GEOMETRY)
@@ -31,6 +35,14 @@ _COMPOSITE = _RENDER.mask(
     "intensity", "alpha", "transmittance", "depth", "candidate_count", "candidate_buffer_full"
 )
 _COLOR, _FEATURES, _NORMAL = map(_RENDER.mask, ("color", "blended_features", "normal"))
+
+
+def _render(*outputs: Array) -> SurfelRender:
+    return SurfelRender(*outputs[:-1])
+
+
+def _transmittance(*outputs: Array) -> Array:
+    return _render(*outputs).transmittance
 
 
 def _appearance(name: str, value: Array, count: int, precision: Dtype) -> Array:
@@ -125,41 +137,45 @@ class SurfelCloud(Stateful[Discs]):
     # Queries
 
     def intersect(
-        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+        self, ray: Ray, active: Array | None = None, **controls: Unpack[Controls]
     ) -> SurfelHit:
         """The nearest hit of each ray, however faint; on equal `t`, the smallest `surfel_id`.
 
         Differentiable in the rays, geometry, opacity and values, with the surfel held fixed.
         """
-        return SurfelHit(*self._intersect(ray, active, 0, progress))
+        return self._intersect(ray, active, 0, controls)
 
     def shadow_test(
-        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+        self, ray: Ray, active: Array | None = None, **controls: Unpack[Controls]
     ) -> Array:
         """Whether each ray hits anything: `intersect(ray).valid`, but faster."""
-        return self._query(OPERATIONS["surfel_shadow_test"], ray_inputs(ray, active), progress)[0]
+        return self._query(
+            OPERATIONS["surfel_shadow_test"], ray_inputs(ray, active), controls, first_output
+        )
 
     def visible(
-        self, start: Array, end: Array, *, active: Array | None = None, progress: bool = False
+        self, start: Array, end: Array, *, active: Array | None = None, **controls: Unpack[Controls]
     ) -> Array:
         """Whether no surfel is hit strictly between the [..., 3] points; the same either way.
 
         A surfel whose plane holds an end, up to rounding, does not block. A segment without length
         is visible, and an inactive or non-finite one is not.
         """
-        return self._query(OPERATIONS["surfel_visible"], (start, end, active), progress)[0]
+        return self._query(
+            OPERATIONS["surfel_visible"], (start, end, active), controls, first_output
+        )
 
     def transmittance(
-        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+        self, ray: Ray, active: Array | None = None, **controls: Unpack[Controls]
     ) -> Array:
         """`composite_alpha(ray).transmittance` alone, with no flag for `max_candidate_hits`."""
-        return self._blend(ray, active, _RENDER.mask("transmittance"), progress).transmittance
+        return self._blend(ray, active, _RENDER.mask("transmittance"), controls, _transmittance)
 
     def composite_alpha(
-        self, ray: Ray, active: Array | None = None, *, progress: bool = False
+        self, ray: Ray, active: Array | None = None, **controls: Unpack[Controls]
     ) -> SurfelRender:
         """`render` without colors, features or normals."""
-        return self._blend(ray, active, _COMPOSITE, progress, (self.values,))
+        return self._blend(ray, active, _COMPOSITE, controls, _render, (self.values,))
 
     def render(
         self,
@@ -169,7 +185,7 @@ class SurfelCloud(Stateful[Discs]):
         background: Array | None = None,
         degree: int | None = None,
         normal: bool = False,
-        progress: bool = False,
+        **controls: Unpack[Controls],
     ) -> SurfelRender:
         """Blends each ray's hits front to back, in the order of `t` and then `surfel_id`.
 
@@ -193,36 +209,43 @@ class SurfelCloud(Stateful[Discs]):
         wanted |= _COLOR * (colors is not None) | _FEATURES * (features is not None)
         operation = OPERATIONS["surfel_render_harmonics"] if harmonics else _RENDER
         looks = (self.values, colors, features, background)
-        return self._blend(ray, active, wanted, progress, looks, operation, stored - int(chosen))
+        return self._blend(
+            ray, active, wanted, controls, _render, looks, operation, stored - int(chosen)
+        )
 
     def _blend(
         self,
         ray: Ray,
         active: Array | None,
         wanted: int,
-        progress: bool,
+        controls: Controls,
+        make: Callable[..., Result],
         looks: tuple[Array, ...] = (),
         operation: Operation = _RENDER,
         degrees_left_out: int = 0,
-    ) -> SurfelRender:
+    ) -> Result:
         inputs = (*ray_inputs(ray, active), *_HELD, *looks)
         saved_hits = min(self._options.max_candidate_hits or _SAVED_HITS, _SAVED_HITS, len(self))
-        results = self._query(operation, inputs, progress, wanted, (degrees_left_out, saved_hits))
-        return SurfelRender(*results[:-1])
+        return self._query(
+            operation, inputs, controls, make, wanted, (degrees_left_out, saved_hits)
+        )
 
-    def _intersect(self, ray: Ray, active: Array | None, wanted: int, progress: bool) -> list[Any]:
+    def _intersect(
+        self, ray: Ray, active: Array | None, wanted: int, controls: Controls
+    ) -> SurfelHit:
         inputs = (*ray_inputs(ray, active), *_HELD, self.values)
-        return self._query(_INTERSECT, inputs, progress, wanted)
+        return self._query(_INTERSECT, inputs, controls, SurfelHit, wanted)
 
     def _query(
         self,
         operation: Operation,
         inputs: tuple[Array, ...],
-        progress: bool,
+        controls: Controls,
+        make: Callable[..., Result],
         wanted: int = 0,
         options: tuple[float, ...] = (),
-    ) -> list[Any]:
-        return operation(inputs, wanted, options, self._current(), None, progress)
+    ) -> Result:
+        return operation(inputs, wanted, options, self._current(), None, controls, make)
 
     def _current(self) -> Discs:
         """Needs no lock: if a thread stores older geometry, the next call sees that it is old."""
