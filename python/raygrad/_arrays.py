@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _core
 from ._places import DeviceArray, Place, Plain, common_place, on_device
-from .frameworks import Framework, framework_of
+from .frameworks import Framework, Layout, Rearranged, framework_of
 
 #: A NumPy or CuPy array, a framework's tensor, or nested lists of numbers.
 Array: TypeAlias = Any
@@ -66,6 +66,30 @@ def as_plain(value: Array, name: str) -> Plain:
         return np.asarray(value)
     except (ValueError, RuntimeError) as error:
         raise ValueError(f"{name} is not a regular array of numbers: {error}") from None
+
+
+def layout_of(value: Array, name: str) -> "Layout | Plain":
+    """Something with the shape and dtype of `as_plain(value)`, at no cost."""
+    if type(value) is np.ndarray:
+        return value
+    framework = framework_of(value)
+    if isinstance(framework, Rearranged):
+        return framework.layout(value, name)
+    return framework.to_plain(value, name) if framework else as_plain(value, name)
+
+
+def shape_of(array: Array) -> tuple[int, ...]:
+    """Of an array of any kind, with its rows first."""
+    framework = framework_of(array)
+    return tuple(
+        (framework.layout(array, "") if isinstance(framework, Rearranged) else array).shape
+    )
+
+
+def take_rows(array: Array, rows: slice | list[int] | int) -> Array:
+    """`array[rows]`, with derivatives, for an array of any kind."""
+    framework = framework_of(array)
+    return framework.take_rows(array, rows) if isinstance(framework, Rearranged) else array[rows]
 
 
 def _check_kind(value: Array, array: Plain, dtype: Dtype, name: str) -> None:
@@ -172,7 +196,7 @@ def are_equal(a: Plain, b: Plain) -> bool:
 
 def precision_of(value: Array, name: str) -> Dtype:
     """float32 for floats of up to 32 bits, and float64 for everything else."""
-    dtype = as_plain(value, name).dtype
+    dtype = layout_of(value, name).dtype
     return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
 
 

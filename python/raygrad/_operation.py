@@ -22,7 +22,7 @@ from ._arrays import (
 from ._call import FORWARD, Call, Link, Linked
 from ._holder import Holder
 from ._places import Place, common_place, on_device
-from .frameworks import Framework, common_framework, framework_of
+from .frameworks import Framework, Rearranged, common_framework, framework_of
 from .streaming import Controls
 from .streaming.run import Query, run
 
@@ -175,6 +175,8 @@ class Operation:
             return call.forward()
 
         links = self.links(given, wanted, holder, place, framework)
+        if not links and isinstance(framework, Rearranged):
+            return framework.run(call, given)
         if not links:
             return call.forward() if place else [export(a, framework) for a in call.forward()]
         if (
@@ -188,6 +190,8 @@ class Operation:
             )
             raise TypeError(f"inputs with derivatives must have one precision, but {names}")
         call.keep_for_derivatives(links, given)
+        if isinstance(framework, Rearranged):
+            return framework.run(call, given)
         return framework.apply(call)
 
     def settle(

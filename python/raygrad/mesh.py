@@ -22,6 +22,8 @@ from ._arrays import (
     kept,
     place_among,
     precision_of,
+    shape_of,
+    take_rows,
 )
 from ._boundary import as_written, traceable
 from ._constants import Constant, Table, array_of, is_traced, known_table, table_of
@@ -145,8 +147,8 @@ class Mesh(Record):
     def with_vertices(self, vertices: Array) -> Mesh:
         """The same mesh with as many other vertices, which set its precision."""
         shape = as_plain(vertices, "vertices").shape
-        if shape != tuple(self.vertices.shape):
-            raise ValueError(f"vertices must have shape {tuple(self.vertices.shape)}, not {shape}")
+        if shape != shape_of(self.vertices):
+            raise ValueError(f"vertices must have shape {shape_of(self.vertices)}, not {shape}")
         other = copy.copy(self)
         vars(other)["vertices"] = _kept(vertices, precision_of(vertices, "vertices"), "vertices", 3)
         other._check()
@@ -170,7 +172,7 @@ class Mesh(Record):
                 value.flags.writeable = False
 
     def __repr__(self) -> str:
-        return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces, {self.dtype})"
+        return f"Mesh({shape_of(self.vertices)[0]} vertices, {len(self.faces)} faces, {self.dtype})"
 
 
 def _checked_mesh(mesh: Mesh) -> Mesh:
@@ -221,8 +223,8 @@ def build_edge_topology(faces: Array, offsets: Array | None = None) -> EdgeTopol
     must follow those of the one before.
     """
     edges, starts, *others, count = OPERATIONS["build_edge_topology"]((faces, offsets))
-    count = int(host_copy(count, INT32, "the number of edges"))
-    return EdgeTopology(edges[:count], starts[: count + 1], *others)
+    count = host_copy(count, INT32, "the number of edges").item()
+    return EdgeTopology(take_rows(edges, slice(count)), starts[: count + 1], *others)
 
 
 def _laplacian(mesh: Mesh, output: str, squared: bool) -> Array:

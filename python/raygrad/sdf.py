@@ -14,6 +14,7 @@ from ._arrays import (
     convert,
     export,
     kept,
+    layout_of,
     place_among,
     place_of,
     precision_of,
@@ -80,15 +81,14 @@ class SdfGrid(Record):
             vars(self)["values"] = export(convert(values, precision, "values"))
         for name, width in (("position", 3), ("rotation", 4), ("scale", 3)):
             value, shape = getattr(self, name), (*values.shape[:-3], width)
-            framework, given = framework_of(value), as_plain(value, name)
-            if given.shape == (width,) != shape and not (framework and framework.tracks(value)):
-                value = export(
-                    broadcast(
-                        on_device(place_of(value, name)), convert(given, precision, name), shape
-                    )
-                )
-            elif given.shape != shape:
-                raise ValueError(f"{name} must have shape {shape}, not {given.shape}")
+            framework, given = framework_of(value), layout_of(value, name).shape
+            is_one = given in ((width,), (1, width))
+            fits = is_one if values.shape[:-3] in ((), (1,)) and framework else given == shape
+            if not fits and (not is_one or (framework and framework.tracks(value))):
+                raise ValueError(f"{name} must have shape {shape}, not {given}")
+            if not fits:
+                row = convert(value, precision, name).reshape((width,))
+                value = export(broadcast(on_device(place_of(value, name)), row, shape))
             vars(self)[name] = kept(value, precision, name)
 
     @property

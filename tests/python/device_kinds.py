@@ -1,4 +1,4 @@
-"""One interface to the CUDA arrays of PyTorch and of CuPy, real or emulated."""
+"""One interface to the CUDA arrays of PyTorch, CuPy and Dr.Jit, real or emulated."""
 
 import gc
 import sys
@@ -6,42 +6,14 @@ from contextlib import contextmanager, nullcontext
 
 import emulated_cupy
 import numpy as np
+from framework_kinds import DrJit, NumPy, PyTorch
 
 import raygrad as rg
 
 
-def is_real(array):
-    return array.dtype.kind == "f"
-
-
-class NumPyKind:
-    """The reference. Results are dictionaries of NumPy arrays."""
-
+class CupyKind(NumPy):
     emulator = None
 
-    def put(self, array):
-        return np.array(array)
-
-    def get(self, array):
-        assert isinstance(array, np.ndarray)
-        return array
-
-    def put_all(self, arrays):
-        return {name: self.put(array) for name, array in arrays.items()}
-
-    def get_all(self, arrays):
-        return {name: self.get(array) for name, array in arrays.items()}
-
-    def vjp(self, function, inputs, cotangents):
-        _, pullback = rg.vjp(function, **self.put_all(inputs))
-        return self.get_all(dict(pullback(**self.put_all(cotangents))))
-
-    def jvp(self, function, inputs, tangents, outputs):
-        _, rates = rg.jvp(function, **self.put_all(inputs), tangents=self.put_all(tangents))
-        return {name: self.get(rates[name]) for name in outputs}
-
-
-class CupyKind(NumPyKind):
     def __init__(self):
         import cupy
 
@@ -101,11 +73,8 @@ class EmulatedCupyKind(CupyKind):
         self.emulator = emulated_cupy.controls()
 
 
-class TorchKind(NumPyKind):
-    def __init__(self):
-        import torch
-
-        self.torch = torch
+class TorchKind(PyTorch):
+    emulator = None
 
     def on_cpu(self, array):
         return self.torch.from_numpy(np.array(array))
@@ -142,28 +111,6 @@ class TorchKind(NumPyKind):
         with self.torch.cuda.graph(graph):
             result = function()
         return result, graph.replay
-
-    def vjp(self, function, inputs, cotangents):
-        arrays = self.put_all(inputs)
-        leaves = {name: arrays[name].requires_grad_() for name in inputs if is_real(inputs[name])}
-        results = function(**arrays)
-        names = [name for name in cotangents if results[name].requires_grad]
-        if names:
-            self.torch.autograd.backward(
-                [results[name] for name in names], [self.put(cotangents[name]) for name in names]
-            )
-        return {name: self._or_zeros(leaf.grad, leaf) for name, leaf in leaves.items()}
-
-    def jvp(self, function, inputs, tangents, outputs):
-        forward_ad, arrays = self.torch.autograd.forward_ad, self.put_all(inputs)
-        with forward_ad.dual_level():
-            duals = {n: forward_ad.make_dual(arrays[n], self.put(t)) for n, t in tangents.items()}
-            results = function(**arrays | duals)
-            pairs = {name: forward_ad.unpack_dual(results[name]) for name in outputs}
-            return {name: self._or_zeros(p.tangent, p.primal) for name, p in pairs.items()}
-
-    def _or_zeros(self, derivative, like):
-        return np.zeros_like(self.get(like)) if derivative is None else self.get(derivative)
 
 
 class EmulatedTorchKind(TorchKind):
@@ -215,3 +162,24 @@ class EmulatedTorchKind(TorchKind):
         finally:
             self.emulator.end_capture()
             self._capturing = False
+
+
+class DrjitKind(DrJit):
+    family = "drjit.cuda"
+
+
+class EmulatedDrjitKind(DrJit):
+    """With RAYGRAD_EMULATOR=inline, arrays of the LLVM back end pose as those of cuda:0."""
+
+    def __init__(self):
+        super().__init__()
+        from raygrad.frameworks import drjit_place
+
+        def default_stream(_):
+            self.dr.sync_thread()  # as CUDA orders that stream after Dr.Jit's
+            return 0
+
+        place = drjit_place.DrJitPlace
+        place.family, place.stream = self.family, default_stream
+        place.address_of = lambda _, flat: flat.numpy().ctypes.data
+        drjit_place.place_of = lambda value, name: place.of(1)

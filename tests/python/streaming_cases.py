@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from device_cases import BALL, DISCS, FIELD, RAY, TORUS, fields
+from interface_cases import BALL, DISCS, FIELD, RAY, TORUS, fields
 
 import raygrad as rg
 

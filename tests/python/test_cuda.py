@@ -82,8 +82,11 @@ def test_bad_choices_of_devices(options, error, words):
         rg.Scene(**options)
 
 
-@pytest.mark.parametrize(("library", "mode"), [("cupy", ""), ("torch", "inline")])
-def test_the_gpu_tests_pass_on_the_emulator(emulator, library, mode):
+@pytest.mark.parametrize(
+    ("library", "mode", "files"),
+    [("cupy", "", "*"), ("torch", "inline", "*"), ("drjit", "inline", "drjit")],
+)
+def test_the_gpu_tests_pass_on_the_emulator(emulator, library, mode, files):
     settings = {
         "RAYGRAD_CUDA_PROVIDER": emulator,
         "RAYGRAD_EMULATOR": mode,
@@ -91,7 +94,7 @@ def test_the_gpu_tests_pass_on_the_emulator(emulator, library, mode):
     }
     options = ["-q", "--tb=short", "-p", "no:cacheprovider"]
     result = subprocess.run(
-        [sys.executable, "-m", "pytest", *options, *sorted(HERE.glob("test_gpu_*.py"))],
+        [sys.executable, "-m", "pytest", *options, *sorted(HERE.glob(f"test_gpu_{files}.py"))],
         env=os.environ | settings,
         capture_output=True,
         text=True,

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from device_cases import BALL, DISCS, FIELD, RAY, TORUS, fields
+from agreement import assert_same
 from device_kinds import CupyKind, EmulatedCupyKind, TorchKind
 from helpers import bumpy, random_rays, translation, triangle, upward_ray
+from interface_cases import BALL, DISCS, FIELD, RAY, TORUS, fields
 from numpy.testing import assert_allclose, assert_array_equal
-from test_gpu_cases import assert_same
 
 import raygrad as rg
 from raygrad._places import DeviceArray, Place

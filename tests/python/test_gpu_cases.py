@@ -5,42 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from device_cases import CASES
-from device_kinds import NumPyKind, is_real
-from numpy.testing import assert_array_equal
+from agreement import check_case, noise_like
+from interface_cases import CASES
 
 import raygrad as rg
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 
-REFERENCE = NumPyKind()
-
-
-def noise_like(arrays):
-    random = np.random.default_rng(1)
-    return {n: random.normal(size=a.shape).astype(a.dtype) for n, a in arrays.items() if is_real(a)}
-
-
-def assert_same(found, expected):
-    assert found.keys() == expected.keys()
-    for name in expected:
-        assert_array_equal(found[name], expected[name], name, strict=True)
-
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", CASES)
 def test_values_and_derivatives_have_the_bits_of_numpy(kind, name, dtype):
-    function, inputs = CASES[name]
-    inputs = {n: a.astype(dtype) if is_real(a) else a for n, a in inputs.items()}
-    expected = function(**inputs)
-    assert_same(kind.get_all(function(**kind.put_all(inputs))), expected)
-
-    cotangents, tangents = noise_like(expected), noise_like(inputs)
-    gradients = REFERENCE.vjp(function, inputs, cotangents)
-    assert all(gradient.any() for gradient in gradients.values())
-    assert_same(kind.vjp(function, inputs, cotangents), gradients)
-    rates = REFERENCE.jvp(function, inputs, tangents, cotangents)
-    assert_same(kind.jvp(function, inputs, tangents, cotangents), rates)
+    check_case(kind, name, dtype)
 
 
 def test_the_cases_run_every_operation_that_takes_an_array(kind, monkeypatch):

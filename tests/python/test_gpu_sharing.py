@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from device_cases import BALL, RAY, TORUS, fields
+from agreement import assert_same
 from helpers import bumpy, random_rays, translation
+from interface_cases import BALL, RAY, TORUS, fields
 from numpy.testing import assert_array_equal
 from test_gpu_behavior import (
     differentiable_scene,
@@ -12,7 +13,6 @@ from test_gpu_behavior import (
     put_ray,
     vertex_gradient,
 )
-from test_gpu_cases import assert_same
 
 import raygrad as rg
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from device_cases import RAY, TORUS
+from interface_cases import RAY, TORUS
 from streaming_cases import bits, check_chunks, check_out_and_workspace, queries, with_rows
 
 import raygrad as rg

@@ -5,8 +5,8 @@ import tracemalloc
 import numpy as np
 import pytest
 import torch
-from device_cases import BALL, DISCS, FIELD, RAY, TORUS
 from helpers import random_rays
+from interface_cases import BALL, DISCS, FIELD, RAY, TORUS
 from streaming_cases import (
     WITHOUT_ROWS,
     bits,

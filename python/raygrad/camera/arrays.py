@@ -13,6 +13,7 @@ from .._arrays import (
     export,
     place_among,
     precision_of,
+    shape_of,
 )
 from .._call import Linked
 from .._operation import OPERATIONS
@@ -24,7 +25,7 @@ _SCALE_AND_SHIFT = OPERATIONS["scale_and_shift"]
 
 def scaled_and_shifted(values: Array, gain: Sequence[float], offset: Sequence[float]) -> Array:
     """`values * gain + offset` along the last axis."""
-    constants = (np.broadcast_to(row, tuple(values.shape)) for row in (gain, offset))
+    constants = (np.broadcast_to(row, shape_of(values)) for row in (gain, offset))
     return _SCALE_AND_SHIFT((values, *constants), precision=precision_of(values, "values"))[0]
 
 

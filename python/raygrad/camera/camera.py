@@ -12,7 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import FLOAT64, Array, checked_precision, host_copy, leading_precision
+from .._arrays import (
+    FLOAT64,
+    Array,
+    checked_precision,
+    host_copy,
+    leading_precision,
+    shape_of,
+    take_rows,
+)
 from .._operation import OPERATIONS
 from .arrays import five_coefficients, scaled_and_shifted, stacked
 from .view import ROW_SHAPES, View, checked_size, choice
@@ -139,8 +147,8 @@ class Camera(View):
         arrays = {}
         for name, row in ROW_SHAPES.items():
             array = getattr(self, name)
-            if array is not None and len(array.shape) > len(row):
-                arrays[name] = array[(chosen % len(array)).tolist()]
+            if array is not None and len(shape := shape_of(array)) > len(row):
+                arrays[name] = take_rows(array, (chosen % shape[0]).tolist())
         return replace(self, **arrays)
 
     def __iter__(self) -> Iterator[Camera]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import Array, Dtype, kept, leading_precision, place_among, precision_of
+from .._arrays import Array, Dtype, kept, leading_precision, place_among, precision_of, shape_of
 from .._operation import OPERATIONS, Result, first_output
 from .._record import Record
 from ..frameworks import common_framework, framework_of
@@ -93,7 +93,7 @@ class View(Record):
             if name == "distortion" and self.distortion is None:
                 continue
             fields[name] = kept(fields[name], precision, name)
-            shape = tuple(fields[name].shape)
+            shape = shape_of(fields[name])
             own = shape[: -len(row)]
             if shape[-len(row) :] != row or len(own) > 1 or own == (0,):
                 raise ValueError(f"{name} must have shape {row}, or B > 0 of those, not {shape}")
@@ -105,7 +105,7 @@ class View(Record):
     def batch_shape(self) -> tuple[int, ...]:
         """(B,) for a batch of cameras, and () for a single one."""
         arrays = ((getattr(self, name), row) for name, row in ROW_SHAPES.items())
-        return max(tuple(a.shape[: -len(row)]) for a, row in arrays if a is not None)
+        return max(shape_of(a)[: -len(row)] for a, row in arrays if a is not None)
 
     @property
     def dtype(self) -> Dtype:

@@ -6,11 +6,11 @@ An adapter knows nothing of any one operation, and is imported only when one of 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from .._arrays import Array, NumpyArray
+    from .._arrays import Array, Dtype, NumpyArray
     from .._call import Call
     from .._places import Place, Plain
 
@@ -41,6 +41,28 @@ class Framework(Protocol):
         """Runs the call and records it for differentiation."""
 
 
+class Layout(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: Dtype
+
+
+class Rearranged:
+    """The base of an adapter whose arrays are not stored as rows. Reading one copies it, and its
+    own shape and indices mean something else."""
+
+    def layout(self, value: Array, name: str) -> Layout:
+        """That of `to_plain(value)`, without the copy."""
+        raise NotImplementedError
+
+    def take_rows(self, value: Array, rows: slice | list[int] | int) -> Array:
+        """`value[rows]`, as NumPy means it."""
+        raise NotImplementedError
+
+    def run(self, call: Call, given: Mapping[int, Array]) -> list[Any]:
+        """Serves for `apply`, and also for calls without links. Results follow the inputs' form."""
+        raise NotImplementedError
+
+
 _BY_TYPE: dict[type, Framework | None] = {}
 
 
@@ -53,6 +75,10 @@ def _find(kind: type) -> Framework | None:
         from . import pytorch
 
         return pytorch.FRAMEWORK
+    if "drjit" in sys.modules and issubclass(kind, getattr(sys.modules["drjit"], "ArrayBase", ())):
+        from . import drjit
+
+        return drjit.FRAMEWORK if drjit.is_traced_type(kind) else None
     return None
 
 

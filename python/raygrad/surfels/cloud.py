@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, Dtype, as_plain, export, kept, place_of, precision_of
+from .._arrays import Array, Dtype, as_plain, export, kept, place_of, precision_of, shape_of
 from .._boundary import as_written
 from .._operation import OPERATIONS, Operation, Result, first_output
 from .._places import DeviceArray, common_place
@@ -200,8 +200,8 @@ class SurfelCloud(Stateful[Discs]):
         colors, features = self.colors, self.features
         if colors is None and background is not None:
             raise ValueError("background needs a cloud with colors")
-        harmonics = colors is not None and len(colors.shape) == 3
-        stored = math.isqrt(colors.shape[1]) - 1 if harmonics else 0
+        harmonics = colors is not None and len(shape_of(colors)) == 3
+        stored = math.isqrt(shape_of(colors)[1]) - 1 if harmonics else 0
         chosen: object = stored if degree is None else degree
         if not (isinstance(chosen, Integral) and 0 <= int(chosen) <= stored):
             raise ValueError(f"degree must be a whole number from 0 to {stored}, not {degree}")
