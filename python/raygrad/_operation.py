@@ -176,7 +176,7 @@ class Operation:
 
         links = self.links(given, wanted, holder, place, framework)
         if not links and isinstance(framework, Rearranged):
-            return framework.run(call, given)
+            return framework.results(self, call.forward(), given)
         if not links:
             return call.forward() if place else [export(a, framework) for a in call.forward()]
         if (
@@ -191,7 +191,7 @@ class Operation:
             raise TypeError(f"inputs with derivatives must have one precision, but {names}")
         call.keep_for_derivatives(links, given)
         if isinstance(framework, Rearranged):
-            return framework.run(call, given)
+            return framework.apply(call, given)
         return framework.apply(call)
 
     def settle(

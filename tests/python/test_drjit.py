@@ -72,6 +72,22 @@ def test_the_types_of_results_do_not_depend_on_the_width(drjit_kind, ad, width):
     assert type(rg.animate.rodrigues(ad.Array3f64(origins))) is ad.Matrix3f64
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 17])
+def test_long_arrays_of_any_components_keep_their_rows(ad, count, dtype):
+    rows = np.random.default_rng(count).normal(size=(20_011, count)).astype(dtype)
+    type_, cloud = (ad.ArrayXf, ad.ArrayXf64)[dtype is np.float64], np.zeros((1, count), dtype)
+    columns = [dr.value_t(type_)(column) for column in rows.T.copy()]
+    for narrow in (False, True)[:count]:
+        if narrow:
+            rows[:, -1], columns[-1] = 2, dr.value_t(type_)(2)
+        points = type_(columns)
+        dr.enable_grad(points)
+        dr.backward(rg.points.knn(points, cloud, 1).dist2)
+        for found, expected in zip(points.grad, 2 * rows.T, strict=True):
+            assert_array_equal(found.numpy(), expected if len(found) > 1 else expected.sum())
+
+
 def test_tensors_give_tensors_and_plain_types_give_plain_types(ad):
     scene, plain = rg.Scene(rg.shapes.box()), dr.detached_t(ad.Array3f)
     assert type(scene.closest_point(dr.ones(plain, 5)).point) is plain
@@ -185,9 +201,11 @@ def scatter_in_a_symbolic_loop(ad, vertices):
         scatter_in_a_symbolic_loop,
     ],
 )
-def test_objects_follow_changes_in_place(ad, lift):
+@pytest.mark.parametrize("tracked", [False, True])
+def test_objects_follow_changes_in_place(ad, lift, tracked):
     vertices = corners(ad)
     dr.make_opaque(vertices)
+    dr.set_grad_enabled(vertices, tracked and lift is not assign_entries)  # Dr.Jit would abort
     scene, index = triangle(ad, vertices), rg.points.Index(vertices)
     cloud = rg.SurfelCloud(vertices, [[1, 0, 0]] * 3, [[0, 1, 0]] * 3)
     for height in range(2 if lift is assign_component else 4):
@@ -278,6 +296,17 @@ def test_symbolic_and_frozen_code_is_refused_and_evaluated_loops_work(ad):
             dr.freeze(body)(ad.Float(-8, -4), ad.Int(3, 1))
         assert "under dr.freeze" in str(error.getrepr())
     assert list(loop("evaluated")) == [-1, -2]
+
+
+def test_chunks_keep_the_types_and_out_is_refused(drjit_kind, ad):
+    scene, points = rg.Scene(rg.shapes.box()), drjit_kind.put(np.float32(random_rays(7).origins))
+    whole, parts = scene.closest_point(points), []
+    scene.closest_point(points, chunk_rows=3, on_chunk=lambda _, part: parts.append(part.point))
+    for found in (parts, [scene.closest_point(points, chunk_rows=3).point]):
+        assert set(map(type, found)) == {ad.Array3f}
+        assert_array_equal(np.hstack([part.numpy() for part in found]), whole.point.numpy())
+    with pytest.raises(TypeError, match=r"cannot be an array of Dr\.Jit"):
+        scene.closest_point(points, out=whole)
 
 
 def test_bad_arrays_are_named(ad):

@@ -6,12 +6,13 @@ An adapter knows nothing of any one operation, and is imported only when one of 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from .._arrays import Array, Dtype, NumpyArray
     from .._call import Call
+    from .._operation import Operation
     from .._places import Place, Plain
 
 
@@ -58,8 +59,14 @@ class Rearranged:
         """`value[rows]`, as NumPy means it."""
         raise NotImplementedError
 
-    def run(self, call: Call, given: Mapping[int, Array]) -> list[Any]:
-        """Serves for `apply`, and also for calls without links. Results follow the inputs' form."""
+    def results(
+        self, operation: Operation, outputs: Sequence[Any], given: Mapping[int, Array]
+    ) -> list[Any]:
+        """A call's exported outputs, in the form that suits its inputs; without derivatives."""
+        raise NotImplementedError
+
+    def apply(self, call: Call, given: Mapping[int, Array] | None = None) -> list[Any]:
+        """Likewise, with them."""
         raise NotImplementedError
 
 

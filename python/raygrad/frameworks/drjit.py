@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import Array, Dtype, NumpyArray
+from .._arrays import Array, NumpyArray
 from .._call import Call, Link
 from .._places import HOST, Place, Plain
 from . import Layout, Rearranged, drjit_place, framework_of
-from .drjit_arrays import (
-    ROW_TYPES,
-    TENSOR,
-    Kind,
-    columns_of_numpy,
-    dr,
-    family_of,
-    kind_of,
-    nested,
-    type_named,
-)
+from .drjit_arrays import Kind, dr, family_of, kind_for, kind_of
 
 if TYPE_CHECKING:
     from .._operation import Operation
 
 _SYMBOLIC, _FREEZING = dr.JitFlag.SymbolicScope, dr.JitFlag.FreezingScope
 _LITERAL = dr.VarState.Literal
+_HOST_FAMILY = family_of(dr.JitBackend.LLVM, True)
 
 
 def is_traced_type(type_: type) -> bool:
@@ -52,11 +42,10 @@ def _require_evaluation() -> None:
 
 
 @cache
-def _typed_rows(operation: Operation) -> list[tuple[int, ...] | None]:
-    """For each output, the shape of a row if the table fixes it and Dr.Jit has a type for it."""
+def _fixed_rows(operation: Operation) -> list[tuple[int, ...] | None]:
+    """For each output, the shape of a row if the table fixes it."""
     shapes = [spec.shape.split(",")[1:] for spec in operation.arrays[len(operation.inputs) :]]
-    rows = [tuple(map(int, s)) if all(map(str.isdigit, s)) else None for s in shapes]
-    return [row if row in ROW_TYPES else None for row in rows]
+    return [tuple(map(int, s)) if all(map(str.isdigit, s)) else None for s in shapes]
 
 
 def _plain(value: Any, shape: tuple[int, ...], name: str) -> Plain:
@@ -66,94 +55,110 @@ def _plain(value: Any, shape: tuple[int, ...], name: str) -> Plain:
     return drjit_place.view(place, value, shape)
 
 
-def _arranged(rows: Any, type_: Any, row: tuple[int, ...]) -> Any:
-    """A call's result, which is NumPy's or on a device a tensor, as an array of this type."""
-    kind, on_host = kind_of(type_), isinstance(rows, np.ndarray)
-    if not kind.depth:
-        flat = kind.flat(rows.reshape(-1) if on_host else rows.array)
-        return type_(flat, rows.shape) if kind.is_tensor else flat
-    split = columns_of_numpy if on_host else drjit_place.columns_of_tensor
-    return nested(type_, split(kind.flat, rows, math.prod(row)), row)
+def _arranged(kind: Kind, rows: Any) -> Any:
+    """From a call's result, which is NumPy's, or on a device a tensor."""
+    return (
+        kind.from_numpy(rows) if type(rows) is np.ndarray else drjit_place.from_tensor(kind, rows)
+    )
 
 
-def _result(rows: Any, row: tuple[int, ...] | None, family: str) -> Any:
-    """`row` is None if it must be a tensor."""
-    dtype: Dtype = rows.dtype if isinstance(rows, np.ndarray) else kind_of(type(rows)).dtype
-    if row is None or rows.ndim > len(row) + 1:
-        return _arranged(rows, type_named(family, TENSOR, dtype), ())
-    return _arranged(rows, type_named(family, ROW_TYPES[row], dtype), row)
+def _results(
+    operation: Operation, outputs: Sequence[Any], given: Mapping[int, Array], tracked: bool
+) -> list[Any]:
+    """The first of Dr.Jit's arrays, of those with rows if there are any, says whether results are
+    tensors, and whether their types can have derivatives."""
+    model = None
+    for i, value in given.items():
+        if framework_of(value):
+            if operation.with_rows >> i & 1:
+                model = kind_of(type(value))
+                break
+            model = model or kind_of(type(value))
+    family = model.family if model and not tracked else None
+    as_tensors = model and model.is_tensor
+    results: list[Any] = []
+    for rows, row in zip(outputs, _fixed_rows(operation), strict=True):
+        row = None if as_tensors else row
+        if rows is None:
+            results.append(None)
+        elif type(rows) is np.ndarray:
+            kind = kind_for(family or _HOST_FAMILY, row, rows.dtype, rows.ndim)
+            results.append(kind.from_numpy(rows))
+        else:
+            own = kind_of(type(rows))
+            kind = kind_for(family or own.family, row, own.dtype, rows.ndim)
+            results.append(drjit_place.from_tensor(kind, rows))
+    return results
 
 
-class _Form:
-    """How an array of Dr.Jit's stands for rows of this shape; its derivatives do the same."""
+def _unless_zero(derivative: Any, shape: tuple[int, ...]) -> Plain | None:
+    """Dr.Jit gives literal zeros for the derivatives that nothing has reached."""
+    for column in kind_of(type(derivative)).columns(derivative):
+        if len(column) and (column.state != _LITERAL or column[0]):
+            return _plain(derivative, shape, "")
+    return None
 
-    __slots__ = ("kind", "row", "shape")
 
-    def __init__(self, value: Any, shape: tuple[int, ...] | None = None) -> None:
-        self.kind: Kind = kind_of(type(value))
-        self.shape = self.kind.shape(value) if shape is None else shape
-        self.row = self.shape[len(self.shape) - self.kind.depth :]
+class _Input:
+    """Stands for a link's array, which the caller may change."""
 
-    def array(self, rows: Any) -> Any:
-        return _arranged(rows, self.kind.type, self.row)
+    __slots__ = ("kind", "shape")
 
-    def rows(self, derivative: Any) -> Plain | None:
-        """Dr.Jit gives literal zeros for the derivatives that nothing has reached."""
-        for column in self.kind.columns(derivative):
-            if len(column) and (column.state != _LITERAL or column[0]):
-                return _plain(derivative, self.shape, "")
-        return None
+    def __init__(self, value: Any) -> None:
+        self.kind = kind_of(type(value))
+        self.shape = self.kind.shape(value)
 
 
 class _Step:
-    """A call in Dr.Jit's graph. `outputs` has the differentiable ones, by position."""
+    """A call for Dr.Jit's graph. It is no list or tuple, which Dr.Jit would search for arrays."""
 
-    def __init__(self, call: Call, outputs: dict[int, _Form], values: list[Any]) -> None:
-        self.call, self.outputs, self.values = call, outputs, values
-        self.inputs = [_Form(link.source) for link in call.links]
-        # The caller's arrays may change, and would keep Dr.Jit's graph alive.
-        call.links = [
-            Link(*link[:2], form) for link, form in zip(call.links, self.inputs, strict=True)
-        ]
+    __slots__ = ("call", "shapes", "values")
+
+    def __init__(self, call: Call, shapes: dict[int, tuple[int, ...]], values: list[Any]) -> None:
+        """Those are of the differentiable outputs."""
+        self.call, self.shapes, self.values = call, shapes, values
+        call.links = [Link(array, rows, _Input(source)) for array, rows, source in call.links]
         call.borrowed = []
 
 
 class _Operation(dr.CustomOp):  # type: ignore[misc]
     def eval(self, step: _Step, sources: list[Any]) -> list[Any]:
-        self.step, values, step.values = step, step.values, []
+        self.call, self.shapes, values, step.values = step.call, step.shapes, step.values, []
         return values
 
     def name(self) -> str:
-        return f"raygrad {self.step.call.operation.name}"
+        return f"raygrad {self.call.operation.name}"
 
     def backward(self) -> None:
         _require_evaluation()
-        step, given = self.step, self.grad_out()
-        cotangents: list[Plain | None] = [None] * len(step.call.operation.outputs)
-        for (position, form), cotangent in zip(step.outputs.items(), given, strict=True):
-            cotangents[position] = form.rows(cotangent)
-        if any(cotangent is not None for cotangent in cotangents):
-            found = step.call.vjp(cotangents, [True] * len(step.inputs))
-            self.set_grad_in("sources", list(map(_Form.array, step.inputs, found)))
+        links, cotangents = self.call.links, dict.fromkeys(range(len(self.call.operation.outputs)))
+        for (i, shape), cotangent in zip(self.shapes.items(), self.grad_out(), strict=True):
+            cotangents[i] = _unless_zero(cotangent, shape)
+        if any(cotangent is not None for cotangent in cotangents.values()):
+            found = self.call.vjp(list(cotangents.values()), [True] * len(links))
+            kinds = (link.source.kind for link in links)
+            self.set_grad_in("sources", list(map(_arranged, kinds, found)))
 
     def forward(self) -> None:
         _require_evaluation()
-        step = self.step
-        tangents = list(map(_Form.rows, step.inputs, self.grad_in("sources")))
+        shapes = (link.source.shape for link in self.call.links)
+        tangents = list(map(_unless_zero, self.grad_in("sources"), shapes))
         if any(tangent is not None for tangent in tangents):
-            rates = step.call.jvp(tangents)
-            self.set_grad_out([form.array(rates[i]) for i, form in step.outputs.items()])
+            rates = self.call.jvp(tangents)
+            kinds = (kind_of(type(output)) for output in self.grad_out())
+            self.set_grad_out(list(map(_arranged, kinds, (rates[i] for i in self.shapes))))
 
 
 class _Stamp:
     """Variables' indices. Holding the variables keeps those from being reused, and makes any
     change in place go to a copy, which has another."""
 
-    __slots__ = ("columns", "key")
+    __slots__ = ("copy", "key")
 
     def __init__(self, value: Any) -> None:
-        self.columns = kind_of(type(value)).pinned(value)
-        self.key = value.shape, [column.index for column in self.columns]
+        kind = kind_of(type(value))
+        self.copy = kind.type(value)
+        self.key = kind.is_tensor and value.shape, [c.index for c in kind.columns(self.copy)]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Stamp) and self.key == other.key
@@ -168,18 +173,14 @@ class DrJit(Rearranged):
 
     def layout(self, value: Any, name: str) -> Layout:
         kind = kind_of(type(value))
-        try:
-            return Layout(kind.shape(value), kind.dtype)
-        except RuntimeError:
-            widths = [len(column) for column in kind.columns(value)]
-            raise ValueError(f"the components of {name} differ in width: {widths}") from None
+        return Layout(kind.shape(value, name), kind.dtype)
 
     def to_plain(self, value: Any, name: str) -> Plain:
         _require_evaluation()
-        return _plain(value, self.layout(value, name).shape, name)
+        return _plain(value, kind_of(type(value)).shape(value, name), name)
 
     def from_numpy(self, array: NumpyArray) -> Any:
-        return _result(array, (), family_of(dr.JitBackend.LLVM, True))
+        return kind_for(_HOST_FAMILY, (), array.dtype, array.ndim).from_numpy(array)
 
     def take_rows(self, value: Any, rows: slice | list[int] | int) -> Any:
         kind = kind_of(type(value))
@@ -200,37 +201,23 @@ class DrJit(Rearranged):
     def stamp(self, value: Any) -> object:
         return _Stamp(value)
 
-    def run(self, call: Call, given: Mapping[int, Array]) -> list[Any]:
-        operation = call.operation
-        arrays = [(i, value) for i, value in given.items() if framework_of(value)]
-        arrays = [item for item in arrays if operation.with_rows >> item[0] & 1] or arrays
-        return self._apply(call, kind_of(type(arrays[0][1])) if arrays else None)
-
-    def apply(self, call: Call) -> list[Any]:
-        return self._apply(call, None)
-
-    def _apply(self, call: Call, model: Kind | None) -> list[Any]:
-        """The model says whether results are tensors, and whether their types have derivatives."""
+    def results(
+        self, operation: Operation, outputs: Sequence[Any], given: Mapping[int, Array]
+    ) -> list[Any]:
         _require_evaluation()
-        plain = call.forward()
-        first = next(rows for rows in plain if rows is not None)
-        backend = dr.JitBackend.LLVM if isinstance(first, np.ndarray) else dr.backend_v(first)
-        family = model.family if model and not call.links else family_of(backend, True)
-        as_tensors = model and model.is_tensor
-        results = [
-            None if rows is None else _result(rows, None if as_tensors else row, family)
-            for rows, row in zip(plain, _typed_rows(call.operation), strict=True)
-        ]
-        if not call.links:
-            return results
-        sources = [link.source for link in call.links]
-        outputs = {
-            i: _Form(results[i], rows.shape)
-            for i, rows in enumerate(plain)
+        return _results(operation, outputs, given, False)
+
+    def apply(self, call: Call, given: Mapping[int, Array] | None = None) -> list[Any]:
+        _require_evaluation()
+        outputs, sources = call.forward(), [link.source for link in call.links]
+        results = _results(call.operation, outputs, given or {}, True)
+        shapes = {
+            i: rows.shape
+            for i, rows in enumerate(outputs)
             if rows is not None and call.is_differentiable(i)
         }
-        step = _Step(call, outputs, [results[i] for i in outputs])
-        for i, value in zip(outputs, dr.custom(_Operation, step, sources), strict=True):
+        step = _Step(call, shapes, [results[i] for i in shapes])
+        for i, value in zip(shapes, dr.custom(_Operation, step, sources), strict=True):
             results[i] = value
         return results
 

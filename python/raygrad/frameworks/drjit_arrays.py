@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 import drjit
 import numpy as np
 
-from .._arrays import Dtype, NumpyArray
+from .. import _core
+from .._arrays import FLOAT32, FLOAT64, Dtype, NumpyArray
 
 dr: Any = drjit  # its annotations cannot follow types that are chosen at run time
 
@@ -28,7 +30,7 @@ _NAMES = {
     "uint64": ("UInt64", "u64"),
 }
 #: The rows that have a type of their own.
-ROW_TYPES = {
+_ROW_TYPES = {
     (): "",
     (2,): "Array2",
     (3,): "Array3",
@@ -68,9 +70,15 @@ class Kind:
         self.flat = type_named(self.family, "", self.dtype)
         # Only the batch of one row can stand for a single transform or a single camera.
         self._may_be_single = self.depth == 2 or (self.depth == 1 and dr.size_v(type_) == 4)
+        self._row_size: int = dr.size_v(type_) if self.depth else 1
+        self._has_quick_row = not self.is_tensor and self.depth < 2 and self._row_size > 0
 
-    def shape(self, value: Any) -> tuple[int, ...]:
-        shape: tuple[int, ...] = value.shape
+    def shape(self, value: Any, name: str = "an array") -> tuple[int, ...]:
+        try:
+            shape: tuple[int, ...] = value.shape
+        except RuntimeError:
+            widths = list(map(len, self.columns(value)))
+            raise ValueError(f"the components of {name} differ in width: {widths}") from None
         if not self.depth:
             return shape
         if shape[-1] == 1 and self._may_be_single:
@@ -90,33 +98,63 @@ class Kind:
         """The columns as they are now. Dr.Jit copies what has a second owner before changing it."""
         return [self.flat(dr.detach(column)) for column in self.columns(value)]
 
+    def joined(self, columns: list[Any], shape: tuple[int, ...]) -> Any:
+        """The reverse of `columns`, for rows of this shape."""
+        if not self.depth:
+            return self.type(columns[0], shape) if self.is_tensor else columns[0]
+        return _nested(self.type, columns, shape[-self.depth :])
+
+    def column_count(self, shape: tuple[int, ...]) -> int:
+        return math.prod(shape[len(shape) - self.depth :])
+
     def to_numpy(self, value: Any, shape: tuple[int, ...]) -> NumpyArray:
         """Later changes to the value do not show in it. A width of 1 is broadcast."""
-        columns = self.pinned(value)
         if not self.depth:
-            flat: NumpyArray = columns[0].numpy()
+            flat: NumpyArray = self.pinned(value)[0].numpy()
             return flat.reshape(shape)
-        dr.eval(columns)
-        rows = np.empty(shape, self.dtype)
-        if rows.size:
-            table = rows.reshape(-1, len(columns))
-            for i, column in enumerate(columns):
-                table[:, i] = column.numpy()
-        return rows
+        dr.eval(value)
+        if self.depth == 1 and shape == (1, len(value)):
+            return np.array([[column[0] for column in value]], self.dtype)
+        if not math.prod(shape):
+            return np.empty(shape, self.dtype)
+        columns = [column.numpy() for column in self.pinned(value)]
+        if self._moves_in_c(len(columns)):
+            return _core.join_columns(columns, math.prod(shape) // len(columns)).reshape(shape)
+        return np.stack(np.broadcast_arrays(*columns), -1).reshape(shape)
+
+    def from_numpy(self, rows: NumpyArray) -> Any:
+        """In Dr.Jit's own memory, as it wakes its threads to free that of others. There are no
+        literals, which would be compiled into each kernel that uses them."""
+        if self._has_quick_row and rows.size == self._row_size:
+            return dr.opaque(self.type, rows.ravel().tolist() if self.depth else rows.item())
+        count = self.column_count(rows.shape)
+        table = rows.reshape(-1, count)
+        columns = [dr.empty(self.flat, len(table)) for _ in range(count)]
+        views = [column.numpy() for column in columns if len(table)]
+        if self._moves_in_c(len(views)):
+            _core.split_rows(np.ascontiguousarray(table, self.dtype), views)
+        else:
+            for i, view in enumerate(views):
+                view[...] = table[:, i]
+        return self.joined(columns, rows.shape)
+
+    def _moves_in_c(self, count: int) -> bool:
+        return 1 < count <= 16 and self.dtype in (FLOAT32, FLOAT64)
 
 
 kind_of: Callable[[type], Kind] = cache(Kind)
 
 
-def nested(type_: Any, columns: list[Any], row: tuple[int, ...]) -> Any:
-    """The reverse of `Kind.columns`."""
+def _nested(type_: Any, columns: list[Any], row: tuple[int, ...]) -> Any:
     if len(row) == 1:
         return type_(columns)
     part, step = dr.value_t(type_), len(columns) // row[0]
     starts = range(0, len(columns), step)
-    return type_([nested(part, columns[i : i + step], row[1:]) for i in starts])
+    return type_([_nested(part, columns[i : i + step], row[1:]) for i in starts])
 
 
-def columns_of_numpy(flat: Any, rows: NumpyArray, count: int) -> list[Any]:
-    """Dr.Jit takes the memory over. Literals would be compiled into each kernel that uses them."""
-    return [flat(column) for column in rows.reshape(-1, count).T.copy()]
+@cache
+def kind_for(family: str, row: tuple[int, ...] | None, dtype: Dtype, ndim: int) -> Kind:
+    """For a result: a tensor, unless it is one run of rows that have a type of their own."""
+    stem = TENSOR if row is None or ndim > len(row) + 1 else _ROW_TYPES.get(row, TENSOR)
+    return kind_of(type_named(family, stem, dtype))

@@ -14,7 +14,7 @@ import numpy as np
 from .. import _core
 from .._arrays import Dtype
 from .._places import HOST, DeviceArray, LibraryPlace, Place
-from .drjit_arrays import TENSOR, dr, kind_of, type_named
+from .drjit_arrays import TENSOR, Kind, dr, kind_of, type_named
 
 _LLVM = dr.JitBackend.LLVM
 
@@ -120,8 +120,10 @@ def view(place: Place, value: Any, shape: tuple[int, ...]) -> DeviceArray:
     return place.holding(rows, shape)
 
 
-def columns_of_tensor(flat: Any, tensor: Any, count: int) -> list[Any]:
-    """Gathers, which become part of whatever kernel uses them."""
-    rows = flat(tensor.array)
-    starts = dr.arange(dr.uint32_array_t(flat), 0, len(rows), count)
-    return [dr.gather(flat, rows, starts + i) if len(rows) else flat() for i in range(count)]
+def from_tensor(kind: Kind, tensor: Any) -> Any:
+    """Its columns are gathers, which become part of whatever kernel uses them."""
+    rows, count = kind.flat(tensor.array), kind.column_count(tensor.shape)
+    if count == 1 or not len(rows):
+        return kind.joined([rows] * count, tensor.shape)
+    starts = dr.arange(dr.uint32_array_t(rows), 0, len(rows), count)
+    return kind.joined([dr.gather(kind.flat, rows, starts + i) for i in range(count)], tensor.shape)

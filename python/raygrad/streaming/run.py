@@ -13,6 +13,7 @@ from .._arrays import PRECISION_CODES, Array, Dtype, as_plain, convert, export
 from .._call import FORWARD, Linked
 from .._places import DeviceArray, Plain, device_name
 from .._rows import Cutter, Joiner
+from ..frameworks import Rearranged
 from . import targets
 from .chunks import check_budget, chunks_of, naming
 from .controls import Gauge, checked
@@ -215,7 +216,11 @@ class _Run:
         return self.job.run(self.inputs, self.targets, self.workspace, self.report)
 
     def _outputs(self, results: Sequence[Any]) -> list[Any]:
-        return [export(array, self.framework) for array in results[len(self.operation.inputs) :]]
+        outputs = results[len(self.operation.inputs) :]
+        if isinstance(self.framework, Rearranged):
+            given = dict(enumerate(self.query.inputs))
+            return self.framework.results(self.operation, list(map(export, outputs)), given)
+        return [export(array, self.framework) for array in outputs]
 
     def _finished(self, results: Sequence[Any]) -> Any:
         return self.query.result(self._outputs(results)) if self.out is None else self.out
