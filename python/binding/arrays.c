@@ -156,7 +156,8 @@ static PyObject *viewed(PyObject *result, rg_array *array) {
 PyObject *new_array(rg_array *array) {
     if (rg_array_bytes(array) >= LEAST_BLOCK_BYTES)
         return new_large_array(array);
-    PyObject *shape = shape_of(array), *dtype = dtypes[array->dtype];
+    PyObject *shape = array->ndim == 1 ? PyLong_FromLongLong(array->shape[0]) : shape_of(array);
+    PyObject *dtype = dtypes[array->dtype];
     PyObject *result = shape ? PyObject_CallFunctionObjArgs(empty, shape, dtype, NULL) : NULL;
     Py_XDECREF(shape);
     return viewed(result, array);

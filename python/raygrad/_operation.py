@@ -141,6 +141,8 @@ class Operation:
             )
         if results is None:
             outputs = self.convert_and_run(inputs, wanted, options, holder, precision, None)
+        elif make is first_output:  # to save a call
+            return results[len(self.inputs)]
         else:
             outputs = results[len(self.inputs) :]
         return make(*outputs) if make else outputs

@@ -203,6 +203,16 @@ def test_tensors_whose_memory_is_not_the_results_are_refused():
             rg.animate.rodrigues(points, out=out)
 
 
+def test_drjit_arrays_can_be_chunked_but_not_written():
+    llvm = pytest.importorskip("drjit.llvm")
+    points = llvm.Array3f64(RAY.origins.T.copy())
+    whole, joined = SCENE.closest_point(points), SCENE.closest_point(points, chunk_rows=7)
+    assert type(joined.point) is type(whole.point)
+    assert bits(joined) == bits(whole)
+    with pytest.raises(TypeError, match="out.distance cannot be an array of Dr.Jit"):
+        SCENE.closest_point(points, out=whole)
+
+
 def test_each_chunk_can_be_differentiated():
     vertices = torch.tensor(TORUS.vertices, requires_grad=True)
     points = torch.tensor(RAY.origins.reshape(3, 20, 3), requires_grad=True)

@@ -10,7 +10,7 @@ from .._rows import Cutter
 from .job import Job, Needs
 
 # For an executor: enough chunks to even out the workers' loads, each worth its journey.
-_TASKS, _LEAST_TASK_ROWS, _MOST_TASK_ROWS = 64, 4096, 1 << 17
+_TASKS, _LEAST_TASK_ROWS, _MOST_TASK_ROWS = 32, 4096, 1 << 18
 
 
 def _cost(needs: Needs) -> int:

@@ -69,12 +69,12 @@ def _with_numpy_memory(query: Query, controls: Mapping[str, Any]) -> Any:
     if holder and (holder.framework or holder.device):
         return None
     out, workspace = controls.get("out"), controls.get("workspace")
-    arrays = () if out is None else targets.form_of(operation, wanted, make).arrays_of(out)
-    if type(workspace) not in _NUMPY or not _NUMPY.issuperset(map(type, arrays)):
+    arrays = None if out is None else targets.form_of(operation, wanted, make).numpy_arrays_of(out)
+    if type(workspace) not in _NUMPY or (out is not None and arrays is None):
         return None
     handle, version = (holder.handle, holder.version) if holder else (None, 0)
     call = (operation.number, FORWARD, handle, PRECISION_CODES[precision], version, options, inputs)
-    results = _core.run(*call, (), wanted, None, None, tuple(arrays) or None, workspace)
+    results = _core.run(*call, (), wanted, None, None, arrays, workspace)
     if results is None:
         return None
     return query.result(results[len(operation.inputs) :]) if out is None else out

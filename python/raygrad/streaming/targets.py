@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
@@ -32,7 +33,6 @@ class Form:
 
     def __init__(self, operation: Operation, wanted: int, make: Callable[..., Any] | None) -> None:
         assert make, "only a query's result can be filled"
-        self._count = len(operation.arrays)
         model = make(*(i if wanted >> i & 1 else None for i in operation.outputs.values()))
         self._kind = type(model)
         self._fields: list[str] = []
@@ -47,26 +47,35 @@ class Form:
             self._positions, labels = [model], ["out"]
         self._labels = labels
         self.names = {i: n for i, n in zip(self._positions, labels, strict=True) if i is not None}
+        self._numpy_types = tuple(type(None) if i is None else np.ndarray for i in self._positions)
+        places = {position: k for k, position in enumerate(self._positions)}
+        self._arranged = itemgetter(*(places.get(i, -1) for i in range(len(operation.arrays))))
+        self._read = attrgetter(*self._fields) if self._fields else tuple
 
-    def _items(self, out: Any) -> Sequence[Any]:
+    def _items(self, out: Any) -> Any:
         if self._kind is int:
             return (out,)
         if not isinstance(out, self._kind) or (self._kind is tuple and len(out) != len(self.names)):
             kind = f"an rg.{self._kind.__name__}" if self._fields else f"{len(self.names)} arrays"
             raise TypeError(f"out must be {kind}, as the query returns, not {type(out).__name__}")
-        return [getattr(out, name) for name in self._fields] or out
+        return self._read(out)
 
     def arrays_of(self, out: Any) -> list[Any]:
         """By position in the table."""
-        arrays: list[Any] = [None] * self._count
-        for position, item, name in zip(self._positions, self._items(out), self._labels):  # noqa: B905
-            if position is None:
-                if item is not None:
-                    raise ValueError(f"{name} must be None, as this query does not compute it")
-            elif item is None:
+        items = self._items(out)
+        for position, item, name in zip(self._positions, items, self._labels, strict=True):
+            if position is None and item is not None:
+                raise ValueError(f"{name} must be None, as this query does not compute it")
+            if position is not None and item is None:
                 raise ValueError(f"{name} is None, but this query computes it")
-            else:
-                arrays[position] = item
+        return list(self._arranged((*items, None)))
+
+    def numpy_arrays_of(self, out: Any) -> tuple[Any, ...] | None:
+        """The same, sooner; None unless just the right fields hold NumPy arrays."""
+        items = self._items(out)
+        if tuple(map(type, items)) != self._numpy_types:
+            return None
+        arrays: tuple[Any, ...] = self._arranged((*items, None))
         return arrays
 
 

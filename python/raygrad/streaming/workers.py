@@ -109,7 +109,7 @@ class Dispatch:
     def __init__(self, executor: Executor, job: Job, cutter: Cutter, flat: Sequence[Any]) -> None:
         self._executor, self._job, self._flat = executor, job, flat
         self._varies = cutter.varies(flat)
-        shared = job.converted([None if v else a for a, v in zip(flat, self._varies, strict=True)])
+        shared = [None if v else a for a, v in zip(flat, self._varies, strict=True)]
         self._parcels: dict[str, bytes] = {}
         self._common: list[Any] = [job.holder, shared]
         if type(executor) is not ThreadPoolExecutor:
