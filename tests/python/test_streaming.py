@@ -209,7 +209,7 @@ def test_drjit_arrays_can_be_chunked_but_not_written():
     whole, joined = SCENE.closest_point(points), SCENE.closest_point(points, chunk_rows=7)
     assert type(joined.point) is type(whole.point)
     assert bits(joined) == bits(whole)
-    with pytest.raises(TypeError, match="out.distance cannot be an array of Dr.Jit"):
+    with pytest.raises(TypeError, match=r"out\.distance cannot be an array of Dr\.Jit"):
         SCENE.closest_point(points, out=whole)
 
 
@@ -223,6 +223,11 @@ def test_each_chunk_can_be_differentiated():
     scene.closest_point(points, chunk_rows=7, on_chunk=lambda _, c: c.distance.sum().backward())
     assert torch.equal(points.grad, by_points)
     assert torch.allclose(vertices.grad, by_vertices, rtol=0, atol=1e-14)  # sums in another order
+
+
+def test_rows_that_rg_vjp_follows_cannot_be_cut():
+    with pytest.raises(TypeError, match="points cannot be cut into chunks while derivatives"):
+        rg.vjp(lambda p: SCENE.winding_number(p, on_chunk=print), RAY.origins)
 
 
 def test_a_change_between_chunks_is_an_error_and_repeats_none():
