@@ -16,8 +16,8 @@ import distributed
 import numpy as np
 import pytest
 import torch
-from device_cases import BALL, DISCS, FIELD, RAY, TORUS
 from helpers import bumpy, random_rays
+from interface_cases import BALL, DISCS, FIELD, RAY, TORUS
 from streaming_cases import bits, check_chunks, queries, with_rows
 
 import raygrad as rg
