@@ -4,7 +4,7 @@ from . import animate, cuda, mesh, points, shapes
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
-from .io import load_mesh, load_meshes
+from .io import load, load_mesh, load_meshes, save
 from .mesh import Mesh
 from .mixed import MixedGrid, MixedScene
 from .runtime import capabilities, get_num_threads, set_num_threads, set_simd_level
@@ -58,10 +58,12 @@ __all__ = [
     "cuda",
     "get_num_threads",
     "jvp",
+    "load",
     "load_mesh",
     "load_meshes",
     "mesh",
     "points",
+    "save",
     "sdf_intersect",
     "set_num_threads",
     "set_simd_level",

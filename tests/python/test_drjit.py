@@ -305,7 +305,19 @@ def test_chunks_keep_the_types_and_out_is_refused(drjit_kind, ad):
     for found in (parts, [scene.closest_point(points, chunk_rows=3).point]):
         assert set(map(type, found)) == {ad.Array3f}
         assert_array_equal(np.hstack([part.numpy() for part in found]), whole.point.numpy())
-    with pytest.raises(TypeError, match=r"cannot be an array of Dr\.Jit"):
+    vertices = drjit_kind.put(rg.shapes.box().vertices)
+    dr.enable_grad(vertices)
+    scene.update_mesh_vertices(0, vertices)
+    scene.closest_point(points, chunk_rows=3, on_chunk=lambda _, part: dr.backward(part.dist2))
+    in_chunks = vertices.grad.numpy()
+    dr.clear_grad(vertices)
+    dr.backward(scene.closest_point(points).dist2)
+    assert in_chunks.any()
+    assert_allclose(in_chunks, vertices.grad.numpy(), atol=1e-5)
+    dr.enable_grad(points)
+    with pytest.raises(TypeError, match="points cannot be cut into chunks"):
+        scene.closest_point(points, chunk_rows=3, on_chunk=print)
+    with dr.suspend_grad(), pytest.raises(TypeError, match=r"cannot be an array of Dr\.Jit"):
         scene.closest_point(points, out=whole)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from agreement import check_case, noise_like
-from interface_cases import CASES
+from interface_cases import CASES, DISCS, FIELD, TORUS
 
 import raygrad as rg
 
@@ -31,6 +31,19 @@ def test_the_cases_run_every_operation_that_takes_an_array(kind, monkeypatch):
     for function, inputs in CASES.values():
         kind.vjp(function, inputs, noise_like(function(**inputs)))
     assert {name for name in names if not name.startswith("shape_")} == seen
+
+
+def test_objects_on_a_device_are_saved(kind, tmp_path):
+    def files(put):
+        mesh = TORUS.with_vertices(put(TORUS.vertices))
+        cloud = rg.SurfelCloud(**{name: put(array) for name, array in DISCS.items()})
+        mixed = rg.MixedScene(mesh, rg.SdfGrid(put(FIELD)), cloud)
+        mixed.meshes.set_edge_mask(np.arange(mixed.meshes.edge_offsets[-1]) % 2 > 0)
+        for item in (mixed, rg.points.Index(mesh.vertices)):
+            rg.save(item, tmp_path / "saved")
+            yield (tmp_path / "saved").read_bytes()
+
+    assert list(files(kind.put)) == list(files(np.array))
 
 
 def test_the_benchmark_runs_and_agrees_with_the_cpu(torch_kind, monkeypatch, capsys):

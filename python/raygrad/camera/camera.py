@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -21,6 +22,7 @@ from .._arrays import (
     shape_of,
     take_rows,
 )
+from .._boundary import as_written
 from .._operation import OPERATIONS
 from .arrays import five_coefficients, scaled_and_shifted, stacked
 from .view import ROW_SHAPES, View, checked_size, choice
@@ -306,6 +308,13 @@ class Camera(View):
         """`rotation`, `translation`, `focal_length`, `principal_point`, `size` and the options."""
         names = ("rotation", "translation", "focal_length", "principal_point")
         return self._export(*names, conventions=_conventions(pytorch3d=True)) | self._options()
+
+    @as_written
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file from which `rg.load` restores it exactly; see `rg.save`."""
+        from ..io import save
+
+        save(self, path)
 
     def __repr__(self) -> str:
         kind = "orthographic" if self.orthographic else "perspective"

@@ -2,5 +2,6 @@
 
 from .atomic import replacing
 from .meshes import load_mesh, load_meshes, save_mesh
+from .saved import load, save
 
-__all__ = ["load_mesh", "load_meshes", "replacing", "save_mesh"]
+__all__ = ["load", "load_mesh", "load_meshes", "replacing", "save", "save_mesh"]

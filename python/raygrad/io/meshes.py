@@ -42,7 +42,7 @@ def load_mesh(path: str | os.PathLike[str], *, dtype: DTypeLike | None = None) -
         ValueError: it is malformed or unsupported; the message says which, and why.
     """
     precision = None if dtype is None else checked_precision(dtype)
-    with _blaming(path):
+    with blaming(path):
         mesh = joined(_read(Path(path)))
         if precision is None:
             precision = FLOAT32 if fits_float32(mesh) else FLOAT64
@@ -55,7 +55,7 @@ def load_meshes(path: str | os.PathLike[str], *, dtype: DTypeLike | None = None)
     Other formats give one mesh. All the meshes have the same precision.
     """
     precision = None if dtype is None else checked_precision(dtype)
-    with _blaming(path):
+    with blaming(path):
         meshes = _read(Path(path))
         if precision is None:
             rounded = [with_precision(mesh, FLOAT32) for mesh in meshes]
@@ -102,7 +102,7 @@ def _read(path: Path) -> list[Mesh]:
 
 
 @contextmanager
-def _blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     """Names the file in errors. Its non-finite numbers are errors too, so NumPy need not warn."""
     try:
         with np.errstate(all="ignore"):

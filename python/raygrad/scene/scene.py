@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -307,6 +308,13 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
 
     def _info(self) -> dict[str, Any]:
         return _core.scene_info(self._current().known_handle())
+
+    @as_written
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file from which `rg.load` restores it exactly; see `rg.save`."""
+        from ..io import save
+
+        save(self, path)
 
     def __repr__(self) -> str:
         where = "" if self.device == "cpu" else f", {self.device}"
