@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import distributed
@@ -42,14 +43,14 @@ class Counting(Executor):
         return sum(size > len(pickle.dumps(scene)) / 2 for size in self.sizes)
 
 
-class InTurn(Executor):
-    """Hands pickled tasks to pretended workers in a given order, each with a store of its own."""
+class Pretended(Executor):
+    """Hands pickled tasks to the pretended worker of a choice, which has a store of its own."""
 
-    def __init__(self, order, monkeypatch):
-        self.order, self.monkeypatch, self.stores = iter(order), monkeypatch, {}
+    def __init__(self, choose, monkeypatch):
+        self.choose, self.monkeypatch, self.stores = choose, monkeypatch, {}
 
     def submit(self, function, *arguments):
-        store = self.stores.setdefault(next(self.order), type(workers.STORE)())
+        store = self.stores.setdefault(self.choose(*arguments), type(workers.STORE)())
         self.monkeypatch.setattr(workers, "STORE", store)
         future = Future()
         future.set_result(function(*pickle.loads(pickle.dumps(arguments))))
@@ -100,8 +101,8 @@ def test_workers_never_answer_from_an_earlier_scene(processes):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_chunks_arrive_once_and_in_order_whichever_worker_gets_a_task(seed, monkeypatch):
-    order = np.random.default_rng(seed).integers(1 + 3 * seed, size=10_000)
-    chunks, executor = [], InTurn(order, monkeypatch)
+    random = np.random.default_rng(seed)
+    chunks, executor = [], Pretended(lambda _: random.integers(1 + 3 * seed), monkeypatch)
     SCENE.winding_number(
         RAY.origins / 2, executor=executor, chunk_rows=1, on_chunk=lambda *c: chunks.append(c)
     )
@@ -111,8 +112,21 @@ def test_chunks_arrive_once_and_in_order_whichever_worker_gets_a_task(seed, monk
     )
 
 
+def test_a_scene_travels_once_to_each_worker_unless_it_goes_astray(monkeypatch):
+    scene, ray = large_scene(0), random_rays(300)
+
+    def transfers(choose):
+        counting = Counting(Pretended(choose, monkeypatch))
+        scene.shadow_test(ray, executor=counting, chunk_rows=1)
+        return counting.transfers_of(scene)
+
+    turns, needy = cycle(range(3)), iter(range(3))
+    assert transfers(lambda task: next(needy) if task.parcels else next(turns)) == 3
+    assert transfers(lambda task: 0 if task.parcels else next(turns) % 2) < 3 + np.log2(300)
+
+
 def test_shared_arrays_travel_once_and_workers_keep_only_a_few(monkeypatch):
-    one = InTurn(iter(int, 1), monkeypatch)
+    one = Pretended(lambda _: 0, monkeypatch)
     for shift in range(workers.MOST_KEPT + 2):
         grid, counting = rg.SdfGrid(np.full((20, 20, 20), shift - 0.5)), Counting(one)
         for _ in range(2):
@@ -167,14 +181,19 @@ def test_dask_gets_the_scene_once_per_worker_and_survives_the_loss_of_one(capsys
         cluster.get_client() as client,
     ):
         counting, victim = Counting(client.get_executor()), min(client.run(os.getpid).values())
-        for _ in range(2):
+        store = "raygrad.streaming.workers"
+        for _ in range(10):  # Dask may give all of so short a query to one worker
             found = scene.intersect(ray, executor=counting, chunk_rows=200, progress=True)
             assert bits(found) == bits(expected)
-        assert "intersect: 100%" in capsys.readouterr().err
-        kept = client.run(lambda: len(sys.modules["raygrad.streaming.workers"].STORE.kept))
+            kept = client.run(lambda: store in sys.modules and len(sys.modules[store].STORE.kept))
+            if list(kept.values()) == [1, 1]:
+                break
         assert list(kept.values()) == [1, 1]
-        # Dask may hand a task that carries the scene to the worker that has it already.
-        assert 2 <= counting.transfers_of(scene) <= 4
+        assert "intersect: 100%" in capsys.readouterr().err
+        assert 2 <= counting.transfers_of(scene) < len(counting.sizes) / 3  # some may go astray
+        counting = Counting(client.get_executor())
+        scene.shadow_test(ray, executor=counting, chunk_rows=200)
+        assert (len(counting.sizes), counting.transfers_of(scene)) == (20, 0)
 
         def receive(first, hit):
             chunks.append(hit.t)

@@ -1,7 +1,9 @@
 """Runs a job's chunks on an executor.
 
 An executor has no way to reach one worker. So a task names what all chunks share by digests, a
-worker that lacks one says so, and the task is submitted again with it.
+worker that lacks one says so, and the task is submitted again with it. If that task goes astray,
+to a worker that has it already, the next waits for twice as many refusals. Meanwhile plain tasks
+pile up at the workers that are ready, which leaves the one in need as the idle one.
 """
 
 from __future__ import annotations
@@ -38,9 +40,12 @@ class _Store:
         self.name, self.lock = uuid.uuid4().hex, threading.Lock()
         self.kept: OrderedDict[str, Any] = OrderedDict()
 
-    def find(self, digests: Sequence[str], parcels: dict[str, bytes]) -> dict[str, Any]:
-        """The worker's other threads wait for a parcel that is being opened."""
+    def find(
+        self, digests: Sequence[str], parcels: dict[str, bytes]
+    ) -> tuple[dict[str, Any], bool]:
+        """Those that it has, and whether a parcel was of use. Other threads wait meanwhile."""
         with self.lock:
+            is_news = not self.kept.keys() >= parcels.keys()
             for digest in digests:
                 if digest not in self.kept and digest in parcels:
                     self.kept[digest] = pickle.loads(parcels[digest])
@@ -48,7 +53,7 @@ class _Store:
                     self.kept.move_to_end(digest)
             while len(self.kept) > MOST_KEPT:
                 self.kept.popitem(last=False)
-            return {digest: self.kept[digest] for digest in digests if digest in self.kept}
+            return {digest: self.kept[digest] for digest in digests if digest in self.kept}, is_news
 
 
 STORE = _Store()
@@ -67,6 +72,7 @@ class Answer:
     thread: int
     results: list[Any]
     lacks: list[str]
+    took_parcel: bool
 
 
 class Task:
@@ -87,8 +93,10 @@ def perform(task: Task) -> Answer:
     if task.version != _core.VERSION:
         raise ValueError(f"the worker has raygrad {_core.VERSION}, and the caller {task.version}")
     digests = [item.digest for item in task.common if isinstance(item, _Sent)]
-    found = STORE.find(digests, task.parcels)
-    answer = Answer(STORE.name, threading.get_ident(), [], [d for d in digests if d not in found])
+    found, took = STORE.find(digests, task.parcels)
+    answer = Answer(
+        STORE.name, threading.get_ident(), [], [d for d in digests if d not in found], took
+    )
     if not answer.lacks:
         holder, shared = (found[c.digest] if isinstance(c, _Sent) else c for c in task.common)
         job = Job(OPERATIONS[task.name], task.wanted, task.options, holder, None, task.precision)
@@ -123,6 +131,7 @@ class Dispatch:
         self._parked: list[slice] = []  # until a parcel that is on its way has arrived
         self._lacking: dict[str, list[str]] = {}
         self._ready_since: dict[str, int] = {}
+        self._patience = self._refusals = 0
         self._threads: set[tuple[str, int]] = set()
 
     def _packed(self, value: Any) -> _Sent:
@@ -146,10 +155,14 @@ class Dispatch:
             return
         self._ready_since.pop(answer.worker, None)
         self._lacking[answer.worker] = answer.lacks
-        if sum(other.has_parcels for other in self._pending.values()) < len(self._lacking):
-            self._submit(flight.own, with_parcels=True)
-        else:
+        self._refusals += 1
+        if sum(other.has_parcels for other in self._pending.values()) >= len(self._lacking):
             self._parked.append(flight.own)
+        elif self._refusals <= self._patience:
+            self._submit(flight.own)
+        else:
+            self._refusals = 0
+            self._submit(flight.own, with_parcels=True)
 
     def _collect(self) -> dict[int, tuple[slice, list[Any]]]:
         """Waits for some tasks, and returns the chunks that are finished by their first rows."""
@@ -159,6 +172,8 @@ class Dispatch:
         finished = {}
         for flight, answer in zip(flights, answers, strict=True):
             self._threads.add((answer.worker, answer.thread))
+            if flight.has_parcels:
+                self._patience = 0 if answer.took_parcel else 2 * self._patience + 1
             if not answer.lacks:
                 self._lacking.pop(answer.worker, None)
                 self._ready_since.setdefault(answer.worker, self._submitted)
