@@ -55,3 +55,22 @@ def test_the_table_says_when_rows_are_independent():
     assert not penetrate.has_independent_rows(ends, (2, 0, True), penetrate.with_rows)
     assert not penetrate.has_independent_rows(ends, (2, 0, False))
     assert not OPERATIONS["sample_secondary_edges"].has_independent_rows(((9, 3),), (4, 0, 0))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [],
+        [np.zeros(4), np.zeros(3)],
+        [np.zeros(4), np.zeros(4, np.float32)],
+        [np.zeros(4), np.zeros(8)[::2]],
+        [np.zeros(4), None],
+        [np.zeros(4, np.int32)] * 2,
+        [np.zeros(4)] * 17,
+    ],
+)
+def test_columns_that_do_not_fit_their_rows_are_refused(columns):
+    with pytest.raises(ValueError, match="expected columns"):
+        _core.join_columns(columns, 4)
+    with pytest.raises(ValueError, match="expected rows"):
+        _core.split_rows(np.ones((4, len(columns))), columns)

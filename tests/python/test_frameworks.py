@@ -89,7 +89,7 @@ scene = rg.Scene(ball.with_vertices(vertices))
 def view(number):
     eye = torch.tensor([3.0, number, 1])
     hit = scene.intersect(rg.Camera.look_at(eye, [0, 0, 0], size=(200, 200)).rays())
-    (gradient,) = torch.autograd.grad(hit.t, vertices, hit.valid.float())
+    (gradient,) = torch.autograd.grad(hit.t[hit.valid].sum(), vertices)
     rebuilt = rg.Scene(ball.with_vertices(vertices * (2 + number))).closest_point(hit.p)
     return hit.t.detach(), gradient, rebuilt.distance.detach()
 

@@ -123,8 +123,8 @@ class Kind:
         return np.stack(np.broadcast_arrays(*columns), -1).reshape(shape)
 
     def from_numpy(self, rows: NumpyArray) -> Any:
-        """In Dr.Jit's own memory, as it wakes its threads to free that of others. There are no
-        literals, which would be compiled into each kernel that uses them."""
+        """A copy, which beats Dr.Jit's lazy gathers. It has no literals, as those would be compiled
+        into each kernel that uses them."""
         if self._has_quick_row and rows.size == self._row_size:
             return dr.opaque(self.type, rows.ravel().tolist() if self.depth else rows.item())
         count = self.column_count(rows.shape)
