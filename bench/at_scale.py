@@ -3,11 +3,12 @@
 Each size runs in a process of its own, so that its peak memory can be read.
 """
 
-import resource
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import workloads
@@ -18,11 +19,16 @@ import raygrad as rg
 CHUNK = 1_000_000
 
 
+def _peak_bytes() -> int:
+    """Of this process alone; `ru_maxrss` starts from the parent's."""
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
 def _measure(cells: int, chunks: int) -> tuple[float, ...]:
     ray = workloads.random_rays(rg.shapes.box(0.2), CHUNK)
     ray.origins[:, 0] += 1  # inside the tube, so every ray must hit
     rg.Scene(rg.shapes.torus()).intersect(ray, flags=rg.RayFlags.NONE)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = _peak_bytes()
     mesh = rg.shapes.torus(cells, 5 * cells)
     start = time.perf_counter()
     scene = rg.Scene(mesh)
@@ -35,7 +41,7 @@ def _measure(cells: int, chunks: int) -> tuple[float, ...]:
         tracing += time.perf_counter() - start
         if not hit.valid.all():
             raise SystemExit("a ray escaped from a closed mesh")
-    peak = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    peak = _peak_bytes() - before
     return building, tracing, peak / len(mesh.faces)
 
 

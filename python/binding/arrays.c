@@ -108,7 +108,8 @@ typedef struct block {
 
 static void free_block(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
-    return_block(((block *)self)->interface.data, ((block *)self)->bytes);
+    if (((block *)self)->bytes)
+        return_block(((block *)self)->interface.data, ((block *)self)->bytes);
     PyObject_Free(self);
     Py_DECREF(type);
 }
@@ -117,12 +118,15 @@ static PyObject *block_interface(PyObject *self, void *unused) {
     return PyCapsule_New(&((block *)self)->interface, NULL, NULL);
 }
 
-static PyObject *new_large_array(rg_array *array) {
+/* Without data, the array gets a block of its own. */
+static PyObject *array_over(rg_array *array) {
     block *owner = (block *)PyType_GenericAlloc((PyTypeObject *)block_type, 0);
     if (!owner)
         return NULL;
-    owner->bytes = rg_array_bytes(array);
-    array->data = take_block(&owner->bytes);
+    if (!array->data) {
+        owner->bytes = rg_array_bytes(array);
+        array->data = take_block(&owner->bytes);
+    }
     owner->interface = (array_interface){.two = 2,
                                          .ndim = array->ndim,
                                          .kind = types[array->dtype].kind,
@@ -154,13 +158,22 @@ static PyObject *viewed(PyObject *result, rg_array *array) {
 }
 
 PyObject *new_array(rg_array *array) {
+    array->data = NULL;
     if (rg_array_bytes(array) >= LEAST_BLOCK_BYTES)
-        return new_large_array(array);
+        return array_over(array);
     PyObject *shape = array->ndim == 1 ? PyLong_FromLongLong(array->shape[0]) : shape_of(array);
     PyObject *dtype = dtypes[array->dtype];
     PyObject *result = shape ? PyObject_CallFunctionObjArgs(empty, shape, dtype, NULL) : NULL;
     Py_XDECREF(shape);
     return viewed(result, array);
+}
+
+PyObject *borrowed_array(const rg_array *array) {
+    rg_array view = *array;
+    if (array->device)
+        return Py_BuildValue("NON", PyLong_FromVoidPtr(array->data), dtypes[array->dtype],
+                             shape_of(array));
+    return array->data ? array_over(&view) : new_array(&view);
 }
 
 PyObject *new_device_array(PyObject *place, rg_array *array) {

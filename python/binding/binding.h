@@ -36,7 +36,10 @@ int convert_stream(PyObject *number, void *stream);
 /* A new NumPy array of this type and shape; sets array->data. */
 PyObject *new_array(rg_array *array);
 
-/* The same on a device, from `place.empty(shape, dtype)`. */
+/* A NumPy array of memory that others own, or for a device (address, dtype, shape). */
+PyObject *borrowed_array(const rg_array *array);
+
+/* As new_array on a device, from `place.empty(shape, dtype)`. */
 PyObject *new_device_array(PyObject *place, rg_array *array);
 
 /* Gives the context the process's settings. Fails with any error that an earlier call deferred. */
@@ -49,7 +52,7 @@ void return_block(void *block, size_t bytes);
 
 /* Objects go to Python as capsules, named as in rg_op_info.object. */
 extern PyMethodDef operation_methods[], point_methods[], scene_methods[], surfel_methods[];
-extern PyMethodDef device_methods[], device_memory_methods[], column_methods[];
+extern PyMethodDef device_methods[], device_memory_methods[], column_methods[], xla_methods[];
 
 /* For Py_BuildValue's "sL": a member of the variable `info`, by its name. */
 #define INFO_ITEM(name) #name, (long long)info.name

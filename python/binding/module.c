@@ -70,6 +70,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         PyModule_AddFunctions(module, device_methods) < 0 ||
         PyModule_AddFunctions(module, device_memory_methods) < 0 ||
         PyModule_AddFunctions(module, column_methods) < 0 ||
+        PyModule_AddFunctions(module, xla_methods) < 0 ||
         PyModule_AddFunctions(module, point_methods) < 0 ||
         PyModule_AddFunctions(module, scene_methods) < 0 ||
         PyModule_AddFunctions(module, surfel_methods) < 0 || import_numpy() < 0)

@@ -282,7 +282,33 @@ static PyObject *has_independent_rows(PyObject *module, PyObject *arguments) {
     return PyBool_FromLong(rg_op_has_independent_rows(rg_op_at(number), &call));
 }
 
-PyMethodDef operation_methods[] = {{"has_independent_rows", has_independent_rows, METH_VARARGS},
+static PyObject *list_shapes(PyObject *module, PyObject *arguments) {
+    int number, precision;
+    PyObject *handle, *options, *arrays;
+    if (!PyArg_ParseTuple(arguments, "iOiO!O", &number, &handle, &precision, &PyTuple_Type,
+                          &options, &arrays))
+        return NULL;
+    const rg_op *op = rg_op_at(number);
+    rg_call call = {.precision = (rg_dtype)precision};
+    if (handle != Py_None)
+        call.object = PyCapsule_GetPointer(handle, rg_op_describe(op).object);
+    if (!read_options(options, &call) || !view_arrays(arrays, Py_None, call.arrays))
+        return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_TypeError, "expected NumPy arrays");
+    rg_array shapes[RG_MAX_ARRAYS];
+    rg_status status;
+    WITHOUT_GIL(status = rg_op_shapes(op, &call, shapes));
+    int count = rg_op_describe(op).array_count;
+    PyObject *list = status == RG_OK ? PyList_New(count) : none_or_raise(status);
+    for (int i = 0; list && i < count; i++) {
+        PyObject *shape = shape_of(&shapes[i]);
+        if (!shape || PyList_SetItem(list, i, shape) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+PyMethodDef operation_methods[] = {{"shapes", list_shapes, METH_VARARGS},
+                                   {"has_independent_rows", has_independent_rows, METH_VARARGS},
                                    {"describe", describe, METH_O},
                                    {"measure", (PyCFunction)(void (*)(void))measure, METH_FASTCALL},
                                    {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL},

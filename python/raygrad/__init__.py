@@ -4,6 +4,7 @@ from . import animate, cuda, mesh, points, shapes
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
+from .frameworks import load_adapters
 from .io import load, load_mesh, load_meshes, save
 from .mesh import Mesh
 from .mixed import MixedGrid, MixedScene
@@ -25,6 +26,8 @@ from .scene import (
 from .sdf import SdfGrid, SdfHit, sdf_intersect
 from .streaming import Controls, workspace_for
 from .surfels import SurfelCloud, SurfelHit, SurfelOptions, SurfelRender
+
+load_adapters()
 
 __all__ = [
     "Camera",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._places import DeviceArray, Place, Plain, common_place, on_device
+from ._places import DeviceArray, LibraryPlace, Place, Plain, common_place, on_device
 from .frameworks import Framework, Layout, Rearranged, framework_of
 
 #: A NumPy or CuPy array, a framework's tensor, or nested lists of numbers.
@@ -186,6 +186,8 @@ def are_equal(a: Plain, b: Plain) -> bool:
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return a.dtype == b.dtype and a.shape == b.shape and _core.have_same_bytes(a, b)
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return False
+    if not isinstance(a.place, LibraryPlace):  # which has no way to compare
         return False
     a.place.require_waiting("following a tensor that may have changed")
     if (a.place, a.dtype, a.shape) != (b.place, b.dtype, b.shape):

@@ -17,27 +17,30 @@ _SPECIAL = ("__init__", "__post_init__", "__getitem__", "__len__")
 
 def traceable(function: Function) -> Function:
     """For a function whose only effects are its result and a change to its first argument."""
+    return _wrapped(function, True)
+
+
+def untraced(function: Function) -> Function:
+    """For any other public function or method, which ends a graph and runs as usual."""
+    return _wrapped(function, False)
+
+
+def _wrapped(function: Function, is_traceable: bool) -> Function:
     name = f"{function.__module__}.{function.__qualname__}"
     FUNCTIONS[name] = function
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if "torch" in _MODULES and _is_compiling():
-            from .frameworks import pytorch_compile
+            from .frameworks.pytorch_compile import call, call_outside
 
-            return pytorch_compile.call(name, args, kwargs)
+            return (call if is_traceable else call_outside)(name, args, kwargs)
         return function(*args, **kwargs)
 
     # torch.compile keeps its graphs on the code object, and only a few on each.
     own = cast("Function", wrapper)
     own.__code__ = own.__code__.replace(co_name=function.__name__)
-    return as_written(own)
-
-
-def as_written(function: Function) -> Function:
-    """For a public method that is to get no wrapper."""
-    vars(function)["_as_written"] = True
-    return function
+    return own
 
 
 def _is_compiling() -> bool:
@@ -50,7 +53,7 @@ def _is_compiling() -> bool:
 def make_methods_traceable(kind: type) -> None:
     def wrapped(function: Any) -> Any:
         is_ours = isinstance(function, FunctionType) and function.__code__.co_filename[0] != "<"
-        return traceable(function) if is_ours and "_as_written" not in vars(function) else function
+        return traceable(function) if is_ours and not hasattr(function, "__wrapped__") else function
 
     for name, member in list(vars(kind).items()):
         if name.startswith("_") and name not in _SPECIAL:

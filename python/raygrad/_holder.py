@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from ._arrays import Dtype
+from ._arrays import Dtype, NumpyArray
 from ._places import Place, Plain
 
 if TYPE_CHECKING:
@@ -92,11 +92,12 @@ class Follower:
     def __init__(self, recipe: tuple[Any, ...]) -> None:
         self.recipe = recipe
 
-    def follow(self, contents: Sequence[Plain], needs: int) -> Holder:
-        """The arrays never change, and are the same objects as last time if they are equal.
+    @staticmethod
+    def make_harmless(contents: Sequence[NumpyArray], tables: Sequence[NumpyArray]) -> None:
+        """Turns zeros into values that an object can be made from."""
 
-        To learn the shapes of results, they and the recipe's tables may be traced ones.
-        """
+    def follow(self, contents: Sequence[Plain], needs: int) -> Holder:
+        """The arrays never change, and are the same objects as last time if they are equal."""
         raise NotImplementedError
 
 

@@ -22,6 +22,7 @@ from ._arrays import (
 from ._call import FORWARD, Call, Link, Linked
 from ._holder import Holder
 from ._places import Place, common_place, on_device
+from ._traced import Trace
 from .frameworks import Framework, Rearranged, common_framework, framework_of
 from .streaming import Controls
 from .streaming.run import Query, run
@@ -57,6 +58,7 @@ class Operation:
         self.inputs = arrays[: len(arrays) - len(self.outputs)]
         self.differentiable = self._flagged(_DIFFERENTIABLE)
         self.saved = self._flagged(_SAVED)
+        self.held = self._flagged(_HELD)
         self.every_output = self._flagged(_OUTPUT)
         self.with_rows = sum(1 << i for i, a in enumerate(arrays) if a.shape.startswith("N"))
 
@@ -125,7 +127,7 @@ class Operation:
         if controls:
             return run(Query(self, inputs, wanted, options, holder, precision, make), controls)
         results = None
-        if not (holder and (holder.framework or holder.device)):
+        if not (holder and (holder.framework or holder.device or not holder.handle)):
             results = _core.run(
                 self.number,
                 FORWARD,
@@ -154,6 +156,9 @@ class Operation:
         for name, value in zip(self.options, options, strict=True):
             if not hasattr(value, "__float__") or getattr(value, "shape", ()) != ():
                 raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+            place = place_of(value, name)
+            if isinstance(place, Trace) and not place.is_known(value):
+                place.require_waiting(f"the option {name}")
         return tuple(map(float, options))
 
     def convert_and_run(
@@ -167,6 +172,10 @@ class Operation:
     ) -> list[Any]:
         given = {i: value for i, value in enumerate(inputs) if value is not None}
         framework, place, holder, precision = self.settle(given, holder, precision)
+        if isinstance(place, Trace):
+            from ._recording import record
+
+            return record(place, self, given, wanted, options, holder, precision)
         arrays: list[Any] = [None] * len(self.arrays)
         for i, value in given.items():
             spec = self.arrays[i]
@@ -205,7 +214,7 @@ class Operation:
             + [v.framework if isinstance(v, Linked) else framework_of(v) for v in given.values()]
         )
         place = self._place_for(given, holder)
-        if holder and place and place.device != holder.device:
+        if holder and place and place.device != holder.device and not place.is_traced:
             holder = holder.on(place)
         place = on_device(place)
         precision = (holder.precision if holder else precision) or leading_precision(

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from ._plan import Plan
 
 
+class NeedsValuesError(TypeError):
+    pass
+
+
 class TracedArray(DeviceArray):
     """Its shape may be symbolic. `is_constant` says that the user gave a NumPy array."""
 
@@ -43,9 +47,10 @@ class TracedArray(DeviceArray):
         return self
 
     def fetch(self, name: str = "an array") -> NDArray[Any]:
-        if not self.place.is_known(self.owner):
+        value = self.place.detached(self.owner)
+        if not self.place.is_known(value):
             self.place.require_waiting(f"reading {name}")
-        return np.array(self.owner)
+        return np.array(value)
 
 
 class Trace(Place):
@@ -54,8 +59,12 @@ class Trace(Place):
     is_traced = True
     #: Whether a recorded call may refer to an object in this process, instead of describing it.
     captures: ClassVar[bool] = False
-    #: Has `broadcast_to`, `concatenate`, `moveaxis` and `where`, as NumPy does.
-    functions: ClassVar[Any]
+    #: Has `broadcast_to`, `concatenate` and `where`, as NumPy does.
+    functions: Any
+
+    def view(self, value: Any, name: str) -> TracedArray:
+        """Of any array of the framework, even one with values."""
+        raise NotImplementedError
 
     def lift(self, array: NDArray[Any]) -> Any:
         raise NotImplementedError
@@ -70,6 +79,10 @@ class Trace(Place):
     def is_known(self, value: Any) -> bool:
         """Whether NumPy can read it after all."""
         return False
+
+    def detached(self, value: Any) -> Any:
+        """Without its derivative, which may be all that hides its values."""
+        return value
 
     def example_size(self, size: Any) -> int:
         """A symbolic size as it is in this trace, without tying the trace to that."""
@@ -91,7 +104,7 @@ class Trace(Place):
         return True
 
     def require_waiting(self, what: str) -> NoReturn:
-        raise TypeError(
+        raise NeedsValuesError(
             f"{what} needs values that are not known while {self.library} traces a function; do "
             "that outside the function"
         )

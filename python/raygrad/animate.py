@@ -50,11 +50,11 @@ def _form(name: str, argument: str) -> _Form:
     return _FORMS[name]
 
 
-@traceable
 def _only_output(*outputs: Array) -> Array:
     return next(output for output in outputs if output is not None)
 
 
+@traceable
 def convert_rotation(
     rotation: Array, source: str, target: str, **controls: Unpack[Controls]
 ) -> Array:

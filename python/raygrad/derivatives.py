@@ -16,6 +16,7 @@ from ._arrays import (
     place_of,
     precision_of,
 )
+from ._boundary import untraced
 from ._record import Record
 from .frameworks import framework_of, tape
 from .frameworks.tape import Traced
@@ -127,6 +128,7 @@ class _Trace:
         return _map_arrays(self.result, lambda _, v: v.value if isinstance(v, Traced) else v)
 
 
+@untraced
 def vjp(
     function: Callable[..., Any], /, *args: Any, wrt: Collection[str] | None = None, **kwargs: Any
 ) -> tuple[Any, Callable[..., Gradients]]:
@@ -170,6 +172,7 @@ def vjp(
     return trace.value(), pullback
 
 
+@untraced
 def jvp(
     function: Callable[..., Any], /, *args: Any, tangents: Mapping[str, Array], **kwargs: Any
 ) -> tuple[Any, Any]:

@@ -25,7 +25,7 @@ from ._arrays import (
     shape_of,
     take_rows,
 )
-from ._boundary import as_written, traceable
+from ._boundary import traceable, untraced
 from ._constants import Constant, Table, array_of, is_traced, known_table, table_of
 from ._operation import OPERATIONS
 from ._places import on_device
@@ -154,7 +154,7 @@ class Mesh(Record):
         other._check()
         return other
 
-    @as_written
+    @untraced
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an OBJ, PLY, STL, OFF, glTF or GLB file, as the name's ending says.
 

@@ -3,9 +3,11 @@
 from typing import Any
 
 from . import _core
+from ._boundary import untraced
 from ._operation import OPERATIONS
 
 
+@untraced
 def set_num_threads(count: int) -> None:
     """Sets how many threads a call may use. Results never depend on it.
 
@@ -15,16 +17,19 @@ def set_num_threads(count: int) -> None:
     _core.set_num_threads(count)
 
 
+@untraced
 def get_num_threads() -> int:
     """How many threads a call may use."""
     return int(_core.settings()["threads"])
 
 
+@untraced
 def set_simd_level(name: str) -> None:
     """Selects one of `capabilities()["simd_levels"]`. Results never depend on it."""
     _core.set_simd_level(name)
 
 
+@untraced
 def capabilities() -> dict[str, Any]:
     """Describes this build and its settings, without loading any framework or driver.
 

@@ -144,11 +144,11 @@ class SdfHit(Record):
     _continuous = ("t", "position", "normal")
 
 
-@traceable
 def _hit(*outputs: Array) -> SdfHit:
     return SdfHit(*outputs[:6])
 
 
+@traceable
 def sdf_intersect(
     grid: SdfGrid,
     origins: Array,

@@ -151,4 +151,119 @@ class DrJitTensors(DrJit):
         return self._type("TensorX", np.asarray(array).dtype)(np.array(array))
 
 
-FRAMEWORKS = [PyTorch, DrJit, DrJitTensors]
+class Jax(NumPy):
+    name = "JAX"
+
+    def __init__(self):
+        self.jax = importlib.import_module("jax")
+
+    def transformed(self, function):
+        return function
+
+    def put(self, array):
+        return self.jax.numpy.array(array)
+
+    def get(self, array):
+        assert isinstance(array, self.jax.Array)
+        return np.asarray(array)
+
+    def _evaluate(self, function, *arguments):
+        with self.jax.enable_x64():
+            return self.get_all(self.transformed(function)(*map(self.put_all, arguments)))
+
+    def _of_reals(self, function, arrays, outputs):
+        def chosen(reals):
+            results = function(**arrays | reals)
+            return {name: results[name] for name in outputs}
+
+        return chosen, {name: array for name, array in arrays.items() if is_real(array)}
+
+    def run(self, function, inputs):
+        return self._evaluate(lambda arrays: function(**arrays), inputs)
+
+    def vjp(self, function, inputs, cotangents):
+        def gradients(arrays, seeds):
+            return self.jax.vjp(*self._of_reals(function, arrays, seeds))[1](seeds)[0]
+
+        return self._evaluate(gradients, inputs, cotangents)
+
+    def jvp(self, function, inputs, tangents, outputs):
+        def rates(arrays, seeds):
+            chosen, reals = self._of_reals(function, arrays, outputs)
+            return self.jax.jvp(chosen, (reals,), (seeds,))[1]
+
+        return self._evaluate(rates, inputs, tangents)
+
+
+class JaxJit(Jax):
+    def transformed(self, function):
+        return self.jax.jit(function)
+
+
+class JaxVmap(Jax):
+    """The second of two calls. The first has its inputs in another order."""
+
+    def transformed(self, function):
+        def mapped(*arguments):
+            results = self.jax.vmap(function)(*self.jax.tree.map(with_a_first_call, arguments))
+            return {name: result[1] for name, result in results.items()}
+
+        return mapped
+
+
+def with_a_first_call(array):
+    array = np.asarray(array)
+    return np.stack(
+        [array[::-1] if array.ndim and len(array) > 5 and is_real(array) else array, array]
+    )
+
+
+class PyTorchVmap(PyTorch):
+    def _mapped(self, function, *arguments):
+        stacked = [self.put_all({n: with_a_first_call(a) for n, a in d.items()}) for d in arguments]
+        return {
+            name: self.get(both[1]) for name, both in self.torch.vmap(function)(*stacked).items()
+        }
+
+    def _of_reals(self, function, arrays, outputs):
+        def chosen(reals):
+            results = function(**arrays | reals)
+            return {name: results[name] for name in outputs}
+
+        return chosen, {name: array for name, array in arrays.items() if array.is_floating_point()}
+
+    def run(self, function, inputs):
+        return self._mapped(lambda arrays: function(**arrays), inputs)
+
+    def vjp(self, function, inputs, cotangents):
+        def gradients(arrays, seeds):
+            return self.torch.func.vjp(*self._of_reals(function, arrays, seeds))[1](seeds)[0]
+
+        return self._mapped(gradients, inputs, cotangents)
+
+    def jvp(self, function, inputs, tangents, outputs):
+        def rates(arrays, seeds):
+            chosen, reals = self._of_reals(function, arrays, outputs)
+            return self.torch.func.jvp(chosen, (reals,), (seeds,))[1]
+
+        return self._mapped(rates, inputs, tangents)
+
+
+class PyTorchCompiled(PyTorch):
+    """PyTorch compiles no forward mode."""
+
+    def compiled(self, function):
+        self.torch.compiler.reset()
+        return self.torch.compile(function, fullgraph=True, backend="aot_eager")
+
+    def run(self, function, inputs):
+        return super().run(self.compiled(function), inputs)
+
+    def vjp(self, function, inputs, cotangents):
+        return super().vjp(self.compiled(function), inputs, cotangents)
+
+
+FRAMEWORKS = [PyTorch, DrJit, DrJitTensors, Jax]
+
+#: These have no values while a function is traced.
+TRACERS = [JaxJit, JaxVmap, PyTorchVmap, PyTorchCompiled]

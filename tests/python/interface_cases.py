@@ -6,15 +6,19 @@ import numpy as np
 from helpers import affine, bumpy, random_rays
 
 import raygrad as rg
-from raygrad._arrays import precision_of
+from raygrad import _arrays, _boundary
+
+precision_of = _boundary.traceable(_arrays.precision_of)
 
 CASES = {}
+NEED_VALUES = ("welds_and_masks", "pairs_in_balls", "an_opengl_projection")  # so no trace has them
 
 _random = np.random.default_rng(0)
 TORUS = bumpy(rg.shapes.torus(6, 8, 0.8, 0.4, dtype=np.float64))
 BALL = rg.shapes.icosphere(1, 0.4)
 SHEET = bumpy(rg.shapes.grid(3, 3, dtype=np.float64), amount=0.2)
 RAY = random_rays(60)
+SHIFT, DENTED, CHAINS = affine(2, (1, 0, 0)), bumpy(TORUS, 1), RAY.origins.reshape(20, 3, 3)
 RAYS = {"origins": RAY.origins, "directions": RAY.directions}
 
 
@@ -53,7 +57,7 @@ def torus_scene(vertices):
 def rays_on_meshes_and_instances(vertices, uv, to_world, right, origins, directions):
     scene = rg.Scene([BALL, rg.Mesh(vertices, TORUS.faces, uv, TORUS.face_uv, to_world=to_world)])
     scene.append_mesh_transform(1, right, side="right")
-    scene.add_instance(0, affine(2, (1, 0, 0)))
+    scene.add_instance(0, SHIFT)
     ray = rg.Ray(origins, directions, tmax=1.5)
     return fields(hit=scene.intersect(ray), blocked=scene.shadow_test(ray))
 
@@ -67,7 +71,7 @@ def rays_on_a_numpy_scene(origins, directions, active):
 
 @case(vertices=TORUS.vertices)
 def numpy_rays_after_an_update(vertices):
-    scene = rg.Scene([bumpy(TORUS, 1), BALL])
+    scene = rg.Scene([DENTED, BALL])
     scene.build()
     scene.update_mesh_vertices(0, vertices)
     return fields(hit=scene.intersect(RAY), world=scene.global_geometry())
@@ -79,22 +83,21 @@ def visibility(vertices, start, end):
     return fields(
         seen=scene.visible(start, end, [[3, 70]], blocker=True),
         pair=scene.visible_pair(start, end, [0, 0, 2]),
-        chain=scene.visible_chain(random_rays(30).origins.reshape(10, 3, 3)),
+        chain=scene.visible_chain(CHAINS),
         edge=scene.visible_edge(start, end, [0, 0, 1], 0, 0.5),
         crossed=scene.penetrate(start, end, 3),
     )
 
 
 @case(vertices=TORUS.vertices, points=uniform(30, 3))
-def nearest_edges_under_a_mask(vertices, points):
+def nearest_edges(vertices, points):
     scene = torus_scene(vertices)
-    scene.set_edge_mask(np.arange(scene.edge_offsets[-1]) % 3 > 0)
     return fields(one=scene.nearest_edge(points), some=scene.nearest_edges(RAY, 3))
 
 
 @case(vertices=SHEET.vertices, ids=np.array([4, 0, 9]))
 def edge_tables(vertices, ids):
-    scene = rg.Scene(rg.Mesh(vertices, SHEET.faces, weld_edges=True))
+    scene = rg.Scene(SHEET.with_vertices(vertices))
     return fields(
         info=scene.edge_info(),
         topology=scene.edge_topology(),
@@ -121,12 +124,16 @@ def edge_samples(vertices, eye, points):
 
 @case(vertices=TORUS.vertices, faces=TORUS.faces.astype(np.int64))
 def meshes(vertices, faces):
-    mesh = rg.mesh.weld(rg.Mesh(vertices, faces))
-    return fields(
-        loss=rg.mesh.laplacian(mesh),
-        vectors=rg.mesh.laplacian_vectors(mesh),
-        topology=rg.mesh.build_edge_topology(faces),
-    )
+    mesh = rg.Mesh(vertices, faces)
+    return fields(loss=rg.mesh.laplacian(mesh), vectors=rg.mesh.laplacian_vectors(mesh))
+
+
+@case(vertices=TORUS.vertices, faces=TORUS.faces.astype(np.int64), points=uniform(30, 3))
+def welds_and_masks(vertices, faces, points):
+    scene = rg.Scene([rg.mesh.weld(rg.Mesh(vertices, faces)), BALL])
+    scene.add_mesh(rg.Mesh(vertices, faces[:9], weld_edges=True))
+    scene.set_edge_mask(np.arange(scene.edge_offsets[-1]) % 3 > 0)
+    return fields(edge=scene.nearest_edge(points), topology=rg.mesh.build_edge_topology(faces))
 
 
 @case(vector=uniform(2, 5, 3))
@@ -157,9 +164,20 @@ def a_numpy_camera(points, depth):
 )
 def camera_conventions(rotation, translation, matrix, distortion):
     camera = rg.Camera.from_opencv(rotation, translation, matrix, (6, 4))
-    again = rg.Camera.from_opengl(**camera.to_opengl())
+    again = rg.Camera.from_pytorch3d(**camera.to_pytorch3d())
     bent = rg.Camera(again.pose, again.intrinsics, (6, 4), distortion=distortion)
     return fields(rays=bent.rays())
+
+
+@case(eye=uniform(3) + 3, fov_y=np.array(0.7))
+def an_opengl_projection(eye, fov_y):
+    camera = rg.Camera.look_at(eye, [0, 0, 0], fov_y=fov_y, size=(6, 4))
+    return fields(rays=rg.Camera.from_opengl(**camera.to_opengl()).rays())
+
+
+@case(query=uniform(20, 3), reference=uniform(90, 3))
+def pairs_in_balls(query, reference):
+    return fields(pairs=rg.points.ball_pairs(query, rg.points.Index(reference), 0.5))
 
 
 @case(query=uniform(20, 3), reference=uniform(90, 3), start=np.array(7))
@@ -167,7 +185,6 @@ def neighbors(query, reference, start):
     index = rg.points.Index(reference)
     return fields(
         nearest=rg.points.knn(query, reference, 4),
-        pairs=rg.points.ball_pairs(query, index, 0.5),
         spread=rg.points.farthest_points(index, 6, start=start),
     )
 

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 import pytest
 from agreement import check_case, reference
-from framework_kinds import FRAMEWORKS
-from interface_cases import CASES
+from framework_kinds import FRAMEWORKS, TRACERS
+from interface_cases import CASES, NEED_VALUES
 from test_runtime import run
 
 import raygrad as rg
@@ -24,6 +24,16 @@ LIBRARIES = list({kind.name: kind for kind in reversed(FRAMEWORKS)}.values())
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_values_and_derivatives_have_the_bytes_of_numpy(framework, name, dtype):
     check_case(framework(), name, dtype)
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_and_so_they_have_in_a_trace(tracer, name):
+    if name not in NEED_VALUES:
+        check_case(tracer(), name, np.float32)
+        return
+    with pytest.raises(Exception, match="needs values that are not known"):
+        check_case(tracer(), name, np.float32)
 
 
 def test_the_cases_reach_every_pass_of_every_operation(monkeypatch):

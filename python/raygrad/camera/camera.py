@@ -22,7 +22,7 @@ from .._arrays import (
     shape_of,
     take_rows,
 )
-from .._boundary import as_written
+from .._boundary import untraced
 from .._operation import OPERATIONS
 from .arrays import five_coefficients, scaled_and_shifted, stacked
 from .view import ROW_SHAPES, View, checked_size, choice
@@ -309,7 +309,7 @@ class Camera(View):
         names = ("rotation", "translation", "focal_length", "principal_point")
         return self._export(*names, conventions=_conventions(pytorch3d=True)) | self._options()
 
-    @as_written
+    @untraced
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file from which `rg.load` restores it exactly; see `rg.save`."""
         from ..io import save

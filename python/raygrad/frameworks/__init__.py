@@ -5,6 +5,8 @@ An adapter knows nothing of any one operation, and is imported only when one of 
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -86,6 +88,10 @@ def _find(kind: type) -> Framework | None:
         from . import drjit
 
         return drjit.FRAMEWORK if drjit.is_traced_type(kind) else None
+    if (loaded := sys.modules.get("jax")) and issubclass(kind, loaded.Array | loaded.core.Tracer):
+        from . import jax
+
+        return jax.FRAMEWORK
     return None
 
 
@@ -103,3 +109,11 @@ def common_framework(frameworks: Iterable[Framework | None]) -> Framework | None
     if len(found) > 1:
         raise TypeError(f"one call cannot mix arrays of {' and '.join(sorted(found))}")
     return next(iter(found.values()), None)
+
+
+def load_adapters() -> None:
+    """Tells the frameworks that are in use already about our records and operators."""
+    for module, adapter in (("jax", "jax"), ("torch", "pytorch")):
+        if sys.modules.get(module):
+            with contextlib.suppress(Exception):  # a release that we do not serve fails when used
+                importlib.import_module(f".{adapter}", __name__)

@@ -12,6 +12,7 @@ from .._arrays import NumpyArray
 from .._call import Call
 from .._places import HOST, Place, Plain
 from . import pytorch_place
+from .pytorch_library import TRACE, is_traced
 from .pytorch_place import unwrapped
 
 _functorch = torch._C._functorch
@@ -33,6 +34,17 @@ class _Derivative(torch.autograd.Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         pass
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, run: Any, count: int, *tensors: Any) -> Any:
+        """A pass for each row of a Jacobian, or column."""
+        pairs = list(zip(tensors, axes[2:], strict=True))
+        each = [
+            _Derivative.apply(run, count, *(v if a is None else v.select(a, i) for v, a in pairs))
+            for i in range(info.batch_size)
+        ]
+        results = tuple(None if r[0] is None else torch.stack(r) for r in zip(*each, strict=True))
+        return results, tuple(None if result is None else 0 for result in results)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> NoReturn:
@@ -70,6 +82,10 @@ class _Operation(torch.autograd.Function):
         )
 
     @staticmethod
+    def vmap(*_: Any) -> NoReturn:
+        raise AssertionError("PyTorch wants this method, but mapped tensors are recorded instead")
+
+    @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
         call, needed = ctx.call, ctx.needs_input_grad[1:]
         if ctx.stamps != [value._version for value in call.borrowed]:
@@ -99,12 +115,14 @@ class PyTorch:
         self._steps += 1
 
     def place_of(self, value: torch.Tensor, name: str) -> Place:
-        return pytorch_place.place_of(value, name)
+        return TRACE if is_traced(value) else pytorch_place.place_of(value, name)
 
     def to_plain(self, value: torch.Tensor, name: str) -> Plain:
+        if value.layout != torch.strided:
+            raise TypeError(f"{name} must be a dense tensor")
+        if is_traced(value):
+            return TRACE.view(value, name)
         place, value = pytorch_place.place_of(value, name), unwrapped(value)
-        if value.layout != torch.strided or _functorch.is_batchedtensor(value):
-            raise TypeError(f"{name} must be a dense tensor, and not under torch.vmap")
         if place is not HOST:
             return pytorch_place.view(place, value)
         with torch._C._DisableFuncTorch():
@@ -116,7 +134,7 @@ class PyTorch:
     def tracks(self, value: torch.Tensor) -> bool:
         if value.requires_grad and torch.is_grad_enabled():
             return True
-        if _functorch.is_gradtrackingtensor(value):
+        if _functorch.is_gradtrackingtensor(value) or is_traced(value):
             return True
         return (
             _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(value).tangent is not None
@@ -126,7 +144,7 @@ class PyTorch:
         return not value.is_inference()
 
     def stamp(self, value: torch.Tensor) -> object:
-        if value.is_inference():  # it has no version counter
+        if is_traced(value) or value.is_inference():  # the latter has no version counter
             return object()
         return value._version, unwrapped(value).data_ptr(), value.requires_grad and self._steps
 

@@ -10,8 +10,8 @@ from .._places import HOST, DeviceArray, LibraryPlace, Place
 
 _functorch = torch._C._functorch
 _NAMES = ("float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "bool")
-_TORCH_TYPES = {np.dtype(name): getattr(torch, name) for name in _NAMES}
-_NUMPY_TYPES = {torch_type: dtype for dtype, torch_type in _TORCH_TYPES.items()}
+TORCH_TYPES = {np.dtype(name): getattr(torch, name) for name in _NAMES}
+_NUMPY_TYPES = {torch_type: dtype for dtype, torch_type in TORCH_TYPES.items()}
 
 
 def unwrapped(value: torch.Tensor) -> torch.Tensor:
@@ -30,7 +30,7 @@ class TorchPlace(LibraryPlace):
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> DeviceArray:
         try:
-            tensor = torch.empty(shape, dtype=_TORCH_TYPES[dtype], device=self.torch_device)
+            tensor = torch.empty(shape, dtype=TORCH_TYPES[dtype], device=self.torch_device)
         except torch.cuda.OutOfMemoryError as error:
             raise MemoryError(str(error)) from None
         return DeviceArray(self, tensor, unwrapped(tensor).data_ptr(), dtype, shape)
@@ -58,6 +58,12 @@ def place_of(value: torch.Tensor, name: str) -> Place:
     )
 
 
+def numpy_type(value: torch.Tensor) -> np.dtype[Any]:
+    """Or else the nearest that NumPy has, to judge its kind by."""
+    kind = "c8" if value.is_complex() else "f2" if value.is_floating_point() else "u8"
+    return _NUMPY_TYPES.get(value.dtype, np.dtype(kind))
+
+
 def view(place: Place, value: torch.Tensor) -> DeviceArray:
     """Of a dense tensor. The detached one keeps the memory even if `value.data` is replaced."""
     tensor, dtype = value.detach(), _NUMPY_TYPES.get(value.dtype)
@@ -65,7 +71,4 @@ def view(place: Place, value: torch.Tensor) -> DeviceArray:
     is_lazy = tensor.is_neg() or (not address and tensor.numel())  # as autograd's zeros are
     if dtype is None or is_lazy or not tensor.is_contiguous():
         address = None
-    if dtype is None:  # the nearest that NumPy has, to judge its kind by
-        kind = "c8" if tensor.is_complex() else "f2" if tensor.is_floating_point() else "u8"
-        dtype = np.dtype(kind)
-    return DeviceArray(place, tensor, address, dtype, tuple(tensor.shape))
+    return DeviceArray(place, tensor, address, numpy_type(tensor), tuple(tensor.shape))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._arrays import FLOAT32, FLOAT64, checked_precision
+from .._boundary import untraced
 from ..mesh import Mesh
 from . import gltf, obj, off, ply, stl
 from .atomic import replacing
@@ -26,6 +27,7 @@ _WRITERS: dict[str, Callable[[Mesh], bytes]] = {
 }
 
 
+@untraced
 def load_mesh(path: str | os.PathLike[str], *, dtype: DTypeLike | None = None) -> Mesh:
     """Reads an OBJ, PLY, STL, OFF, glTF or GLB file as one mesh in world space.
 
@@ -49,6 +51,7 @@ def load_mesh(path: str | os.PathLike[str], *, dtype: DTypeLike | None = None) -
         return with_precision(mesh, precision)
 
 
+@untraced
 def load_meshes(path: str | os.PathLike[str], *, dtype: DTypeLike | None = None) -> list[Mesh]:
     """Like `load_mesh`, but gives each glTF node its own mesh, in object space, with `to_world`.
 

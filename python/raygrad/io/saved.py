@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import BOOL, FLOAT32, FLOAT64, INT32, Array, Dtype, host_copy
+from .._boundary import untraced
 from .._constants import Constant, array_of
 from ..camera import Camera
 from ..mesh import Mesh
@@ -309,6 +310,7 @@ def _read_object(fields: Fields) -> Any:
     return _TYPES[name].read(fields)
 
 
+@untraced
 def save(
     item: Scene | Camera | Mesh | SdfGrid | SurfelCloud | MixedScene | Index,
     path: str | os.PathLike[str],
@@ -327,6 +329,7 @@ def save(
         writer.header({"type": name, **_TYPES[name].describe(writer, item)})
 
 
+@untraced
 def load(path: str | os.PathLike[str]) -> Any:
     """Reads what `save` wrote, as an object of NumPy arrays. It runs no code from the file.
 

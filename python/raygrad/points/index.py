@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from .._arrays import INT32, Array, Dtype, export, leading_precision, type_name
 from .._batches import Batch
-from .._boundary import as_written
+from .._boundary import untraced
 from .._constants import array_of, table_of
 from .._record import Parts, Stateful
 from ..frameworks import framework_of
@@ -88,7 +88,7 @@ class Index(Stateful[State]):
         """
         self._state.update(points)
 
-    @as_written
+    @untraced
     def info(self) -> dict[str, int]:
         """version, point_count, item_count, bytes, trees_built and trees_refitted."""
         return _core.point_index_info(self._current().known_handle())

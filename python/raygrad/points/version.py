@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._arrays import INT32, Array, Dtype, convert, place_of
+from .._arrays import INT32, Array, Dtype, NumpyArray, convert, place_of
 from .._call import Linked
 from .._constants import Table, array_of, is_traced, table_of
 from .._holder import Follower, Holder
 from .._places import Place, Plain, common_place, on_device
-from .._traced import stand_in
 from ..frameworks import Framework, framework_of
 
 if TYPE_CHECKING:
@@ -123,11 +122,14 @@ class Version(Holder):
 class IndexFollower(Follower, of=Version):
     _version: Version | None = None
 
+    @staticmethod
+    def make_harmless(contents: Sequence[NumpyArray], tables: Sequence[NumpyArray]) -> None:
+        for offsets in tables:
+            offsets[1:] = len(contents[0])
+
     def follow(self, contents: Sequence[Plain], needs: int) -> Version:
-        points, (offsets,) = stand_in(contents[0]), self.recipe
-        place = getattr(points, "place", None)
-        if is_traced(offsets):
-            offsets = np.minimum(np.arange(len(offsets)), 1) * len(points)
+        (points,), (offsets,) = contents, self.recipe
+        place = place_of(points, "points")
         if self._version is None:
             self._version = Version.built("points", points, offsets, points.dtype, place)
         elif points is not self._version.points:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .._arrays import BOOL, Array, NumpyArray, as_plain, host_copy
-from .._boundary import as_written
+from .._boundary import untraced
 from .._operation import OPERATIONS, all_outputs, first_output
 from .._places import DeviceArray
 from .._record import Record
@@ -156,7 +156,7 @@ class EdgeQueries(Queries):
             return self._state.offsets(2)
 
     @property
-    @as_written
+    @untraced
     def edge_version(self) -> int:
         """Rises with every change of geometry or of the edge mask."""
         self._state.reread()

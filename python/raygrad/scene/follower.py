@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import are_equal
+from .._arrays import NumpyArray, are_equal
 from .._holder import Follower
 from .._places import Plain
 from .held import Held, Transform
@@ -23,11 +23,14 @@ class SceneFollower(Follower, of=Version):
         self._precision, self._state = np.dtype(precision), State(origin, None)
         self._contents: Sequence[Plain] = ()
 
+    @staticmethod
+    def make_harmless(contents: Sequence[NumpyArray], tables: Sequence[NumpyArray]) -> None:
+        contents[Version.contents.index("transforms")][...] = np.eye(4)
+
     def follow(self, contents: Sequence[Plain], needs: int) -> Version:
         state = self._state
         if not self._contents:
-            shapes = [shape.with_stand_ins() for shape in self._shapes(contents)]
-            state.load(self._precision, shapes, self._edge_mask)
+            state.load(self._precision, list(self._shapes(contents)), self._edge_mask)
         elif contents is not self._contents:
             for shape_id, shape in enumerate(self._shapes(contents)):
                 self._update(shape_id, shape)

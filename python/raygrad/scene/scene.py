@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy, precision_of
-from .._boundary import as_written
+from .._boundary import untraced
 from .._operation import OPERATIONS, first_output
 from .._places import device_name
 from .._record import Parts
@@ -264,13 +264,13 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         return device_name(number) if number else "cpu"
 
     @property
-    @as_written
+    @untraced
     def is_ready(self) -> bool:
         """Whether it has been built since the last shape was added."""
         return self._state.latest is not None
 
     @property
-    @as_written
+    @untraced
     def has_pending_updates(self) -> bool:
         """Whether the next query has updates to apply first."""
         version = self._state.latest
@@ -280,7 +280,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         )
 
     @property
-    @as_written
+    @untraced
     def version(self) -> int:
         """Rises with every change of geometry."""
         self._state.reread()
@@ -301,7 +301,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
         """[shapes + 1]: where each shape's vertices start in `global_geometry()`."""
         return self._state.offsets(1)
 
-    @as_written
+    @untraced
     def statistics(self) -> dict[str, Any]:
         """Counts of shapes, faces and tree nodes, and the work and time of the latest sync."""
         return {k: value for k, value in self._info().items() if k not in ("version", "origin")}
@@ -309,7 +309,7 @@ class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQuerie
     def _info(self) -> dict[str, Any]:
         return _core.scene_info(self._current().known_handle())
 
-    @as_written
+    @untraced
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file from which `rg.load` restores it exactly; see `rg.save`."""
         from ..io import save

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 import numpy as np
 
 from .._arrays import Array
+from .._boundary import untraced
 from .._places import LibraryPlace, Place
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ class Gauge:
         self.size, self.place = max(self.size, size), place
 
 
+@untraced
 def workspace_for(query: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Array:
     """Runs `query(*arguments, **keywords)` once, and returns a `workspace` for calls like it.
 

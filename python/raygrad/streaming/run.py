@@ -66,7 +66,7 @@ def run(query: Query, controls: Mapping[str, Any]) -> Any:
 def _with_numpy_memory(query: Query, controls: Mapping[str, Any]) -> Any:
     """The quick way. None if anything needs more than the library's own checks."""
     operation, inputs, wanted, options, holder, precision, make = query
-    if holder and (holder.framework or holder.device):
+    if holder and (holder.framework or holder.device or not holder.handle):
         return None
     out, workspace = controls.get("out"), controls.get("workspace")
     arrays = None if out is None else targets.form_of(operation, wanted, make).numpy_arrays_of(out)

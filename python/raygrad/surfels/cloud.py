@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays import Array, Dtype, as_plain, export, kept, place_of, precision_of, shape_of
-from .._boundary import as_written
+from .._boundary import untraced
 from .._operation import OPERATIONS, Operation, Result, first_output
 from .._places import DeviceArray, common_place
 from .._record import Parts, Stateful, assembled
@@ -284,7 +284,7 @@ class SurfelCloud(Stateful[Discs]):
         """The number of surfels."""
         return len(self._state.arrays["centers"].value)
 
-    @as_written
+    @untraced
     def statistics(self) -> dict[str, int]:
         """The size of the tree, and the refits since it was built."""
         return _core.cloud_info(self._current().known_handle())

@@ -12,7 +12,6 @@ from .._call import Linked
 from .._holder import Follower, Holder
 from .._places import Place, Plain, common_place, on_device
 from .._record import assembled
-from .._traced import stand_in
 from ..frameworks import common_framework, tape
 from ..scene.held import Held
 from .records import SurfelOptions
@@ -122,7 +121,7 @@ class DiscsFollower(Follower, of=Discs):
     def follow(self, contents: Sequence[Plain], needs: int) -> Discs:
         discs = self._discs
         changes = {
-            name: Held(stand_in(array), array.dtype, name, frozen=True)
+            name: Held(array, array.dtype, name, frozen=True)
             for name, array in zip(GEOMETRY, contents, strict=True)
             if not discs or array is not discs.arrays[name].value
         }

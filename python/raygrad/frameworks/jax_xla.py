@@ -1,0 +1,71 @@
+"""Runs plans for XLA, which calls in through its foreign function interface."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+from collections.abc import Sequence
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
+
+import jax
+import numpy as np
+
+from .. import _core
+from .._places import DeviceArray, Place
+from .._plan import Plan
+
+if jax.__version_info__ < (0, 10):  # whose XLA would refuse our handlers
+    raise ImportError(f"raygrad needs JAX 0.10 or later, not {jax.__version__}")
+
+TARGET = "raygrad"
+
+
+class Target:
+    """A plan that a compiled program refers to by `token`, and keeps alive."""
+
+    by_token: ClassVar[WeakValueDictionary[int, Target]] = WeakValueDictionary()
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.token = plan, secrets.randbits(62)
+        self.is_narrowed = jax.dtypes.canonicalize_dtype(plan.precision) != plan.precision
+        self.by_token[self.token] = self
+
+    def run(self, operands: Sequence[Any], results: Sequence[Any], place: Place | None) -> None:
+        if not self.is_narrowed:
+            self.plan.run(operands, place, results)
+        elif place:
+            raise TypeError("float64 on a device needs jax_enable_x64; or else use float32")
+        else:
+            exact = self.plan.run(self.plan.converted(operands, None), None)
+            with np.errstate(over="ignore"):
+                for result, array in zip(results, exact, strict=True):
+                    result[...] = array
+
+
+class XlaPlace(Place):
+    """The stream of the call that this thread is serving, with the provider's own memory."""
+
+    library = "XLA"
+    serving = threading.local()
+
+    def stream(self) -> int:
+        return int(self.serving.stream)
+
+
+def dispatch(
+    token: int, device: int, stream: int, operands: Sequence[Any], results: Sequence[Any]
+) -> None:
+    target = Target.by_token.get(token)
+    if target is None:
+        raise ValueError("a program that calls raygrad runs only in the process that traced it")
+    if not device:
+        target.run(operands, results, None)
+        return
+    place, XlaPlace.serving.stream = XlaPlace.of(device), stream
+    views = [[DeviceArray(place, None, *array) for array in side] for side in (operands, results)]
+    target.run(views[0], views[1], place)
+
+
+for _handler, _platform in zip(_core.xla_handlers(dispatch), ("cpu", "CUDA"), strict=True):
+    jax.ffi.register_ffi_target(TARGET, _handler, _platform)
