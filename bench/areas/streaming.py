@@ -23,7 +23,8 @@ def _pool(workers: int) -> Executor:
 def _dask(workers: int) -> Iterator[Executor]:
     from distributed import LocalCluster
 
-    address = {"host": "127.0.0.1", "dashboard_address": None}
+    address = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    address["scheduler_kwargs"] = {"dashboard": False}
     with (
         LocalCluster(n_workers=workers, threads_per_worker=1, **address) as cluster,
         cluster.get_client() as client,

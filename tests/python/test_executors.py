@@ -175,7 +175,8 @@ def test_derivatives_are_refused(processes):
 def test_dask_gets_the_scene_once_per_worker_and_survives_the_loss_of_one(capsys):
     scene, ray, chunks = large_scene(0), random_rays(4000, dtype=np.float32), []
     expected = scene.intersect(ray)
-    address = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    address = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    address["scheduler_kwargs"] = {"dashboard": False}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **address) as cluster,
         cluster.get_client() as client,
