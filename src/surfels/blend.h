@@ -217,8 +217,9 @@ RG_INLINE void write_totals(const rg_job *job, const rg_surfel_cloud *cloud, int
         ((int32_t *)job->ports[RENDER_COUNT].value)[row] = count;
     if (rg_wants(job, RENDER_FULL))
         ((uint8_t *)job->ports[RENDER_FULL].value)[row] = count == rg_most_layers(cloud);
-    for (int32_t i = count, width = listed_hits(job); i < width; i++)
-        ((int32_t *)job->ports[RENDER_IDS].value)[row * width + i] = -1;
+    int32_t width = listed_hits(job), *restrict ids = (int32_t *)job->ports[RENDER_IDS].value;
+    for (int32_t i = count; i < width; i++)
+        ids[row * width + i] = -1;
 }
 
 #endif

@@ -62,6 +62,19 @@ RG_KERNEL scalar dot_rows(const scalar *a, const scalar *b, int width) {
     return sum;
 }
 
+RG_KERNEL void outer_product(scalar *restrict rows, const scalar *basis, int harmonics,
+                             const scalar *color) {
+    ptrdiff_t k = 0;
+    for (; k + RG_LANES <= harmonics; k += RG_LANES) {
+        real b = load_lanes(basis + k);
+        real columns[3] = {b * splat(color[0]), b * splat(color[1]), b * splat(color[2])};
+        store_rows(rows + 3 * k, columns, 3);
+    }
+    for (; k < harmonics; k++)
+        for (int channel = 0; channel < 3; channel++)
+            rows[3 * k + channel] = basis[k] * color[channel];
+}
+
 /* Returns the gradient of the transmittance that the ray leaves. With harmonics, `coefficients`
  * gets that of their blend, unless the ray has no layers. */
 RG_KERNEL scalar start_ray_vjp(const layered_ray *r, int32_t layers,
@@ -71,9 +84,9 @@ RG_KERNEL scalar start_ray_vjp(const layered_ray *r, int32_t layers,
     if (!rg_wants(job, RENDER_COLOR))
         return behind;
     const scalar *grad = derivative_at(job, RENDER_COLOR, r->row);
-    for (int k = 0, harmonics = layers ? rg_harmonics_in(job, COLORS) : 0; k < harmonics; k++)
-        for (int channel = 0; channel < 3; channel++)
-            coefficients[3 * k + channel] = value_at(job, RENDER_BASIS, r->row)[k] * grad[channel];
+    if (layers && rg_harmonics_in(job, COLORS))
+        outer_product(coefficients, value_at(job, RENDER_BASIS, r->row),
+                      rg_harmonics_in(job, COLORS), grad);
     for (int k = 0; k < RG_MOST_HARMONICS && rg_wants(job, RENDER_BASIS); k++)
         derivative_at(job, RENDER_BASIS, r->row)[k] = 0;
     bool shows = shows_background(job, r->row);

@@ -38,10 +38,8 @@ static void take_term_arrays(rg_replay *replay, size_t hits, rg_arena *arena) {
     size_t coefficients = (size_t)replay->most_rays * 3 * (size_t)rg_harmonics_in(job, COLORS);
     replay->coefficient_terms = rg_arena_take(arena, (coefficients + RG_SUM_COLUMNS) * size);
     replay->sum_rows = rg_arena_take(arena, (size_t)job->ports[CENTERS].length * sizeof(int32_t));
-    int32_t *unread_ids = rg_arena_take(arena, hits * sizeof(int32_t));
     for (uint32_t left = replay->discs.wanted & ~replay->discs.outputs; left; left &= left - 1) {
         rg_port_data *port = &replay->discs.ports[__builtin_ctz(left)];
-        port->term_index = unread_ids;
         port->term_value = rg_arena_take(arena, hits * (size_t)port->width * size);
     }
 }

@@ -1,17 +1,23 @@
-/* A derivative pass on the host, for a range of a chunk's rays. The disc kernel has the derivatives
- * of each hit's t, alpha and normal. */
+/* A derivative pass on the host, for a range of a chunk's rays. */
 #include "surfels/blend_derivatives.h"
+#include "surfels/hit_lanes.h"
+#include "surfels/prefetch.h"
 #include "surfels/replay.h"
 
 rg_kernel RG_ENTRY(rg_disc_kernel);
 
-enum { HITS_AT_A_TIME = 256, FEW_ELEMENTS = 1 << 15 };
+enum { HITS_AT_A_TIME = 256, RAYS_AHEAD = 16 };
 
 static void list_found_layers(void *taker, rg_layers *layers) {
     rg_replay *replay = taker;
     int32_t first = replay->starts[layers->row - replay->first_row] + layers->before;
     memcpy((int32_t *)replay->discs.ports[DISC_ID].value + first, layers->list->ids,
            (size_t)layers->count * sizeof(int32_t));
+}
+
+/* Copying whole spans is quicker, where there is room for what they hold past the end. */
+RG_KERNEL bool fits_in_spans(int32_t count, int32_t room) {
+    return count <= room / RG_SPAN * RG_SPAN;
 }
 
 /* Returns false if the saved counts and ids cannot be those of these rays. */
@@ -25,6 +31,19 @@ static bool list_hits(rg_replay *replay, int64_t begin, int64_t end) {
         int32_t first = replay->starts[ray], count = replay->starts[ray + 1] - first;
         int64_t row = (replay->first_row + ray) * saved->width;
         complete &= count <= saved->width;
+        if (saved->width && ray + RAYS_AHEAD < end)
+            __builtin_prefetch((const int32_t *)saved->value + row +
+                               (int64_t)RAYS_AHEAD * saved->width);
+        if (fits_in_spans(count, saved->width) &&
+            fits_in_spans(count, replay->starts[end] - first)) {
+            for (int32_t i = 0; i < count; i += RG_SPAN) {
+                memcpy(ids + first + i, (const int32_t *)saved->value + row + i,
+                       RG_SPAN * sizeof *ids);
+                for (int k = 0; k < RG_SPAN; k += RG_LANES)
+                    store_int_lanes(rays + first + i + k, splat_int((int32_t)ray));
+            }
+            continue;
+        }
         for (int32_t i = 0; i < count; i++) {
             ids[first + i] = count <= saved->width ? ((const int32_t *)saved->value)[row + i] : -1;
             rays[first + i] = (int32_t)ray;
@@ -85,34 +104,52 @@ static void sum_ray_terms(const rg_replay *replay, int port, int64_t begin, int6
     }
 }
 
-/* Prefetches the hits' surfels, which are scattered over their arrays. */
-RG_KERNEL void prefetch_hits(const rg_replay *replay, int64_t begin, int64_t end) {
-    const int32_t *ids = replay->discs.ports[DISC_ID].value;
-    for (int port = CENTERS; port <= FEATURES; port++) {
-        const rg_port_data *table = &replay->job->ports[port];
-        if (!table->value || table->length * table->width < FEW_ELEMENTS)
-            continue;
-        for (int32_t hit = replay->starts[begin]; hit < replay->starts[end]; hit++)
-            __builtin_prefetch((const scalar *)table->value + (int64_t)ids[hit] * table->width);
+/* Meanwhile it prefetches as many of the following hits, which are listed up to `listed`. */
+static void differentiate_rays(const rg_replay *replay, int64_t begin, int64_t end,
+                               int32_t listed) {
+    const int32_t *ids = replay->discs.ports[DISC_ID].value, *starts = replay->starts;
+    uint32_t tables = large_tables(replay->job, DISC_TABLES | blended_tables(replay->job));
+    for (int64_t ray = begin; ray < end; ray++) {
+        int32_t from = starts[end] + RG_MIN(starts[ray] - starts[begin], listed - starts[end]);
+        int32_t count = RG_MIN(starts[ray + 1] - starts[ray], listed - from);
+        if (count)
+            prefetch_surfels(replay->job, tables, ids + from, count);
+        prefetch_basis(replay->job,
+                       RG_MIN(replay->first_row + ray + RAYS_AHEAD, replay->job->rows - 1));
+        differentiate_ray(replay, ray);
     }
 }
 
-static void differentiate_rays(const rg_replay *replay, int64_t begin, int64_t end) {
-    const rg_job *job = replay->job;
-    int32_t first = replay->starts[begin], last = replay->starts[end];
+static void rays_jvp(const rg_replay *replay, int64_t begin, int64_t end, int32_t listed) {
     rg_job values = replay->discs;
     values.pass = RG_FORWARD;
     values.wanted = values.outputs;
-    RG_ENTRY(rg_disc_kernel)(&values, first, last);
-    if (job->pass == RG_JVP)
-        RG_ENTRY(rg_disc_kernel)(&replay->discs, first, last);
-    for (int64_t ray = begin; ray < end; ray++)
-        differentiate_ray(replay, ray);
-    if (job->pass == RG_JVP || !rg_reaches_discs(job))
+    RG_ENTRY(rg_disc_kernel)(&values, replay->starts[begin], replay->starts[end]);
+    RG_ENTRY(rg_disc_kernel)(&replay->discs, replay->starts[begin], replay->starts[end]);
+    differentiate_rays(replay, begin, end, listed);
+}
+
+/* Only a ray with more hits than are kept has them crossed twice. */
+static void rays_vjp(const rg_replay *replay, int64_t begin, int64_t end, int32_t listed) {
+    const rg_job *discs = &replay->discs;
+    int32_t first = replay->starts[begin], last = replay->starts[end];
+    disc_hit kept[HITS_AT_A_TIME / RG_LANES];
+    for (int32_t hit = first; hit < last; hit += RG_LANES) {
+        disc_hit *h = &kept[(hit - first) % HITS_AT_A_TIME / RG_LANES];
+        cross_hits(discs, hit, RG_MIN(last - hit, RG_LANES), h);
+        write_hits(discs, hit, RG_MIN(last - hit, RG_LANES), h);
+    }
+    differentiate_rays(replay, begin, end, listed);
+    if (!rg_reaches_discs(replay->job))
         return;
-    RG_ENTRY(rg_disc_kernel)(&replay->discs, first, last);
+    for (int32_t hit = first; hit < last; hit += RG_LANES) {
+        disc_hit *h = &kept[(hit - first) % HITS_AT_A_TIME / RG_LANES];
+        if (last - first > HITS_AT_A_TIME)
+            cross_hits(discs, hit, RG_MIN(last - hit, RG_LANES), h);
+        write_terms(discs, hit, RG_MIN(last - hit, RG_LANES), h);
+    }
     for (int port = RAY_ORIGINS; port <= RAY_DIRECTIONS; port++)
-        if (rg_wants(job, port))
+        if (rg_wants(replay->job, port))
             sum_ray_terms(replay, port, begin, end);
 }
 
@@ -123,10 +160,11 @@ void RG_ENTRY(rg_replay_surfels)(void *data, int64_t begin, int64_t end) {
         atomic_store(&replay->mismatched, true);
         return;
     }
+    const int32_t *starts = replay->starts;
     for (int64_t first = begin, last = begin; first < end; first = last) {
-        while (last < end && replay->starts[last] - replay->starts[first] < HITS_AT_A_TIME)
+        last++;
+        while (last < end && starts[last + 1] - starts[first] <= HITS_AT_A_TIME)
             last++;
-        prefetch_hits(replay, first, last);
-        differentiate_rays(replay, first, last);
+        (replay->job->pass == RG_JVP ? rays_jvp : rays_vjp)(replay, first, last, starts[end]);
     }
 }

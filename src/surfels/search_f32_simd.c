@@ -312,6 +312,7 @@ RG_KERNEL void step_leaves(search *s, walker **walkers, int count) {
 }
 
 #define WAVE_WITHOUT_INSTANCES
+#define PREFETCH_LINES (sizeof(rg_surfel_leaf) / RG_CACHE_LINE)
 #include "accel/wave.h"
 
 #define TRACE(name, its_goal)                                                                      \

@@ -6,7 +6,7 @@
 #include "surfels/replay.h"
 
 /* A list of rows is worked off in batches, prefetching a batch ahead. */
-enum { LIST = 512, BATCH = 16, STAGED_COLUMNS = 64, ROWS_TOGETHER = 16 };
+enum { LIST = 1024, BATCH = 16, AHEAD = 48, STAGED_COLUMNS = 64, ROWS_TOGETHER = 16 };
 
 typedef scalar staged_rows[BATCH][STAGED_COLUMNS];
 
@@ -89,30 +89,37 @@ RG_KERNEL void stage_terms(const rg_replay *replay, int port, overlap o, const i
         scale_row(staged[i] + o.staged, terms + rays[hits[i]] * stride, weights[hits[i]], width);
 }
 
-/* Sets the hits' rows of sums, and starts those of surfels that have none. */
-RG_KERNEL void find_rows(rg_replay *replay, const int32_t *hits, int count, int32_t *rows) {
-    const rg_surfel_sums sums = *replay->sums;
+/* Where a hit's terms go. A surfel's first hit finds anything there, and takes it for empty. */
+typedef struct target {
+    int32_t row;
+    int32_t is_first;
+} target;
+
+RG_KERNEL void find_targets(rg_replay *replay, const int32_t *hits, int count, target *targets) {
     const int32_t *ids = replay->discs.ports[DISC_ID].value;
     int32_t *sum_rows = replay->sum_rows, unseen[LIST + 1], unseen_count = 0;
-    for (int i = 0; i < count; i++)
-        __builtin_prefetch(&sum_rows[ids[hits[i]]], 1);
     for (int i = 0; i < count; i++) {
         int32_t id = unseen[unseen_count] = ids[hits[i]], row = sum_rows[id];
-        unseen_count += row < 0;
+        unseen_count += targets[i].is_first = row < 0;
         sum_rows[id] = RG_MAX(row, 0);
     }
     int32_t next = unseen_count ? atomic_fetch_add(&replay->rows_in_use, unseen_count) : 0;
-    const doubles zero = {0}, empty[SUM_WORDS] = {zero + EMPTY_SUM};
-    for (int i = 0; i < unseen_count; i++) {
-        double *row = sums_in(&sums, sum_rows[unseen[i]] = next + i);
-        for (int k = 0; k < sums.width; k += SUM_LANES)
-            store_words(row + k, empty, sums.width);
-    }
+    for (int i = 0; i < unseen_count; i++)
+        sum_rows[unseen[i]] = next + i;
     for (int i = 0; i < count; i++)
-        rows[i] = sum_rows[ids[hits[i]]];
+        targets[i].row = sum_rows[ids[hits[i]]];
 }
 
-RG_KERNEL void add_batch(const rg_replay *replay, const int32_t *hits, const int32_t *rows,
+RG_KERNEL word_bits where_first(target t) { return (word_bits){0} - (uint64_t)t.is_first; }
+
+RG_KERNEL void empty_words(doubles *words, word_bits where, doubles offset) {
+    words[0] = choose(where, offset, words[0]);
+#pragma GCC unroll 2
+    for (int k = 1; k < SUM_WORDS; k++)
+        words[k] = with_bits(bits_in(words[k]) & ~where);
+}
+
+RG_KERNEL void add_batch(const rg_replay *replay, const int32_t *hits, const target *targets,
                          int count, staged_rows staged) {
     const rg_surfel_sums sums = *replay->sums;
     for (int32_t first = 0; first < sums.plain; first += STAGED_COLUMNS) {
@@ -129,12 +136,14 @@ RG_KERNEL void add_batch(const rg_replay *replay, const int32_t *hits, const int
         }
         int32_t width = RG_MIN(sums.plain - first, STAGED_COLUMNS);
         for (int i = 0; i < count; i++) {
-            double *row = sums_in(&sums, rows[i]) + first,
-                   *later = sums_in(&sums, rows[i + BATCH]) + first;
+            double *row = sums_in(&sums, targets[i].row) + first;
+            const double *later = sums_in(&sums, targets[i + AHEAD].row) + first;
+            word_bits is_first = where_first(targets[i]);
             for (int k = 0; k < width; k += SUM_LANES) {
                 doubles words[SUM_WORDS];
                 prefetch_words(later + k, sums.width);
                 load_words(words, row + k, sums.width);
+                empty_words(words, is_first, (doubles){0} + EMPTY_SUM);
                 doubles term = widen_terms(*(const scalars *)(staged[i] + k));
                 add_to_sum(words, raise_sum(words, offset_for(term)), term);
                 store_words(row + k, words, sums.width);
@@ -144,7 +153,7 @@ RG_KERNEL void add_batch(const rg_replay *replay, const int32_t *hits, const int
 }
 
 /* The padding gets whatever follows a ray's terms. */
-RG_KERNEL void add_harmonics(const rg_replay *replay, const int32_t *hits, const int32_t *rows,
+RG_KERNEL void add_harmonics(const rg_replay *replay, const int32_t *hits, const target *targets,
                              int count) {
     const rg_surfel_sums sums = *replay->sums;
     const rg_summand colors = sums.summands[COLORS];
@@ -153,21 +162,23 @@ RG_KERNEL void add_harmonics(const rg_replay *replay, const int32_t *hits, const
         int64_t ray = ((const int32_t *)replay->discs.ports[DISC_RAY].value)[hits[i]];
         const scalar *terms = (const scalar *)replay->coefficient_terms + ray * colors.width;
         scalar weight = ((const scalar *)replay->weights)[hits[i]];
-        double *row = sums_in(&sums, rows[i]) + colors.offset;
-        const double *later = sums_in(&sums, rows[i + BATCH / 2]) + colors.offset;
+        double *row = sums_in(&sums, targets[i].row) + colors.offset;
+        const double *later = sums_in(&sums, targets[i + AHEAD / 2].row) + colors.offset;
         doubles words[SUM_WORDS], zero = {0};
         doubles needed = offset_for(zero + bound_harmonics(grads + 3 * ray, &weight));
-        doubles offset = offset_in(zero + *row);
-        bool rises = LANE(needed, 0) > LANE(offset, 0);
-        for (int k = 0; k < colors.width && rises; k += SUM_LANES) {
+        word_bits is_first = where_first(targets[i]);
+        doubles offset = choose(is_first, zero + EMPTY_SUM, offset_in(zero + *row));
+        word_bits rises = WHERE(needed > offset), moves = rises & ~is_first;
+        for (int k = 0; LANE(moves, 0) && k < colors.width; k += SUM_LANES) {
             load_words(words, row + k, sums.width);
             (void)raise_sum(words, needed);
             store_words(row + k, words, sums.width);
         }
-        offset = rises ? needed : offset;
+        offset = choose(rises, needed, offset);
         for (int k = 0; k < colors.width; k += SUM_LANES) {
             prefetch_words(later + k, sums.width);
             load_words(words, row + k, sums.width);
+            empty_words(words, is_first, offset);
             add_to_sum(words, offset, widen_terms(weight * *(const scalars *)(terms + k)));
             store_words(row + k, words, sums.width);
         }
@@ -179,7 +190,8 @@ void RG_ENTRY(rg_add_surfel_terms)(void *data, int64_t begin, int64_t end) {
     rg_replay *replay = data;
     const int32_t *ids = replay->discs.ports[DISC_ID].value;
     int64_t owners = replay->owners;
-    int32_t mine[LIST], rows[LIST + BATCH] = {0};
+    int32_t mine[LIST];
+    target targets[LIST + AHEAD] = {{0}};
     _Alignas(64) staged_rows staged = {{0}}; /* the padding is summed and never read */
     for (int32_t hit = 0, hits = replay->starts[replay->rays]; hit < hits;) {
         int count = 0;
@@ -189,19 +201,20 @@ void RG_ENTRY(rg_add_surfel_terms)(void *data, int64_t begin, int64_t end) {
             mine[count] = hit;
             count += (owner >= begin) & (owner < end);
         }
-        find_rows(replay, mine, count, rows);
+        for (int i = 0; i < count; i++)
+            __builtin_prefetch(&replay->sum_rows[ids[mine[i]]], 1);
+        find_targets(replay, mine, count, targets);
         for (int i = 0; i < count; i += BATCH)
-            add_batch(replay, mine + i, rows + i, RG_MIN(count - i, BATCH), staged);
+            add_batch(replay, mine + i, targets + i, RG_MIN(count - i, BATCH), staged);
         if (replay->sums->summands[COLORS].width && rg_harmonics_in(replay->job, COLORS))
-            add_harmonics(replay, mine, rows, count);
+            add_harmonics(replay, mine, targets, count);
     }
 }
 
-RG_KERNEL void add_values(const rg_port_data *target, overlap o, const int32_t *ids, int count,
+RG_KERNEL void add_values(const rg_port_data *table, overlap o, const int32_t *ids, int count,
                           int width, staged_rows staged) {
     for (int i = 0; i < count; i++) {
-        scalar *restrict out =
-            (scalar *)target->derivative + (int64_t)ids[i] * target->width + o.own;
+        scalar *restrict out = (scalar *)table->derivative + (int64_t)ids[i] * table->width + o.own;
         for (int k = 0; k < width; k++)
             out[k] += staged[i][o.staged + k];
     }

@@ -65,8 +65,9 @@ static rg_call rendering(const setup *s, int listed, bool harmonics) {
     rg_dtype dtype = s->surfels.centers.dtype;
     int64_t count = s->surfels.centers.shape[0];
     call.arrays[VALUES] = random_array(dtype, count, 1, -1, 1);
+    int columns = !harmonics ? 3 : count > 1000 ? 16 : 9;
     call.arrays[COLORS] =
-        filled((rg_array){NULL, dtype, 2 + harmonics, {count, harmonics ? 9 : 3, 3}}, -1, 1);
+        filled((rg_array){NULL, dtype, 2 + harmonics, {count, columns, 3}}, -1, 1);
     call.arrays[FEATURES] = random_array(dtype, count, 5, -1, 1);
     call.arrays[BACKGROUND] = random_array(dtype, harmonics ? 1 : RAYS, 3, 0, 1);
     call.options[RENDER_LISTED] = listed;
@@ -106,6 +107,12 @@ static void small_clouds_of_every_size_and_far_from_zero(void) {
         s.surfels.opacity = i == 4 || i == 9 ? RG_NO_ARRAY : s.surfels.opacity;
         CHECK(compare(&s, i % 5, i % 3) > 3 || i < 10);
     }
+}
+
+/* The host then blends each ray after it has found the next. */
+static void colors_too_many_for_the_cache(void) {
+    setup s = random_setup(RG_FLOAT32, 1500, 0.2, 0.5, 0);
+    CHECK(compare(&s, 32, true) > 3);
 }
 
 /* Past 256 layers a device's VJP takes some spans more than twice. */
@@ -314,6 +321,7 @@ static void small_bad_clouds_are_refused_and_leak_nothing(void) {
 void run_tests(void) {
     require_device();
     RUN(small_clouds_of_every_size_and_far_from_zero);
+    RUN(colors_too_many_for_the_cache);
     RUN(hundreds_of_layers_saved_or_found_again);
     RUN(small_limits_around_a_span_and_every_option);
     RUN(small_random_choices_of_derivatives);
