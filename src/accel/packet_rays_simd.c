@@ -1,6 +1,7 @@
 /* The rays of a packet: loading them, bounding them, and testing them against triangles. */
 #include "accel/packet.h"
 #include "accel/ray_instance.h"
+#include "accel/segment_filter.h"
 #include "accel/triangle_leaf.h"
 
 enum { PARTS = RG_PACKET / RG_LANES, LEAST_RAYS = 4 };
@@ -152,9 +153,21 @@ static __attribute__((noinline)) real cross_waiting(const rg_ray_batch *batch, c
     return pick(p->tmin == R(0), t, R(INFINITY)); /* the others stayed out of this instance */
 }
 
+/* In a search for any hit, any t in range will do. */
+RG_KERNEL real foretell_waiting(const rg_ray_batch *batch, const part *p) {
+    if (!can_foretell(batch))
+        return cross_waiting(batch, p);
+    segment line = segment_in_world(batch->segments, p->origin, p->aim);
+    mask crossed;
+    bool sure = foretell_crossing(&line, p->shear_x, p->shear_y, p->waiting,
+                                  (p->waiting_id >= 0) & (p->best > R(0)), &crossed);
+    return sure && (batch->blocked || !any_of(crossed)) ? pick(crossed, R(0.5), R(INFINITY))
+                                                        : cross_waiting(batch, p);
+}
+
 static void test_waiting(const rg_packet_source *source, rg_packet *packet, part *p) {
     real t = source->batch->segments
-                 ? cross_waiting(source->batch, p)
+                 ? foretell_waiting(source->batch, p)
                  : hit_distance(p->origin, p->aim, p->tmin, p->floor, p->waiting);
     ray_rows rows = rows_of(source, packet, (int)(p - parts_of(packet)));
     mask better = improves(source->batch, rows, t, p->waiting_id, p->best, p->id);

@@ -72,13 +72,17 @@ RG_KERNEL crossing cross_triangle(vec3 origin, vec3 direction, const vec3 *corne
     return c;
 }
 
-/* A cheap filter, true wherever cross_triangle is inside and seldom elsewhere; false for NaN
- * corners. `shear` is direction.xy / direction.z.
+/* `outside` is negative where the sides all have one sign, and is off by less than `margin`. */
+typedef struct rough_sides {
+    real outside, margin;
+} rough_sides;
+
+/* `shear` is direction.xy / direction.z.
  *
  * With u = 2^-24, reach the largest |x| or |y|, and size the largest of that and |z|, each x and y
  * is off by under 9 u size, 2 of them from rounding a segment's direction, and each side by under
  * 48 u size (reach + 4 u size). */
-RG_KERNEL mask may_cross_triangle(vec3 origin, real shear_x, real shear_y, const vec3 *corners) {
+RG_KERNEL rough_sides rough_sides_of(vec3 origin, real shear_x, real shear_y, const vec3 *corners) {
     real x[3], y[3], z[3];
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
@@ -94,7 +98,15 @@ RG_KERNEL mask may_cross_triangle(vec3 origin, real shear_x, real shear_y, const
     real size = larger(larger_magnitude(z[0], z[1]), larger_magnitude(z[2], reach));
     real margin = rough_multiply_add(size * R(0x1.8p-19),
                                      rough_multiply_add(size, R(0x1p-22), reach), R(FLT_MIN));
-    return smaller(-smaller(smaller(a, b), c), larger(larger(a, b), c)) <= margin;
+    rough_sides sides = {smaller(-smaller(smaller(a, b), c), larger(larger(a, b), c)), margin};
+    return sides;
+}
+
+/* A cheap filter, true wherever cross_triangle is inside and seldom elsewhere; false for NaN
+ * corners. */
+RG_KERNEL mask may_cross_triangle(vec3 origin, real shear_x, real shear_y, const vec3 *corners) {
+    rough_sides sides = rough_sides_of(origin, shear_x, shear_y, corners);
+    return sides.outside <= sides.margin;
 }
 
 /* rg_padded_box, in lanes. */

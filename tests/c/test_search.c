@@ -2,6 +2,8 @@
 #include "brute_force.h"
 #include "soups.h"
 
+#include "accel/segment_filter.h"
+
 /* Segments along the rays, of which some end on the triangles that those aim at. */
 static void compare_segments(rg_scene *scene, ray_set set) {
     enum { SLOTS = 3 };
@@ -307,6 +309,48 @@ static void unusable_rays_among_good_ones_are_inert(void) {
     rg_scene_destroy(scene);
 }
 
+static vec3 random_vector(double size) {
+    return make3((float)uniform(-size, size), (float)uniform(-size, size),
+                 (float)uniform(-size, size));
+}
+
+static float either_sign(double magnitude) { return (float)(below(2) ? magnitude : -magnitude); }
+
+/* Ends lie from well within the tolerance of a plane to far outside it, and lines pass as near to
+ * an edge, of triangles of any shape and size. */
+static void foretold_crossings_are_those_of_the_exact_test(void) {
+    enum { TRIALS = 1000000 / SLOWDOWN };
+    const rg_segment_rules sight = {.spares_end = {true, true}};
+    int foretold[2] = {0, 0};
+    for (int trial = 0; trial < TRIALS; trial++) {
+        double far = exp2(uniform(-50, 50)), size = far * exp2(uniform(-16, 4));
+        vec3 a = random_vector(size), b = random_vector(size), corner = random_vector(far);
+        if (trial % 4 == 0)
+            b = add_scaled(a, b, (float)exp2(uniform(-24, 0)));
+        vec3 corners[3] = {corner, add(corner, a), add(corner, b)};
+        float u = trial % 3 ? (float)uniform(0, 0.5) : either_sign(exp2(uniform(-26, 0)));
+        vec3 point = add(corner, add_scaled(scale(a, u), b, (float)uniform(0, 0.5)));
+        vec3 way = random_vector(far);
+        if (trial % 5 == 0)
+            way = add_scaled(scale(a, (float)(far / size)), way, (float)exp2(uniform(-20, 0)));
+        vec3 ends[2] = {add_scaled(point, way, (float)exp2(uniform(-12, 4))),
+                        add_scaled(point, way, either_sign(exp2(uniform(-26, -8))))};
+        dominant_axis axis = find_dominant_axis(sub(ends[1], ends[0]));
+        for (int k = 0; k < 3; k++)
+            corners[k] = dominant_last(axis, corners[k]);
+        segment line = segment_in_world(&sight, dominant_last(axis, ends[trial % 7 % 2]),
+                                        dominant_last(axis, ends[1 - trial % 7 % 2]));
+        vec3 d = sub(line.ends[1], line.ends[0]);
+        mask crossed;
+        if (fabsf(d.z) < 0x1p-80F || !foretell_crossing(&line, d.x * (1 / d.z), d.y * (1 / d.z),
+                                                        corners, all_lanes(), &crossed))
+            continue;
+        CHECK(any_of(crossed) == (crossing_share(&sight, &line, 0, corners) < INFINITY));
+        foretold[any_of(crossed)]++;
+    }
+    CHECK(foretold[0] > TRIALS / 10 && foretold[1] > TRIALS / 50);
+}
+
 void run_tests(void) {
     RUN(random_triangles_of_every_count);
     RUN(slivers_and_collinear_triangles);
@@ -321,4 +365,5 @@ void run_tests(void) {
     RUN(rooms_empty_and_furnished);
     RUN(lines_of_changing_length_are_tiled);
     RUN(unusable_rays_among_good_ones_are_inert);
+    RUN(foretold_crossings_are_those_of_the_exact_test);
 }
