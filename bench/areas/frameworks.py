@@ -4,9 +4,14 @@ A framework is a class in FRAMEWORKS. Its `step` casts rays and takes the gradie
 the vertices, origins and directions.
 """
 
+import ctypes
+import functools
 import math
+import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -92,6 +97,85 @@ class PyTorch:
         return gradient.numpy()
 
 
+@torch.library.custom_op("bench::empty", mutates_args=())
+def _empty_operator(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+    return [torch.empty(1, 3) for _ in _INTERSECT.outputs]
+
+
+_empty_operator.register_fake(lambda _: [torch.empty(1, 3) for _ in _INTERSECT.outputs])
+_empty_operator.register_autograd(lambda _, gradients: [None] * 3)
+
+
+class TorchCompile(PyTorch):
+    name = "torch.compile"
+
+    def __init__(self, job: Job) -> None:
+        torch.compiler.reset()
+        self._intersect = torch.compile(lambda s, ray: _fields(s.intersect(ray)), fullgraph=True)
+        self._t_and_p = torch.compile(
+            lambda s, ray: ((hit := s.intersect(ray)).t, hit.p, hit.valid), fullgraph=True
+        )
+        self._empty = torch.compile(lambda inputs: _empty_operator(inputs), fullgraph=True)
+        super().__init__(job)
+
+    def call(self) -> Any:
+        return rg.Hit(*self._intersect(self.scene, self.ray))
+
+    def empty_call(self) -> Any:
+        return self._empty(self.inputs)
+
+    def step(self) -> Any:
+        results = self._t_and_p(self.scene, self.ray)
+        return torch.autograd.grad(results[:2], self.inputs, self.weights)
+
+
+@functools.cache
+def _register_empty_xla_call() -> None:
+    import jax
+
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).parents[1] / "empty_xla_call.c", f"{folder}/empty.so"
+        subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+        jax.ffi.register_ffi_target("empty", jax.ffi.pycapsule(ctypes.CDLL(library).do_nothing))
+
+
+class Jax:
+    """Under jit. `step` has traced vertices, and `call` a scene from outside."""
+
+    name = "JAX"
+
+    def __init__(self, job: Job) -> None:
+        import jax
+
+        def fields(*inputs: Any) -> Any:
+            return _fields(rg.Scene(job.mesh.with_vertices(inputs[0])).intersect(rg.Ray(*inputs[1:])))
+
+        def gradients(inputs: Any, weights: Any) -> Any:
+            return jax.vjp(lambda *given: fields(*given)[0:5:4], *inputs)[1](weights)
+
+        _register_empty_xla_call()
+        self.jax, scene = jax, rg.Scene(job.mesh)
+        self.inputs, self.weights = jax.device_put((job.inputs, list(job.weights)))
+        self._call = jax.jit(lambda *ray: _fields(scene.intersect(rg.Ray(*ray))))
+        self._empty = jax.jit(jax.ffi.ffi_call("empty", jax.eval_shape(fields, *self.inputs)))
+        self._step, self._busy = jax.jit(gradients), jax.numpy.ones(1 << 20)
+
+    def call(self) -> Any:
+        return self._call(*self.inputs[1:])[0].block_until_ready()
+
+    def empty_call(self) -> Any:
+        return self._empty(*self.inputs[1:])[0].block_until_ready()
+
+    def step(self) -> Any:
+        return self.jax.block_until_ready(self._step(self.inputs, self.weights))
+
+    def use_threads(self) -> None:
+        self.jax.numpy.sin(self._busy).block_until_ready()
+
+    def to_numpy(self, gradient: Any) -> np.ndarray:
+        return np.asarray(gradient)
+
+
 class DrJit:
     name = "Dr.Jit"
 
@@ -139,7 +223,7 @@ class DrJit:
         return gradient.numpy().T
 
 
-FRAMEWORKS = [PyTorch, DrJit]
+FRAMEWORKS = [PyTorch, TorchCompile, Jax, DrJit]
 
 
 def _best_after(before: Callable[[], object], call: Callable[[], object]) -> float:
