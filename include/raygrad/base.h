@@ -124,6 +124,14 @@ typedef struct rg_context {
 RG_API rg_status rg_set_num_threads(int count);
 RG_API int rg_get_num_threads(void);
 
+/* Calls work(data) on `count` threads, the caller's among them, and returns when all have. It has
+ * the form of OpenMP's GOMP_parallel; `flags` is 0. */
+typedef void rg_team(void (*work)(void *data), void *data, unsigned count, unsigned flags);
+
+/* From now on this thread's calls run on a team of yours, with ours only making up the number. Use
+ * it if your threads spin while idle, and so would hold up ours. NULL ends it. */
+RG_API void rg_borrow_threads(rg_team *team, int count);
+
 /* The index-th SIMD level that this processor runs, best first, or NULL past the last: some of
  * "avx512", "avx2", "sse2", "neon" and "scalar". Results never depend on the level. */
 RG_API const char *rg_simd_level_at(int index);

@@ -26,6 +26,15 @@ static PyObject *set_num_threads(PyObject *module, PyObject *arguments) {
     return none_or_raise(status);
 }
 
+static PyObject *borrow_threads(PyObject *module, PyObject *arguments) {
+    PyObject *address;
+    int count;
+    if (!PyArg_ParseTuple(arguments, "O!i", &PyLong_Type, &address, &count))
+        return NULL;
+    rg_borrow_threads((rg_team *)PyLong_AsVoidPtr(address), count);
+    return none_or_raise(RG_OK);
+}
+
 static PyObject *set_simd_level(PyObject *module, PyObject *arguments) {
     const char *name;
     return PyArg_ParseTuple(arguments, "s", &name) ? none_or_raise(rg_set_simd_level(name)) : NULL;
@@ -53,7 +62,7 @@ static PyObject *have_same_bytes(PyObject *module, PyObject *arguments) {
                            (!bytes || !memcmp(a.data, b.data, bytes)));
 }
 
-static PyMethodDef methods[] = {{"have_same_bytes", have_same_bytes, METH_VARARGS},
+static PyMethodDef methods[] = {{"borrow_threads", borrow_threads, METH_VARARGS},{"have_same_bytes", have_same_bytes, METH_VARARGS},
                                 {"set_num_threads", set_num_threads, METH_VARARGS},
                                 {"set_simd_level", set_simd_level, METH_VARARGS},
                                 {"settings", settings, METH_NOARGS},

@@ -260,6 +260,7 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
         status = run_on_host(op, &call, &workspace, arguments[PROGRESS]);
     else
         status = enqueue(op, &call, &workspace, place);
+    rg_borrow_threads(NULL, 0);
     if (status == RG_OK)
         return results;
     Py_DECREF(results);

@@ -90,11 +90,13 @@ class Call:
         saved = self.operation.saved if self.links else 0
         results = self._run_forward(self._wanted | saved)
         self._report = self._holder = None
-        for i, result in enumerate(results):
-            if saved >> i & 1:  # the caller may change what it is given
-                self._arrays[i] = result.copy() if self._wanted >> i & 1 else result
-        outputs = range(self._first_output, len(results))
-        return [export(results[i]) if self._wanted >> i & 1 else None for i in outputs]
+        for i in self.operation.saved_arrays if saved else ():
+            # The caller may change what it is given.
+            self._arrays[i] = results[i].copy() if self._wanted >> i & 1 else results[i]
+        if saved & ~self._wanted:
+            results = [result if self._wanted >> i & 1 else None for i, result in enumerate(results)]
+        outputs = results[self._first_output :]
+        return list(map(export, outputs)) if self._place else outputs
 
     def _run_forward(self, wanted: int) -> list[Any]:
         def launch(holder: Holder | None, place: Place | None, arrays: list[Any]) -> list[Any]:

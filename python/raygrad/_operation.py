@@ -58,7 +58,10 @@ class Operation:
         self.inputs = arrays[: len(arrays) - len(self.outputs)]
         self.differentiable = self._flagged(_DIFFERENTIABLE)
         self.saved = self._flagged(_SAVED)
-        self.held = self._flagged(_HELD)
+        self.saved_arrays = [i for i, array in enumerate(arrays) if array.flags & _SAVED]
+        self.held_arrays = [(i, a.name) for i, a in enumerate(arrays) if a.flags & _HELD]
+        #: Places in a list of outputs.
+        self.discrete_outputs = [k for k, i in enumerate(self.outputs.values()) if not self.differentiable >> i & 1]
         self.every_output = self._flagged(_OUTPUT)
         self.with_rows = sum(1 << i for i, a in enumerate(arrays) if a.shape.startswith("N"))
 
@@ -193,6 +196,7 @@ class Operation:
         if (
             len(links) > 1
             and not framework.converts_precision
+            and len({getattr(link.source, "dtype", link.array) for link in links}) > 1
             and len({precision_of(link.source, "") for link in links}) > 1
         ):
             names = ", ".join(
@@ -244,9 +248,9 @@ class Operation:
         """The tensors that the results' derivatives go to. Adds the holder's arrays to `given`."""
         if not framework or not wanted & self.differentiable:
             return []
-        for i, spec in enumerate(self.inputs):
-            if holder and spec.flags & _HELD:
-                given[i] = holder.held(spec.name, place)
+        if holder:
+            for i, name in self.held_arrays:
+                given[i] = holder.held(name, place)
         return [
             Link(i, rows, source)
             for i, value in given.items()

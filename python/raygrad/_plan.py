@@ -212,8 +212,8 @@ class Plan:
     def _positions(self) -> tuple[list[int], list[int], list[int]]:
         """For each port, that of its array, of its seed and of its result, or else -1."""
         every = range(len(self.operation.arrays))
-        unread = self.operation.held if self.pass_ == FORWARD else 0
-        arrays = {port: i for i, port in enumerate(self.ports) if port < 0 or ~unread >> port & 1}
+        unread = dict(self.operation.held_arrays) if self.pass_ == FORWARD else {}
+        arrays = {port: i for i, port in enumerate(self.ports) if port not in unread}
         seeds = {port: i for i, port in enumerate(self.seeds, len(self.ports))}
         results = {port: i for i, port in enumerate(self.results)}
         return (
@@ -233,10 +233,8 @@ class Plan:
         given, targets = [*operands, None], [*(out or ()), None]
         arrays = [given[i] for i in array_at]
         if holder and self.pass_ != FORWARD and self.subject and self.subject.captured:
-            for port, spec in enumerate(operation.inputs):
-                if operation.held >> port & 1:
-                    held = holder.held(spec.name, place).value()
-                    arrays[port] = convert(held, holder.precision, spec.name)
+            for port, name in operation.held_arrays:
+                arrays[port] = convert(holder.held(name, place).value(), holder.precision, name)
         results = _core.run(
             operation.number,
             self.pass_,

@@ -21,6 +21,7 @@ FORMAT = 1
 
 _PASSES = ("forward", "vjp", "jvp")
 _BY_DIGEST: WeakValueDictionary[str, Constant] = WeakValueDictionary()
+_KEPT: set[Constant] = set()
 
 
 class _Absent(Constant):
@@ -40,6 +41,11 @@ def constants_of(plan: Plan) -> list[Constant]:
     if plan.subject:
         map_nested(plan.subject.recipe, lambda v: isinstance(v, Constant) and found.setdefault(v))
     return list(found)
+
+
+def keep_tables(plan: Plan) -> None:
+    """For good, so that its text alone is enough in this process."""
+    _KEPT.update(_BY_DIGEST.setdefault(table.digest, table) for table in constants_of(plan))
 
 
 def text_of(plan: Plan) -> str:

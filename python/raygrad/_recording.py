@@ -77,7 +77,7 @@ def _subject(
     if trace.captures and holder.handle and not holder.device:
         holder.capture(trace.wait)
         return replace(subject, captured=holder), [], []
-    held = {spec.name: i for i, spec in enumerate(operation.inputs) if operation.held >> i & 1}
+    held = {name: port for port, name in operation.held_arrays}
     ports = [held.get(name, NO_PORT) for name in holder.contents] + [NO_PORT] * len(tables)
     contents = [_operand(trace, holder.held(n, None), holder.precision, n) for n in holder.contents]
     subject = replace(subject, content_count=len(contents), table_count=len(tables))

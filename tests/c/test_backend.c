@@ -7,6 +7,8 @@
 
 #include <fenv.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,6 +41,55 @@ static void for_each_covers_once_from_many_callers_while_the_pool_resizes(void) 
     for (int i = 0; i < 3; i++)
         CHECK(pthread_join(callers[i], NULL) == 0);
     FAILS(rg_set_num_threads(-1), RG_INVALID_ARGUMENT, "thread count");
+}
+
+typedef struct member {
+    void (*work)(void *);
+    void *data;
+} member;
+
+static _Thread_local bool is_member;
+static atomic_int teams_started, ranges_of_members, ranges_of_others;
+
+static void *be_member(void *data) {
+    is_member = true;
+    CHECK(fesetround(FE_UPWARD) == 0);
+    ((member *)data)->work(((member *)data)->data);
+    CHECK(fegetround() == FE_UPWARD);
+    return NULL;
+}
+
+static void run_team(void (*work)(void *), void *data, unsigned count, unsigned flags) {
+    pthread_t threads[8];
+    member each = {work, data};
+    teams_started++;
+    for (unsigned i = 1; i < count; i++)
+        CHECK(pthread_create(&threads[i], NULL, be_member, &each) == 0);
+    work(data);
+    for (unsigned i = 1; i < count; i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+}
+
+/* No range ends until three have begun, so each is on a thread of its own. */
+static void note_thread(void *data, int64_t begin, int64_t end) {
+    volatile float one = 1, little = 1e-20F;
+    CHECK(one + little == 1);
+    atomic_fetch_add(is_member ? &ranges_of_members : &ranges_of_others, 1);
+    while (ranges_of_members + ranges_of_others < 3)
+        sched_yield();
+}
+
+static void a_borrowed_team_works_with_as_many_of_our_threads_as_it_lacks(void) {
+    OK(rg_set_num_threads(3));
+    for (int count = 1; count < 6; count++) {
+        teams_started = ranges_of_members = ranges_of_others = 0;
+        rg_borrow_threads(run_team, count);
+        OK(rg_for_each(3, 1, note_thread, NULL, NULL));
+        CHECK(teams_started == (count > 1) && ranges_of_members == RG_MIN(count, 3) - 1);
+    }
+    rg_borrow_threads(run_team, 2);
+    (void)check_for_each(NULL);
+    rg_borrow_threads(NULL, 0);
 }
 
 /* Neither range ends until both have begun, so this needs a live worker. */
@@ -209,6 +260,7 @@ void run_tests(void) {
 #endif
     RUN(work_goes_on_when_threads_cannot_start);
     RUN(the_tightest_quota_of_a_group_and_its_ancestors_counts);
+    RUN(a_borrowed_team_works_with_as_many_of_our_threads_as_it_lacks);
     RUN(sort_is_stable_and_scan_sums);
     RUN(scatter_keeps_small_sums_beside_large_ones);
     RUN(scatter_ignores_order_and_flags_non_finite_terms);

@@ -12,16 +12,18 @@ from .._arrays import NumpyArray
 from .._call import Call
 from .._places import HOST, Place, Plain
 from . import pytorch_place
-from .pytorch_library import TRACE, is_traced
+from .pytorch_library import TRACE, is_plain_mode, is_traced, is_transformed
 from .pytorch_place import unwrapped
+from .pytorch_threads import lend_threads
 
 _functorch = torch._C._functorch
 _forward_ad: Any = forward_ad  # its annotations vary between releases
+_from_numpy = torch.from_numpy
 _NOTHING = np.empty(0, np.float32)
 
 
 def _tensors(arrays: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(torch.from_numpy(a) if isinstance(a, np.ndarray) else a for a in arrays)
+    return tuple([_from_numpy(a) if isinstance(a, np.ndarray) else a for a in arrays])
 
 
 class _Derivative(torch.autograd.Function):
@@ -58,6 +60,8 @@ class _Derivative(torch.autograd.Function):
 def _differentiate(
     run: Callable[[Sequence[Any]], list[Any]], given: Sequence[Any], ties: Sequence[Any]
 ) -> Any:
+    if not torch.is_grad_enabled() and not is_transformed() and _forward_ad._current_level < 0:
+        return _tensors(run(given))
     return _Derivative.apply(run, len(given), *given, *ties)
 
 
@@ -77,9 +81,8 @@ class _Operation(torch.autograd.Function):
         ctx.save_for_backward(tie)
         ctx.save_for_forward(*inputs[1:])
         ctx.set_materialize_grads(False)
-        ctx.mark_non_differentiable(
-            *(v for i, v in enumerate(results) if v is not None and not call.is_differentiable(i))
-        )
+        discrete = [results[i] for i in call.operation.discrete_outputs]
+        ctx.mark_non_differentiable(*[result for result in discrete if result is not None])
 
     @staticmethod
     def vmap(*_: Any) -> NoReturn:
@@ -102,6 +105,18 @@ class _Operation(torch.autograd.Function):
         return _differentiate(lambda t: [*ctx.call.jvp(t), _NOTHING], tangents, ctx.saved_tensors)
 
 
+class _QuickOperation(torch.autograd.Function):
+    """The same in the older form, which `torch.func` refuses, but which starts much sooner."""
+
+    @staticmethod
+    def forward(ctx: Any, call: Call, *sources: torch.Tensor) -> Any:
+        output = _Operation.forward(call)
+        _Operation.setup_context(ctx, (call, *sources), output)
+        return output
+
+    backward, jvp = staticmethod(_Operation.backward), staticmethod(_Operation.jvp)
+
+
 class PyTorch:
     name = "PyTorch"
     converts_precision = False
@@ -118,8 +133,11 @@ class PyTorch:
         return TRACE if is_traced(value) else pytorch_place.place_of(value, name)
 
     def to_plain(self, value: torch.Tensor, name: str) -> Plain:
-        if value.layout != torch.strided:
+        if value.layout is not torch.strided:
             raise TypeError(f"{name} must be a dense tensor")
+        if value.is_cpu and value.dtype is not torch.bfloat16 and is_plain_mode():
+            lend_threads()
+            return unwrapped(value).numpy(force=True)
         if is_traced(value):
             return TRACE.view(value, name)
         place, value = pytorch_place.place_of(value, name), unwrapped(value)
@@ -162,7 +180,8 @@ class PyTorch:
 
     def apply(self, call: Call) -> list[Any]:
         sources = (link.source for link in call.links)
-        return list(_Operation.apply(call, *sources)[:-1])
+        function = _Operation if is_transformed() else _QuickOperation
+        return list(function.apply(call, *sources)[:-1])
 
 
 FRAMEWORK = PyTorch()

@@ -15,10 +15,11 @@ from .._call import JVP, VJP
 from .._constants import Constant
 from .._places import HOST
 from .._plan import Plan
-from .._plan_text import constants_of, parsed, text_of
+from .._plan_text import constants_of, keep_tables, parsed, text_of
 from .._traced import Trace, TracedArray
 from . import pytorch_place
 from .pytorch_place import TORCH_TYPES, numpy_type, unwrapped
+from .pytorch_threads import lend_threads
 
 Tensors = Sequence[torch.Tensor]
 
@@ -40,10 +41,19 @@ def tracing() -> Iterator[None]:
         _FORCED.is_on = before
 
 
+_count_modes = torch._C._len_torch_dispatch_stack
+is_transformed = torch._C._are_functorch_transforms_active
+
+
+def is_plain_mode() -> bool:
+    """Whether nothing traces, or transforms with `torch.func`."""
+    return not (_count_modes() or is_transformed() or _FORCED.is_on)
+
+
 def is_traced(value: torch.Tensor) -> bool:
-    if torch._C._len_torch_dispatch_stack() or _FORCED.is_on:
+    if _count_modes() or _FORCED.is_on:
         return True
-    return torch._C._functorch.is_batchedtensor(unwrapped(value))
+    return is_transformed() and torch._C._functorch.is_batchedtensor(unwrapped(value))
 
 
 class TorchTrace(Trace):
@@ -68,8 +78,7 @@ class TorchTrace(Trace):
         return int(size if hint is None else hint)
 
     def record(self, plan: Plan, operands: Tensors) -> Tensors:
-        is_transformed = torch._C._are_functorch_transforms_active()
-        needs_tape = is_transformed or any(operand.requires_grad for operand in operands)
+        needs_tape = is_transformed() or any(operand.requires_grad for operand in operands)
         has_rates = plan.wanted & plan.operation.differentiable
         taped = plan.taped if has_rates and needs_tape and torch.is_grad_enabled() else plan
         results = dict(zip(taped.results, _call(taped, operands), strict=True))
@@ -80,15 +89,19 @@ TRACE = TorchTrace()
 
 
 def _call(plan: Plan, operands: Tensors) -> Tensors:
-    if torch._C._are_functorch_transforms_active():
+    if is_transformed():
         results: Tensors = _Transformable.apply(plan, *operands)
         return results
     return _dispatch(plan, operands)
 
 
 def _dispatch(plan: Plan, operands: Tensors) -> Tensors:
-    """The subject's tables go into the graph, so that it can be saved."""
-    constants = [_tensor_of(constant) for constant in constants_of(plan)]
+    """The subject's tables go into the graph, so that it can be saved. A compiled graph would copy
+    them at every run, so for that they stay with us."""
+    stays_here = _FORCED.is_on and not torch.compiler.is_exporting()
+    if stays_here:
+        keep_tables(plan)
+    constants = [] if stays_here else [_tensor_of(constant) for constant in constants_of(plan)]
     results: Tensors = torch.ops.raygrad.run.default(text_of(plan), list(operands), constants)
     return results
 
@@ -112,6 +125,7 @@ def _run(text: str, operands: Tensors, constants: Tensors) -> list[torch.Tensor]
     plan = parsed(text, lambda i: constants[i].numpy(force=True))
     places = {pytorch_place.place_of(operand, "an operand") for operand in operands}
     if places <= {HOST}:
+        lend_threads()
         arrays = plan.converted([operand.numpy(force=True) for operand in operands], None)
         return [torch.from_numpy(result) for result in plan.run(arrays, None)]
     if len(places) > 1:

@@ -1,5 +1,5 @@
-/* The thread pool behind rg_for_each. The caller works too, and never waits for a worker that has
- * not taken a range, so a busy machine costs nothing over running alone. */
+/* The thread pool behind rg_for_each. The caller works too, and never waits for a worker of ours
+ * that has not taken a range, so a busy machine costs nothing over running alone. */
 #include "backend/cpu/pool.h"
 
 #include "backend/backend.h"
@@ -30,9 +30,15 @@ typedef struct loop {
     int64_t count, grain;
     share *shares;
     int share_count;
+    int borrowed; /* threads of the caller's team, which stand in for as many of ours */
 } loop;
 
 static share shares[MAX_THREADS];
+
+static _Thread_local struct {
+    rg_team *run;
+    int count;
+} team;
 
 static struct {
     pthread_mutex_t mutex;
@@ -137,8 +143,9 @@ static void *worker(void *own_share) {
             return NULL;
         atomic_fetch_add(&pool.inside, 1);
         loop *shared = atomic_load(&pool.current);
-        if (shared)
-            (void)work(shared, (int)((share *)own_share - shares), NULL);
+        int number = (int)((share *)own_share - shares);
+        if (shared && number >= shared->borrowed)
+            (void)work(shared, number, NULL);
         atomic_fetch_sub(&pool.inside, 1);
         await_generation_after(seen);
     }
@@ -241,6 +248,40 @@ rg_status rg_set_num_threads(int count) {
     return RG_OK;
 }
 
+void rg_borrow_threads(rg_team *run, int count) {
+    team.run = run;
+    team.count = run && count > 1 ? count : 0;
+}
+
+typedef struct team_work {
+    const loop *shared;
+    const rg_watch *watch;
+    pthread_t caller;
+    atomic_int helpers;
+    rg_status status;
+} team_work;
+
+static void work_in_team(void *data) {
+    team_work *job = data;
+    if (pthread_equal(pthread_self(), job->caller)) {
+        job->status = work(job->shared, 0, job->watch);
+        return;
+    }
+    int number = atomic_fetch_add(&job->helpers, 1) + 1;
+    uint64_t mode = rg_standard_float_mode();
+    if (number < job->shared->share_count)
+        (void)work(job->shared, number, NULL);
+    rg_restore_float_mode(mode);
+}
+
+static rg_status lead(const loop *shared, const rg_watch *watch) {
+    if (!shared->borrowed)
+        return work(shared, 0, watch);
+    team_work job = {shared, watch, pthread_self()};
+    team.run(work_in_team, &job, (unsigned)shared->borrowed, 0);
+    return job.status;
+}
+
 int64_t rg_grain(int64_t count, int64_t least, int64_t most) {
     if (count <= least)
         return least;
@@ -262,9 +303,11 @@ rg_status rg_for_each(int64_t count, int64_t grain, rg_range_function *function,
         atomic_store(&shares[i].next, i * ranges / shared.share_count * grain);
         shares[i].end = RG_MIN((i + 1) * ranges / shared.share_count * grain, count);
     }
+    shared.borrowed = team.count;
     atomic_store(&pool.current, &shared);
-    wake_workers();
-    rg_status status = work(&shared, 0, watch);
+    if (shared.borrowed < shared.share_count)
+        wake_workers();
+    rg_status status = lead(&shared, watch);
     atomic_store(&pool.current, NULL);
     for (int spin = 0; atomic_load(&pool.inside); spin += spin < SPINS) {
         if (spin < SPINS)
