@@ -148,7 +148,9 @@ class Jax:
         import jax
 
         def fields(*inputs: Any) -> Any:
-            return _fields(rg.Scene(job.mesh.with_vertices(inputs[0])).intersect(rg.Ray(*inputs[1:])))
+            return _fields(
+                rg.Scene(job.mesh.with_vertices(inputs[0])).intersect(rg.Ray(*inputs[1:]))
+            )
 
         def gradients(inputs: Any, weights: Any) -> Any:
             return jax.vjp(lambda *given: fields(*given)[0:5:4], *inputs)[1](weights)

@@ -62,7 +62,8 @@ static PyObject *have_same_bytes(PyObject *module, PyObject *arguments) {
                            (!bytes || !memcmp(a.data, b.data, bytes)));
 }
 
-static PyMethodDef methods[] = {{"borrow_threads", borrow_threads, METH_VARARGS},{"have_same_bytes", have_same_bytes, METH_VARARGS},
+static PyMethodDef methods[] = {{"borrow_threads", borrow_threads, METH_VARARGS},
+                                {"have_same_bytes", have_same_bytes, METH_VARARGS},
                                 {"set_num_threads", set_num_threads, METH_VARARGS},
                                 {"set_simd_level", set_simd_level, METH_VARARGS},
                                 {"settings", settings, METH_NOARGS},

@@ -94,7 +94,9 @@ class Call:
             # The caller may change what it is given.
             self._arrays[i] = results[i].copy() if self._wanted >> i & 1 else results[i]
         if saved & ~self._wanted:
-            results = [result if self._wanted >> i & 1 else None for i, result in enumerate(results)]
+            results = [
+                result if self._wanted >> i & 1 else None for i, result in enumerate(results)
+            ]
         outputs = results[self._first_output :]
         return list(map(export, outputs)) if self._place else outputs
 

@@ -61,7 +61,9 @@ class Operation:
         self.saved_arrays = [i for i, array in enumerate(arrays) if array.flags & _SAVED]
         self.held_arrays = [(i, a.name) for i, a in enumerate(arrays) if a.flags & _HELD]
         #: Places in a list of outputs.
-        self.discrete_outputs = [k for k, i in enumerate(self.outputs.values()) if not self.differentiable >> i & 1]
+        self.discrete_outputs = [
+            k for k, i in enumerate(self.outputs.values()) if not self.differentiable >> i & 1
+        ]
         self.every_output = self._flagged(_OUTPUT)
         self.with_rows = sum(1 << i for i, a in enumerate(arrays) if a.shape.startswith("N"))
 

@@ -62,6 +62,7 @@ static void *be_member(void *data) {
 static void run_team(void (*work)(void *), void *data, unsigned count, unsigned flags) {
     pthread_t threads[8];
     member each = {work, data};
+    CHECK(flags == 0);
     teams_started++;
     for (unsigned i = 1; i < count; i++)
         CHECK(pthread_create(&threads[i], NULL, be_member, &each) == 0);
@@ -73,6 +74,7 @@ static void run_team(void (*work)(void *), void *data, unsigned count, unsigned 
 /* No range ends until three have begun, so each is on a thread of its own. */
 static void note_thread(void *data, int64_t begin, int64_t end) {
     volatile float one = 1, little = 1e-20F;
+    count_visits(data, begin, end);
     CHECK(one + little == 1);
     atomic_fetch_add(is_member ? &ranges_of_members : &ranges_of_others, 1);
     while (ranges_of_members + ranges_of_others < 3)
@@ -84,7 +86,9 @@ static void a_borrowed_team_works_with_as_many_of_our_threads_as_it_lacks(void) 
     for (int count = 1; count < 6; count++) {
         teams_started = ranges_of_members = ranges_of_others = 0;
         rg_borrow_threads(run_team, count);
-        OK(rg_for_each(3, 1, note_thread, NULL, NULL));
+        int visits[3] = {0};
+        OK(rg_for_each(3, 1, note_thread, visits, NULL));
+        CHECK(visits[0] == 1 && visits[1] == 1 && visits[2] == 1);
         CHECK(teams_started == (count > 1) && ranges_of_members == RG_MIN(count, 3) - 1);
     }
     rg_borrow_threads(run_team, 2);

@@ -84,7 +84,7 @@ def test_bad_choices_of_devices(options, error, words):
 
 @pytest.mark.parametrize(
     ("library", "mode", "files"),
-    [("cupy", "", "*"), ("torch", "inline", "*"), ("drjit", "inline", "drjit")],
+    [("cupy", "", "*"), ("torch", "inline", "*"), ("drjit", "inline", "drjit"), ("jax", "", "jax")],
 )
 def test_the_gpu_tests_pass_on_the_emulator(emulator, library, mode, files):
     settings = {

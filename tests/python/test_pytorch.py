@@ -5,6 +5,7 @@ import pytest
 import torch
 from helpers import FIELDS, affine, bumpy, random_rays, triangle, upward_ray
 from numpy.testing import assert_array_equal
+from test_runtime import run
 from torch.autograd import gradcheck
 
 import raygrad as rg
@@ -226,3 +227,24 @@ def test_no_graph_is_made_when_none_is_wanted():
         assert distance(scene).grad_fn is None
     assert distance(scene).grad_fn is not None
     assert scene.shadow_test(upward_ray()).dtype == torch.bool
+
+
+def test_calls_borrow_the_threads_of_pytorch_and_leave_a_fork_safe():
+    code = """
+import os, signal, numpy as np, torch, raygrad as rg
+rg.set_num_threads(3)
+torch.set_num_threads(3)
+points = np.random.default_rng(0).random((50000, 3), np.float32)
+expected = rg.points.knn(points, points, 2).dist2
+before = len(os.listdir("/proc/self/task"))
+
+def agrees():
+    return np.array_equal(rg.points.knn(torch.from_numpy(points), points, 2).dist2, expected)
+
+print(agrees(), len(os.listdir("/proc/self/task")) - before, flush=True)
+if not os.fork():
+    signal.alarm(20)
+    os._exit(not (torch.ones(1 << 20).sum() == 1 << 20 and agrees()))
+print(os.wait()[1], agrees())
+"""
+    assert run(code).split() == ["True", "2", "0", "True"]

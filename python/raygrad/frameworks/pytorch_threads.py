@@ -15,7 +15,9 @@ class _Team:
     def __init__(self) -> None:
         self._library = ctypes.CDLL(torch._C.__file__)  # which finds the runtime that it links
         self._start, self._is_used = 0, False
-        if hasattr(self._library, "GOMP_parallel") and hasattr(self._library, "omp_pause_resource_all"):
+        if hasattr(self._library, "GOMP_parallel") and hasattr(
+            self._library, "omp_pause_resource_all"
+        ):
             self._start = ctypes.cast(self._library.GOMP_parallel, ctypes.c_void_p).value or 0
             os.register_at_fork(before=self._dismiss, after_in_child=self._forget)
 
