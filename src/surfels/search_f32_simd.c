@@ -203,8 +203,22 @@ RG_KERNEL void step_node(search *s, walker *w) {
         push_far_to_near(&w->cursor, &entry, &exit, r->steering.octant);
 }
 
+/* Where a `wide` takes two registers, gcc would splat it through memory, a lane at a time. */
+RG_KERNEL wide spread(double a) {
+#if RG_LANES > 1 && RG_LANES * 8 > RG_VECTOR_BYTES
+    typedef double half __attribute__((vector_size(RG_VECTOR_BYTES)));
+    union {
+        half halves[2];
+        wide whole;
+    } both = {{a - (half){0}, a - (half){0}}};
+    return both.whole;
+#else
+    return splat_wide(a);
+#endif
+}
+
 RG_KERNEL wide3 splat_wide3(const double *v) {
-    return (wide3){splat_wide(v[0]), splat_wide(v[1]), splat_wide(v[2])};
+    return (wide3){spread(v[0]), spread(v[1]), spread(v[2])};
 }
 
 RG_KERNEL vec3 leaf_vector(const rg_surfel_leaf *leaf, int k, int first) {
@@ -219,7 +233,7 @@ RG_KERNEL mask test_surfels(const search *s, const walker *w, int first, disc_cr
               {leaf_vector(leaf, RG_TANGENT_U, first), leaf_vector(leaf, RG_TANGENT_V, first)}};
     probe p = {splat_wide3(w->origin),
                splat_wide3(w->direction),
-               splat_wide(w->speed),
+               spread(w->speed),
                largest_magnitude(splat3(w->ray.origin)),
                splat(w->ray.speed),
                splat(w->ray.tmin),
