@@ -6,6 +6,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
+from .frameworks import AWAITED, load_adapters
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 #: Without their wrappers.
@@ -35,6 +37,8 @@ def _wrapped(function: Function, is_traceable: bool) -> Function:
             from .frameworks.pytorch_compile import call, call_outside
 
             return (call if is_traceable else call_outside)(name, args, kwargs)
+        if "jax" in _MODULES and "jax" in AWAITED:
+            load_adapters()
         return function(*args, **kwargs)
 
     # torch.compile keeps its graphs on the code object, and only a few on each.
@@ -44,8 +48,13 @@ def _wrapped(function: Function, is_traceable: bool) -> Function:
 
 
 def _is_compiling() -> bool:
+    """Or has passed over this frame, and would compile those that it calls one by one."""
     try:
-        return bool(_MODULES["torch"].compiler.is_dynamo_compiling())
+        torch = _MODULES["torch"]
+        return bool(
+            torch.compiler.is_dynamo_compiling()
+            or torch._C._dynamo.eval_frame.get_eval_frame_callback()
+        )
     except AttributeError:  # it is still being imported, or has been blocked with None
         return False
 

@@ -43,6 +43,9 @@ class TracedArray(DeviceArray):
     def __getitem__(self, rows: Rows | None) -> TracedArray:
         return self.like(self.owner[rows])
 
+    def __ge__(self, bound: float) -> TracedArray:
+        return self.like(self.owner >= bound, np.dtype(bool))
+
     def copy(self) -> TracedArray:
         return self
 

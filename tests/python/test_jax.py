@@ -16,6 +16,7 @@ from test_runtime import run
 import raygrad as rg
 from raygrad import _subject
 from raygrad._plan import Plan
+from raygrad.frameworks.jax_xla import Target
 
 TORUS = rg.shapes.torus(8, 12)
 RAY = random_rays(200, dtype=np.float32)
@@ -172,7 +173,26 @@ def test_a_compiled_function_keeps_its_scene_and_then_lets_go():
     assert_array_equal(blocked(RAY), rg.Scene(TORUS).shadow_test(RAY))
     del blocked
     gc.collect()
+    Target.sweep()
     assert version() is None
+
+
+def test_a_run_outlives_its_program():
+    def bounces(vertices):
+        scene = rg.Scene([rg.shapes.box(6), TORUS.with_vertices(vertices)])
+
+        def bounce(ray, _):
+            hit = scene.intersect(ray)
+            return scene.spawn(hit, hit.geo_n - ray.directions), hit.t
+
+        return jax.lax.scan(jax.checkpoint(bounce), RAY, length=200)[1][:3].sum()
+
+    under_way = jax.jit(jax.value_and_grad(bounces))(TORUS.vertices)
+    jax.clear_caches()
+    gc.collect()
+    Target.sweep()
+    assert under_way[0] == pytest.approx(bounces(TORUS.vertices))
+    assert under_way[1].any()
 
 
 @pytest.mark.parametrize("outer", [jax.jacfwd, jax.jacrev])
@@ -225,9 +245,9 @@ def test_our_layout_of_the_interface_is_that_of_jaxlib():
 
 def test_records_are_pytrees_whichever_is_imported_first():
     code = """
-import raygrad as rg, jax, sys
+import raygrad as rg, jax, numpy as np, sys
 scene = rg.Scene(rg.shapes.box())
-print(jax.jit(lambda origin: scene.intersect(rg.Ray(origin, [0, 0, 1])))(jax.numpy.zeros(3)).t)
+print(jax.jit(rg.Scene.intersect)(scene, rg.Ray(np.zeros(3), np.ones(3))).t)
 print("torch" in sys.modules)
 """
     assert run(code).split() == ["1.0", "False"]

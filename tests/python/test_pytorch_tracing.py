@@ -9,9 +9,11 @@ from helpers import CORNERS, affine, assert_same_hits, bumpy, random_rays, trian
 from numpy.testing import assert_array_equal
 from test_runtime import run
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.utils.flop_counter import FlopCounterMode
 
 import raygrad as rg
 from raygrad._plan import Plan
+from raygrad._rows import Cutter
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 
@@ -120,7 +122,14 @@ def test_numpy_constants_do_not_set_the_precision():
     target = np.zeros(3)
 
     def seen(eye):
-        return camera.project(eye).pixels, rg.Camera.look_at(eye, target).pose
+        lifted = camera.rays().directions
+        near = rg.points.knn(lifted, lifted.reshape(-1, 3), 1).valid
+        pixels = rg.Camera.look_at(lifted[0, 0], eye[0]).project(lifted).pixels
+        return (
+            camera.project(eye).pixels,
+            rg.Camera.look_at(eye, target).pose,
+            pixels * torch.from_numpy(near),
+        )
 
     for found, expected in zip(compiled(seen)(ORIGINS), seen(ORIGINS), strict=True):
         assert found.dtype == torch.float32
@@ -233,6 +242,30 @@ def test_second_derivatives_are_an_error(outer, inner, is_mapped):
     function = outer(inner(rg.animate.rodrigues))
     with pytest.raises(NotImplementedError, match="first derivatives only"):
         torch.vmap(function)(ORIGINS[:2]) if is_mapped else function(ORIGINS[0])
+
+
+def test_a_dispatch_mode_changes_no_result():
+    vertices = leaf(TORUS.vertices)
+    scene = rg.Scene(TORUS.with_vertices(vertices))
+    before = depths(scene)
+    with FlopCounterMode(display=False):
+        within = depths(scene)
+        gradients = [torch.autograd.grad(result.sum(), vertices)[0] for result in (before, within)]
+    assert torch.equal(*gradients)
+    assert torch.equal(before, within)
+    assert torch.equal(before, depths(scene))
+
+
+def test_a_call_that_ends_the_graph_is_not_compiled_in_pieces():
+    scene, rows = rg.Scene(TORUS), []
+
+    def note(first, hit):
+        rows.append(first)
+
+    ray = rg.Ray(ORIGINS, DIRECTIONS)
+    torch.compile(lambda: scene.intersect(ray, chunk_rows=90, on_chunk=note), backend="eager")()
+    assert rows == [0, 90, 180]
+    assert not torch._dynamo.eval_frame._debug_get_cache_entry_list(Cutter.part)
 
 
 def test_what_cannot_be_traced_says_so():

@@ -111,9 +111,13 @@ def common_framework(frameworks: Iterable[Framework | None]) -> Framework | None
     return next(iter(found.values()), None)
 
 
+#: Adapters by their frameworks' modules, until those have been seen.
+AWAITED = {"jax": "jax", "torch": "pytorch"}
+
+
 def load_adapters() -> None:
-    """Tells the frameworks that are in use already about our records and operators."""
-    for module, adapter in (("jax", "jax"), ("torch", "pytorch")):
-        if sys.modules.get(module):
+    """Tells the frameworks that are in use by now about our records and operators."""
+    for module in list(AWAITED):
+        if sys.modules.get(module) and (adapter := AWAITED.pop(module, None)):
             with contextlib.suppress(Exception):  # a release that we do not serve fails when used
                 importlib.import_module(f".{adapter}", __name__)

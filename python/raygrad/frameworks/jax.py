@@ -56,9 +56,14 @@ def _shapes(*operands: Any, plan: Plan) -> Any:
     ]
 
 
+class _Witness:
+    """Lives as long as a compiled program does."""
+
+
 def _lower(context: Any, *operands: Any, plan: Plan) -> Any:
-    target = Target(plan)
-    context.module_context.add_keepalive(target)
+    Target.sweep()
+    target = Target(plan, witness := _Witness())
+    context.module_context.add_keepalive(witness)
     return jax.ffi.ffi_lowering(TARGET)(context, *operands, token=np.int64(target.token))
 
 

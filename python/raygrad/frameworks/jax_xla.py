@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import secrets
 import threading
+import weakref
 from collections.abc import Sequence
 from typing import Any, ClassVar
-from weakref import WeakValueDictionary
 
 import jax
 import numpy as np
@@ -22,14 +22,26 @@ TARGET = "raygrad"
 
 
 class Target:
-    """A plan that a compiled program refers to by `token`, and keeps alive."""
+    """A plan that a compiled program refers to by `token`."""
 
-    by_token: ClassVar[WeakValueDictionary[int, Target]] = WeakValueDictionary()
+    by_token: ClassVar[dict[int, Target]] = {}
+    _retired: ClassVar[list[int]] = []
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, program: object) -> None:
+        """It is kept for as long as `program` is, and any run of that."""
         self.plan, self.token = plan, secrets.randbits(62)
         self.is_narrowed = jax.dtypes.canonicalize_dtype(plan.precision) != plan.precision
         self.by_token[self.token] = self
+        weakref.finalize(program, self._retired.append, self.token).atexit = False
+
+    @classmethod
+    def sweep(cls) -> None:
+        """A run can outlive its program, so this does nothing while any is under way."""
+        tokens = list(cls._retired)
+        if tokens and all(array.is_ready() for array in jax.live_arrays()):
+            for token in tokens:
+                if cls.by_token.pop(token, None):
+                    cls._retired.remove(token)
 
     def run(self, operands: Sequence[Any], results: Sequence[Any], place: Place | None) -> None:
         if not self.is_narrowed:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.autograd import forward_ad
 from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.utils import _python_dispatch
 
 from .._arrays import NumpyArray
 from .._call import Call
@@ -18,6 +19,7 @@ from .pytorch_threads import lend_threads
 
 _functorch = torch._C._functorch
 _forward_ad: Any = forward_ad  # its annotations vary between releases
+_without_modes: Any = _python_dispatch._disable_current_modes
 _from_numpy = torch.from_numpy
 _NOTHING = np.empty(0, np.float32)
 
@@ -60,6 +62,9 @@ class _Derivative(torch.autograd.Function):
 def _differentiate(
     run: Callable[[Sequence[Any]], list[Any]], given: Sequence[Any], ties: Sequence[Any]
 ) -> Any:
+    if torch._C._len_torch_dispatch_stack():  # the forward call was not traced, so neither is this
+        with _without_modes():
+            return _differentiate(run, given, ties)
     if not torch.is_grad_enabled() and not is_transformed() and _forward_ad._current_level < 0:
         return _tensors(run(given))
     return _Derivative.apply(run, len(given), *given, *ties)

@@ -1,4 +1,4 @@
-"""Saves and loads whole objects. docs/files.md specifies the format, which must load for ever."""
+"""Saves and loads whole objects. docs/saved-objects.md has the format, which must always load."""
 
 from __future__ import annotations
 
