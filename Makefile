@@ -66,7 +66,7 @@ test-python: .venv/raygrad .venv/test
 # The result hashes in tests/c hold for every compiler and processor. Needs clang, and for arm64
 # Debian's gcc-aarch64-linux-gnu and qemu-user.
 test-compilers: .venv/tools
-	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang -DBUILD_SHARED_LIBS=ON $(call OMIT,sse2;avx2))
+	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang -DBUILD_SHARED_LIBS=ON $(call OMIT,sse2;avx2),--exclude-regex device)
 	$(call c_tests,arm64,--toolchain cmake/arm64-on-qemu.cmake)
 
 lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),$(EMBREE))

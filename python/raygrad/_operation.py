@@ -180,7 +180,7 @@ class Operation:
         if isinstance(place, Trace):
             from ._recording import record
 
-            return record(place, self, given, wanted, options, holder, precision, framework)
+            return record(place, self, given, wanted, options, holder, precision)
         arrays: list[Any] = [None] * len(self.arrays)
         for i, value in given.items():
             spec = self.arrays[i]

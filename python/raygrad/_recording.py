@@ -17,7 +17,7 @@ from ._places import DeviceArray, Plain
 from ._plan import NO_PORT, Output, Plan
 from ._subject import TRACED_TABLE, Subject, map_nested
 from ._traced import Trace, TracedArray
-from .frameworks import Framework, framework_of
+from .frameworks import framework_of
 
 
 def record(
@@ -28,7 +28,6 @@ def record(
     options: tuple[float, ...],
     holder: Holder | None,
     precision: Dtype,
-    framework: Framework | None,
 ) -> list[Any]:
     """Returns the outputs in order, None where not wanted."""
     subject, ports, operands = _subject(trace, operation, holder) if holder else (None, [], [])
@@ -60,7 +59,7 @@ def record(
     plan = _with_outputs(trace, plan, operands, given, holder)
     results = trace.record(plan, trace.together([operand.owner for operand in operands]))
     by_port = dict(zip(plan.results, results, strict=True))
-    if framework is None:  # all came from NumPy arrays, so these stand for such too
+    if all(operand.is_constant for operand in operands):  # so these stand for NumPy arrays too
         by_port = {p: TracedArray(trace, r, plan.type_of(p), True) for p, r in by_port.items()}
     return [by_port.get(port) for port in operation.outputs.values()]
 

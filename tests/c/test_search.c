@@ -96,9 +96,13 @@ static double compare(rg_scene *scene, ray_set set) {
 
 static void compare_aimed(rg_scene *scene, soup targets, double distance) {
     static const double spreads[] = {0, 0.01, 1};
-    for (int i = 0; i < 3; i++)
-        CHECK(compare(scene, aimed_rays(targets, 1003 / SLOWDOWN, distance, spreads[i])) >
-              0.2 / SLOWDOWN);
+    double total = 0;
+    for (int i = 0; i < 3; i++) {
+        double share = compare(scene, aimed_rays(targets, 1003 / SLOWDOWN, distance, spreads[i]));
+        CHECK(share > 0.2 || SLOWDOWN > 1); /* a few bundles of rays may all miss */
+        total += share;
+    }
+    CHECK(total > 0.3);
 }
 
 static void check_soup(soup s, double distance) {

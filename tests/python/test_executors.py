@@ -136,6 +136,7 @@ def test_shared_arrays_travel_once_and_workers_keep_only_a_few(monkeypatch):
 
 
 def test_little_is_in_flight_and_ctrl_c_cancels_it():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     gate = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         counting = Counting(thread)

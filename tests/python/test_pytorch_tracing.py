@@ -256,7 +256,7 @@ def test_a_dispatch_mode_changes_no_result():
     assert torch.equal(before, depths(scene))
 
 
-def test_a_call_that_ends_the_graph_is_not_compiled_in_pieces():
+def test_a_call_that_ends_the_graph_is_not_compiled_in_pieces(recwarn):
     scene, rows = rg.Scene(TORUS), []
 
     def note(first, hit):
@@ -265,6 +265,7 @@ def test_a_call_that_ends_the_graph_is_not_compiled_in_pieces():
     ray = rg.Ray(ORIGINS, DIRECTIONS)
     torch.compile(lambda: scene.intersect(ray, chunk_rows=90, on_chunk=note), backend="eager")()
     assert rows == [0, 90, 180]
+    assert not [warning for warning in recwarn if "Dynamo" in str(warning.message)]
     assert not torch._dynamo.eval_frame._debug_get_cache_entry_list(Cutter.part)
 
 

@@ -140,7 +140,11 @@ class PyTorch:
     def to_plain(self, value: torch.Tensor, name: str) -> Plain:
         if value.layout is not torch.strided:
             raise TypeError(f"{name} must be a dense tensor")
-        if value.is_cpu and value.dtype is not torch.bfloat16 and is_plain_mode():
+        if (
+            is_plain_mode()
+            and pytorch_place.place_of(value, name) is HOST
+            and value.dtype is not torch.bfloat16
+        ):
             lend_threads()
             return unwrapped(value).numpy(force=True)
         if is_traced(value):

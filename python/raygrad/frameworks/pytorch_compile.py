@@ -32,6 +32,8 @@ def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     arrays: list[Any] = []
     is_new = name.endswith(".__init__")
     given = _flatten((args[is_new:], kwargs), arrays)
+    if any(array is None for array in arrays):
+        return call_outside(name, args, kwargs)
     if torch.compiler.is_exporting() and any(isinstance(a, np.ndarray) for a in arrays):
         torch._dynamo.graph_break(
             "a strict export loses the values of NumPy arrays; use strict=False"
@@ -76,6 +78,8 @@ def _flatten(value: Any, arrays: list[Any]) -> Description:
         )
     if isinstance(value, int) and not isinstance(value, bool):
         return "value", int(value)  # flags too
+    if not isinstance(value, bool | float | str | None):
+        arrays.append(None)  # a callback, say, which no graph can hold
     return "value", value
 
 
