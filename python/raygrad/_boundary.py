@@ -14,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 _MODULES = sys.modules
+_PROBES: list[Callable[[], Any]] = []
 _SPECIAL = ("__init__", "__post_init__", "__getitem__", "__len__")
 
 
@@ -47,16 +48,16 @@ def _wrapped(function: Function, is_traceable: bool) -> Function:
     return own
 
 
-def _is_compiling() -> bool:
+def _is_compiling() -> Any:
     """Or has passed over this frame, and would compile those that it calls one by one."""
-    try:
-        torch = _MODULES["torch"]
-        return bool(
-            torch.compiler.is_dynamo_compiling()
-            or torch._C._dynamo.eval_frame.get_eval_frame_callback()
-        )
-    except AttributeError:  # it is still being imported, or has been blocked with None
-        return False
+    if not _PROBES:
+        try:
+            torch = _MODULES["torch"]
+            frames = torch._C._dynamo.eval_frame
+            _PROBES[:] = torch.compiler.is_dynamo_compiling, frames.get_eval_frame_callback
+        except AttributeError:  # it is still being imported, or has been blocked with None
+            return False
+    return _PROBES[0]() or _PROBES[1]()
 
 
 def make_methods_traceable(kind: type) -> None:
