@@ -1,4 +1,4 @@
-"""Fast differentiable ray casting and geometry queries, for NumPy, PyTorch and CuPy."""
+"""Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
 from . import animate, cuda, mesh, points, shapes
 from ._core import VERSION as __version__
