@@ -13,6 +13,14 @@ typedef struct array_interface {
     PyObject *description;
 } array_interface;
 
+/* Memory that NumPy can view. With `bytes` it owns a large output, until the last view is gone. */
+typedef struct block {
+    PyObject base;
+    size_t bytes;
+    array_interface interface;
+    Py_intptr_t shape[RG_MAX_DIMS];
+} block;
+
 enum { CONTIGUOUS = 0x1, ALIGNED = 0x100, NATIVE_ORDER = 0x200, WRITABLE = 0x400 };
 enum { USABLE = CONTIGUOUS | ALIGNED | NATIVE_ORDER, LEAST_BLOCK_BYTES = 1 << 16 };
 
@@ -33,10 +41,13 @@ static PyObject *names[NAME_COUNT];
 
 static bool view_numpy(PyObject *object, int flags, bool is_raw, rg_array *array) {
     array->dtype = RG_NONE;
-    if ((PyObject *)Py_TYPE(object) != ndarray)
+    bool is_block = (PyObject *)Py_TYPE(object) == block_type;
+    if (!is_block && (PyObject *)Py_TYPE(object) != ndarray)
         return false;
-    PyObject *capsule = PyObject_GetAttr(object, interface_name);
-    const array_interface *view = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    PyObject *capsule = is_block ? NULL : PyObject_GetAttr(object, interface_name);
+    const array_interface *view = is_block  ? &((block *)object)->interface
+                                  : capsule ? PyCapsule_GetPointer(capsule, NULL)
+                                            : NULL;
     if (!view)
         PyErr_Clear();
     for (int type = RG_FLOAT32; view && type <= RG_BOOL; type++) {
@@ -98,14 +109,6 @@ bool view_target(PyObject *object, const char *name, bool is_raw, rg_array *arra
     return false;
 }
 
-/* Owns the memory of a large output, and hands it back when the last view of it is gone. */
-typedef struct block {
-    PyObject base;
-    size_t bytes;
-    array_interface interface;
-    Py_intptr_t shape[RG_MAX_DIMS];
-} block;
-
 static void free_block(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
     if (((block *)self)->bytes)
@@ -118,8 +121,8 @@ static PyObject *block_interface(PyObject *self, void *unused) {
     return PyCapsule_New(&((block *)self)->interface, NULL, NULL);
 }
 
-/* Without data, the array gets a block of its own. */
-static PyObject *array_over(rg_array *array) {
+/* Without data, the array gets memory of its own. */
+static PyObject *block_over(rg_array *array) {
     block *owner = (block *)PyType_GenericAlloc((PyTypeObject *)block_type, 0);
     if (!owner)
         return NULL;
@@ -136,8 +139,15 @@ static PyObject *array_over(rg_array *array) {
                                          .data = array->data};
     for (int i = 0; i < array->ndim; i++)
         owner->shape[i] = (Py_intptr_t)array->shape[i];
-    PyObject *result = array->data ? PyObject_CallFunctionObjArgs(as_array, owner, NULL) : NULL;
-    Py_DECREF(owner);
+    if (!array->data)
+        Py_CLEAR(owner);
+    return (PyObject *)owner;
+}
+
+static PyObject *new_large_array(rg_array *array) {
+    PyObject *owner = block_over(array);
+    PyObject *result = owner ? PyObject_CallFunctionObjArgs(as_array, owner, NULL) : NULL;
+    Py_XDECREF(owner);
     return result;
 }
 
@@ -160,7 +170,7 @@ static PyObject *viewed(PyObject *result, rg_array *array) {
 PyObject *new_array(rg_array *array) {
     array->data = NULL;
     if (rg_array_bytes(array) >= LEAST_BLOCK_BYTES)
-        return array_over(array);
+        return new_large_array(array);
     PyObject *shape = array->ndim == 1 ? PyLong_FromLongLong(array->shape[0]) : shape_of(array);
     PyObject *dtype = dtypes[array->dtype];
     PyObject *result = shape ? PyObject_CallFunctionObjArgs(empty, shape, dtype, NULL) : NULL;
@@ -173,7 +183,7 @@ PyObject *borrowed_array(const rg_array *array) {
     if (array->device)
         return Py_BuildValue("NON", PyLong_FromVoidPtr(array->data), dtypes[array->dtype],
                              shape_of(array));
-    return array->data ? array_over(&view) : new_array(&view);
+    return array->data ? block_over(&view) : new_array(&view);
 }
 
 PyObject *new_device_array(PyObject *place, rg_array *array) {

@@ -36,7 +36,8 @@ int convert_stream(PyObject *number, void *stream);
 /* A new NumPy array of this type and shape; sets array->data. */
 PyObject *new_array(rg_array *array);
 
-/* A NumPy array of memory that others own, or for a device (address, dtype, shape). */
+/* A view of memory that others own, which the binding and NumPy take; or for a device (address,
+ * dtype, shape). */
 PyObject *borrowed_array(const rg_array *array);
 
 /* As new_array on a device, from `place.empty(shape, dtype)`. */

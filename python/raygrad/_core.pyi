@@ -63,7 +63,8 @@ def shapes(
 ) -> list[tuple[int, ...]]: ...
 
 # XLA's handlers for the CPU and CUDA. They call dispatch(token, device, stream, operands, results),
-# with NumPy arrays or (address, dtype, shape), which are valid only during that call.
+# with views that `run` and `np.asarray` take, or with (address, dtype, shape), which are valid only
+# during that call.
 def xla_handlers(
     dispatch: Callable[[int, int, int, Any, Any], None], /
 ) -> tuple[object, object]: ...

@@ -20,12 +20,14 @@ def _redirect(monkeypatch):
     def redirected(target, operands, results, place):
         if place:
             return run(target, operands, results, place)
-        sides = [[device.copy_of(array) for array in side] for side in (operands, results)]
+        sides = [
+            [device.copy_of(np.asarray(array)) for array in side] for side in (operands, results)
+        ]
         xla.dispatch(
             target.token, 1, 0, *([(a.address, a.dtype, a.shape) for a in s] for s in sides)
         )
         for result, array in zip(results, sides[1], strict=True):
-            result[...] = array.fetch()
+            np.asarray(result)[...] = array.fetch()
         return None
 
     monkeypatch.setattr(xla.Target, "run", redirected)

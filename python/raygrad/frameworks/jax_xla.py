@@ -31,6 +31,7 @@ class Target:
         """It is kept for as long as `program` is, and any run of that."""
         self.plan, self.token = plan, secrets.randbits(62)
         self.is_narrowed = jax.dtypes.canonicalize_dtype(plan.precision) != plan.precision
+        self._reads_operands = self.is_narrowed or bool(plan.subject and not plan.subject.captured)
         self.by_token[self.token] = self
         weakref.finalize(program, self._retired.append, self.token).atexit = False
 
@@ -44,6 +45,8 @@ class Target:
                     cls._retired.remove(token)
 
     def run(self, operands: Sequence[Any], results: Sequence[Any], place: Place | None) -> None:
+        if not place and self._reads_operands:
+            operands = list(map(np.asarray, operands))
         if not self.is_narrowed:
             self.plan.run(operands, place, results)
         elif place:
@@ -52,7 +55,7 @@ class Target:
             exact = self.plan.run(self.plan.converted(operands, None), None)
             with np.errstate(over="ignore"):
                 for result, array in zip(results, exact, strict=True):
-                    result[...] = array
+                    np.asarray(result)[...] = array
 
 
 class XlaPlace(Place):
