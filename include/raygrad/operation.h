@@ -5,7 +5,7 @@
 
 #include "raygrad/base.h"
 
-enum { RG_MAX_ARRAYS = 31, RG_MAX_OPTIONS = 10 };
+enum { RG_MAX_ARRAYS = 48, RG_MAX_OPTIONS = 20 };
 
 typedef enum rg_element { RG_REAL = 0, RG_INDEX, RG_FLAG } rg_element;
 
@@ -19,7 +19,8 @@ enum {
     RG_HELD = 1 << 4,
     RG_ROW_MASK = 1 << 5,    /* rows that are false here are not checked or computed */
     RG_MAY_BE_NONE = 1 << 6, /* indices may be -1 */
-    RG_NOT_NEGATIVE = 1 << 7
+    RG_NOT_NEGATIVE = 1 << 7,
+    RG_COMPLEX = 1 << 8 /* its last dimension holds a real and an imaginary part */
 };
 
 typedef struct rg_array_spec {

@@ -17,5 +17,6 @@
 #include "raygrad/sdf.h"
 #include "raygrad/surfels.h"
 #include "raygrad/visibility.h"
+#include "raygrad/wave.h"
 
 #endif

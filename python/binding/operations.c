@@ -114,7 +114,7 @@ static bool view_arrays(PyObject *tuple, PyObject *place, rg_array *arrays) {
 
 /* Those that `out` does not supply are allocated. */
 static PyObject *find_results(const rg_op *op, rg_array *results, const rg_array *shapes,
-                              unsigned long wanted, PyObject *out, PyObject *place) {
+                              uint64_t wanted, PyObject *out, PyObject *place) {
     rg_op_info info = rg_op_describe(op);
     PyObject *list = PyList_New(info.array_count);
     for (int i = 0; list && i < info.array_count; i++) {
@@ -209,7 +209,7 @@ static PyObject *measure(PyObject *module, PyObject *const *arguments, Py_ssize_
     if (count != OUT)
         return PyErr_Format(PyExc_TypeError, "measure takes %d arguments", OUT);
     const rg_op *op = rg_op_at((int)PyLong_AsLong(arguments[OP]));
-    unsigned long wanted = PyLong_AsUnsignedLong(arguments[WANTED]);
+    uint64_t wanted = PyLong_AsUnsignedLongLong(arguments[WANTED]);
     rg_call call = {0};
     rg_array shapes[RG_MAX_ARRAYS], *results;
     rg_status status = read_call(arguments, op, &call, shapes);
@@ -241,7 +241,7 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     if (count < OUT || count > COUNT)
         return PyErr_Format(PyExc_TypeError, "run takes from %d to %d arguments", OUT, COUNT);
     const rg_op *op = rg_op_at((int)PyLong_AsLong(arguments[OP]));
-    unsigned long wanted = PyLong_AsUnsignedLong(arguments[WANTED]);
+    uint64_t wanted = PyLong_AsUnsignedLongLong(arguments[WANTED]);
     PyObject *place = arguments[PLACE];
     rg_call call = {0};
     rg_array shapes[RG_MAX_ARRAYS];

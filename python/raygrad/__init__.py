@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
-from . import animate, cuda, mesh, points, shapes
+from . import animate, cuda, mesh, points, shapes, wave
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -72,5 +72,6 @@ __all__ = [
     "set_simd_level",
     "shapes",
     "vjp",
+    "wave",
     "workspace_for",
 ]

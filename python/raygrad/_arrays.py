@@ -20,6 +20,8 @@ FLOAT32, FLOAT64, INT32, BOOL = (np.dtype(name) for name in ("float32", "float64
 PRECISION_CODES: dict[Dtype | None, int] = {None: 0, FLOAT32: 1, FLOAT64: 2}
 
 _ACCEPTED = {"f": ("fiu", "real numbers"), "i": ("iu", "integers"), "b": ("b", "booleans")}
+_ACCEPTED["c"] = ("cfiu", "complex or real numbers")
+_SINGLE_BYTES = {"f": 4, "c": 8}
 _PLACELESS = frozenset((np.ndarray, type(None), list, tuple, float, int))
 
 
@@ -197,9 +199,9 @@ def are_equal(a: Plain, b: Plain) -> bool:
 
 
 def precision_of(value: Array, name: str) -> Dtype:
-    """float32 for floats of up to 32 bits, and float64 for everything else."""
+    """float32 for floats of up to 32 bits and pairs of them, and float64 for everything else."""
     dtype = layout_of(value, name).dtype
-    return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
+    return FLOAT32 if dtype.itemsize <= _SINGLE_BYTES.get(dtype.kind, -1) else FLOAT64
 
 
 def type_name(precision: Dtype) -> str:

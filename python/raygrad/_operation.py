@@ -20,6 +20,7 @@ from ._arrays import (
     precision_of,
 )
 from ._call import FORWARD, Call, Link, Linked
+from ._complex import as_complex, as_pairs
 from ._holder import Holder
 from ._places import Place, common_place, on_device
 from ._traced import Trace
@@ -28,7 +29,7 @@ from .streaming import Controls
 from .streaming.run import Query, run
 
 # As in raygrad/operation.h.
-_OUTPUT, _DIFFERENTIABLE, _SAVED, _HELD = 1, 4, 8, 16
+_OUTPUT, _DIFFERENTIABLE, _SAVED, _HELD, _COMPLEX = 1, 4, 8, 16, 256
 _ELEMENTS = (None, INT32, BOOL)
 _PLAIN_NUMBERS = frozenset((int, float, bool))
 
@@ -64,6 +65,7 @@ class Operation:
         self.discrete_outputs = [
             k for k, i in enumerate(self.outputs.values()) if not self.differentiable >> i & 1
         ]
+        self.complex_arrays = [i for i, array in enumerate(arrays) if array.flags & _COMPLEX]
         self.every_output = self._flagged(_OUTPUT)
         self.with_rows = sum(1 << i for i, a in enumerate(arrays) if a.shape.startswith("N"))
 
@@ -153,6 +155,13 @@ class Operation:
         else:
             outputs = results[len(self.inputs) :]
         return make(*outputs) if make else outputs
+
+    def presented(self, outputs: list[Any]) -> list[Any]:
+        """A list of outputs, with pairs as complex numbers."""
+        for i in self.complex_arrays:
+            if (k := i - len(self.inputs)) >= 0 and outputs[k] is not None:
+                outputs[k] = as_complex(outputs[k])
+        return outputs
 
     def dtype_of(self, array: int, precision: Dtype) -> Dtype:
         return _ELEMENTS[self.arrays[array].element] or precision
@@ -262,6 +271,29 @@ class Operation:
         ]
 
 
+class ComplexOperation(Operation):
+    """Takes and gives complex types. All that lies below it sees pairs."""
+
+    def __call__(
+        self,
+        inputs: tuple[Array, ...],
+        wanted: int = 0,
+        options: tuple[float, ...] = (),
+        holder: Holder | None = None,
+        precision: Dtype | None = None,
+        controls: Controls | None = None,
+        make: Callable[..., Any] | None = None,
+    ) -> Any:
+        for i in self.complex_arrays:
+            if i < len(inputs) and inputs[i] is not None:
+                inputs = (*inputs[:i], as_pairs(inputs[i], self.arrays[i].name), *inputs[i + 1 :])
+        call = super().__call__
+        if controls:  # a Query presents its own results
+            return call(inputs, wanted, options, holder, precision, controls, make or all_outputs)
+        outputs = self.presented(call(inputs, wanted, options, holder, precision))
+        return make(*outputs) if make else outputs
+
+
 def first_output(*outputs: Array) -> Array:
     return outputs[0]
 
@@ -276,7 +308,9 @@ def _read_table() -> Iterator[Operation]:
         if entry is None:
             return
         name, arrays, options = entry
-        yield Operation(number, name, [ArraySpec(*array) for array in arrays], options)
+        specs = [ArraySpec(*array) for array in arrays]
+        kind = ComplexOperation if any(spec.flags & _COMPLEX for spec in specs) else Operation
+        yield kind(number, name, specs, options)
 
 
 OPERATIONS = {operation.name: operation for operation in _read_table()}

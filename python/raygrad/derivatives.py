@@ -12,11 +12,13 @@ from ._arrays import (
     convert,
     export,
     is_array,
+    layout_of,
     place_among,
     place_of,
     precision_of,
 )
 from ._boundary import untraced
+from ._complex import complex_type
 from ._record import Record
 from .frameworks import framework_of, tape
 from .frameworks.tape import Traced
@@ -49,8 +51,8 @@ def _map_arrays(result: Any, replace: Callable[[Any, Array], Array], key: Any = 
     return replace(key, result)
 
 
-def _is_real(value: Any) -> bool:
-    return isinstance(value, Traced) or (is_array(value) and value.dtype.kind == "f")
+def _is_continuous(value: Any) -> bool:
+    return isinstance(value, Traced) or (is_array(value) and value.dtype.kind in "fc")
 
 
 def _like(value: Array, model: Traced, name: str) -> Array:
@@ -106,7 +108,7 @@ class _Trace:
         named = self._chosen is not None and parameter in self._chosen
         return (
             self._wrap(parameter, value)
-            if _is_real(value) or named or framework_of(value)
+            if _is_continuous(value) or named or framework_of(value)
             else value
         )
 
@@ -119,9 +121,9 @@ class _Trace:
         self._names.append(name)
         if self._chosen is not None and name not in self._chosen:
             return value
-        self.inputs[name] = Traced(
-            self._tape, export(convert(value, precision_of(value, name), name))
-        )
+        dtype = precision_of(value, name)
+        dtype = complex_type(dtype) if layout_of(value, name).dtype.kind == "c" else dtype
+        self.inputs[name] = Traced(self._tape, export(convert(value, dtype, name)))
         return self.inputs[name]
 
     def value(self) -> Any:
@@ -142,7 +144,8 @@ def vjp(
 
     The pullback takes gradients of the result, by field name or position, and returns those of
     the inputs by name. With no argument, a scalar result has a gradient of 1. It can be called any
-    number of times, and is not affected by later changes to the inputs.
+    number of times, and is not affected by later changes to the inputs. The gradient of a complex
+    z is dL/dRe z + j dL/dIm z, as in PyTorch.
 
     >>> hit, pullback = rg.vjp(scene.intersect, ray, wrt=["vertices"])
     >>> pullback(t=weights).vertices
@@ -157,8 +160,8 @@ def vjp(
             raise ValueError("the pullback needs a gradient, as the result is not a scalar")
         gradients: dict[Traced, Any] = {}
         for key, value in (given or {0: 1.0}).items():
-            if not _is_real(outputs.get(key)):
-                names = ", ".join(str(name) for name in outputs if _is_real(outputs[name]))
+            if not _is_continuous(outputs.get(key)):
+                names = ", ".join(str(name) for name in outputs if _is_continuous(outputs[name]))
                 raise ValueError(f"the result has no continuous output {key}; there are: {names}")
             if isinstance(outputs[key], Traced) and value is not None:
                 gradient = _like(value, outputs[key], f"the gradient of {key or 'the result'}")
@@ -194,6 +197,6 @@ def jvp(
     def rate_of(_: Any, value: Array) -> Array:
         if isinstance(value, Traced):
             return rates[value]
-        return _zeros_like(value) if _is_real(value) else value
+        return _zeros_like(value) if _is_continuous(value) else value
 
     return trace.value(), _map_arrays(trace.result, rate_of)

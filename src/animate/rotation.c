@@ -6,7 +6,7 @@
 RG_ROW_BUILDS(rg_rotation_kernel);
 
 static rg_status check_forms(const rg_call *call, rg_plan *plan) {
-    if (__builtin_popcount(plan->given) != 1)
+    if (__builtin_popcountll(plan->given) != 1)
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "give one of matrix, six, quaternion, axis_angle and euler");
     const double *axes = call->options + EULER_AXES;

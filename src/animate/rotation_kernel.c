@@ -58,7 +58,7 @@ RG_KERNEL void pack(const vec3 *vectors, bool transposed, real values[9]) {
     }
 }
 
-RG_KERNEL mask load_columns(row *r, rotation_state *s) {
+RG_KERNEL mask load_matrix_columns(row *r, rotation_state *s) {
     real values[9];
     vec3 *c = s->columns;
     if (s->source == FORM_MATRIX) {
@@ -79,7 +79,7 @@ RG_KERNEL mask load_columns(row *r, rotation_state *s) {
     return (s->first.inverse_length > R(0)) & (s->third.inverse_length > R(0));
 }
 
-RG_KERNEL void load_columns_vjp(row *r, const rotation_state *s, vec3 *grad) {
+RG_KERNEL void load_matrix_columns_vjp(row *r, const rotation_state *s, vec3 *grad) {
     real values[9];
     if (s->source == FORM_MATRIX) {
         pack(grad, true, values);
@@ -142,7 +142,7 @@ RG_KERNEL mask rotation_load(row *r, rotation_state *s) {
             rotation_columns(s->q, s->columns);
         return live;
     }
-    mask live = load_columns(r, s);
+    mask live = load_matrix_columns(r, s);
     if (s->needs_quaternion) {
         s->extracted = quaternion_of_matrix(s->columns);
         s->q = s->extracted.result;
@@ -210,7 +210,7 @@ RG_KERNEL void rotation_vjp(row *r, const rotation_state *s) {
     }
     if (s->needs_quaternion)
         quaternion_of_matrix_vjp(s->columns, &s->extracted, grad, grad_columns);
-    load_columns_vjp(r, s, grad_columns);
+    load_matrix_columns_vjp(r, s, grad_columns);
 }
 
 RG_ROW_KERNEL(rotation)

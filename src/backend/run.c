@@ -8,8 +8,8 @@
 #include <string.h>
 
 #define EACH_BIT(index, bits)                                                                      \
-    for (uint32_t left_##index = (bits), (index);                                                  \
-         left_##index && ((index) = (uint32_t)__builtin_ctz(left_##index), true);                  \
+    for (uint64_t left_##index = (bits), (index);                                                  \
+         left_##index && ((index) = (uint64_t)__builtin_ctzll(left_##index), true);                \
          left_##index &= left_##index - 1)
 
 /* Masks here have a bit per port of a stage. */
@@ -27,18 +27,18 @@ typedef struct run {
     int stage_count, steps, steps_done;
     stage_work work[RG_MAX_STAGES];
     void *values[RG_MAX_ARRAYS], *derivatives[RG_MAX_ARRAYS];
-    uint32_t written; /* arrays whose derivative holds a result or the caller's input */
+    uint64_t written; /* arrays whose derivative holds a result or the caller's input */
 } run;
 
-static uint32_t arrays_of(const rg_stage *stage, uint32_t ports) {
-    uint32_t arrays = 0;
-    EACH_BIT(port, ports) { arrays |= RG_BIT(stage->ports[port].array); }
+static uint64_t arrays_of(const rg_stage *stage, uint32_t ports) {
+    uint64_t arrays = 0;
+    EACH_BIT(port, ports) { arrays |= RG_ARRAY_BIT(stage->ports[port].array); }
     return arrays;
 }
 
-static uint32_t ports_among(const rg_stage *stage, uint32_t ports, uint32_t arrays) {
+static uint32_t ports_among(const rg_stage *stage, uint32_t ports, uint64_t arrays) {
     uint32_t found = 0;
-    EACH_BIT(port, ports) { found |= (arrays >> stage->ports[port].array & 1) << port; }
+    EACH_BIT(port, ports) { found |= (uint32_t)(arrays >> stage->ports[port].array & 1) << port; }
     return found;
 }
 
@@ -52,18 +52,18 @@ static uint32_t feeding(const rg_stage *stage, uint32_t inputs, uint32_t outputs
     return found;
 }
 
-static uint32_t arrays_flagged(const run *r, uint32_t flag) {
-    uint32_t arrays = 0;
+static uint64_t arrays_flagged(const run *r, uint32_t flag) {
+    uint64_t arrays = 0;
     for (int i = 0; i < r->plan->array_count; i++)
-        arrays |= r->op->arrays[i].flags & flag ? RG_BIT(i) : 0;
+        arrays |= r->op->arrays[i].flags & flag ? RG_ARRAY_BIT(i) : 0;
     return arrays;
 }
 
-static uint32_t given_derivatives(const run *r) {
-    uint32_t arrays = 0;
+static uint64_t given_derivatives(const run *r) {
+    uint64_t arrays = 0;
     for (int i = 0; i < r->plan->array_count && r->call->pass != RG_FORWARD; i++)
         if (r->call->derivatives[i].dtype && !(r->op->arrays[i].flags & RG_INTERNAL))
-            arrays |= RG_BIT(i);
+            arrays |= RG_ARRAY_BIT(i);
     return arrays;
 }
 
@@ -86,8 +86,8 @@ static void list_ports(run *r) {
 
 /* A derivative flows through a port that depends on a varying input and affects a wanted output. */
 static void trace_derivatives(run *r) {
-    uint32_t outputs = arrays_flagged(r, RG_OUTPUT), smooth = arrays_flagged(r, RG_DIFFERENTIABLE);
-    uint32_t varies = given_derivatives(r) & ~outputs, matters = given_derivatives(r) & outputs;
+    uint64_t outputs = arrays_flagged(r, RG_OUTPUT), smooth = arrays_flagged(r, RG_DIFFERENTIABLE);
+    uint64_t varies = given_derivatives(r) & ~outputs, matters = given_derivatives(r) & outputs;
     uint32_t varying[RG_MAX_STAGES] = {0};
     for (int s = 0; s < r->stage_count; s++) {
         const rg_stage *stage = &r->op->stages[s];
@@ -108,11 +108,11 @@ static void trace_derivatives(run *r) {
 }
 
 /* `ignored` are given arrays to compute all the same. The first stage to write an array wins. */
-static void trace_values(run *r, uint32_t ignored) {
-    uint32_t wanted = 0, earlier[RG_MAX_STAGES + 1] = {0};
+static void trace_values(run *r, uint64_t ignored) {
+    uint64_t wanted = 0, earlier[RG_MAX_STAGES + 1] = {0};
     if (r->call->pass == RG_FORWARD)
         wanted = r->plan->given & arrays_flagged(r, RG_OUTPUT);
-    uint32_t ready = r->plan->given & ~wanted & ~ignored;
+    uint64_t ready = r->plan->given & ~wanted & ~ignored;
     for (int s = 0; s < r->stage_count; s++)
         earlier[s + 1] = earlier[s] | arrays_of(&r->op->stages[s], r->work[s].writes);
     r->steps = 0;
@@ -147,6 +147,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
         for (const char *c = shape; *c; c++)
             row_dims += *c == ',';
         row_dims -= row_dims && shape[0] == stage->rows && shape[2] == stage->slots;
+        row_dims -= (r->op->arrays[index].flags & RG_BY_CELL) != 0;
         row_dims = r->op->arrays[index].flags & RG_BY_ELEMENT ? 0 : row_dims;
         int64_t sizes[2] = {1, 1};
         for (int d = 0; d < array->ndim; d++)
@@ -167,7 +168,7 @@ static void *take_like(const run *r, int array, rg_arena *arena) {
 
 static rg_status run_values(run *r, int s, rg_arena *arena) {
     const rg_stage *stage = &r->op->stages[s];
-    uint32_t arrays = arrays_of(stage, r->work[s].values);
+    uint64_t arrays = arrays_of(stage, r->work[s].values);
     EACH_BIT(array, arrays) {
         if (!r->values[array] || (r->op->arrays[array].flags & RG_CACHED))
             r->values[array] = take_like(r, (int)array, arena);
@@ -189,11 +190,11 @@ static rg_status run_derivatives(run *r, int s, rg_arena *arena) {
     const rg_stage *stage = &r->op->stages[s];
     const stage_work *work = &r->work[s];
     uint32_t results = r->call->pass == RG_VJP ? work->reads : work->writes;
-    uint32_t arrays = arrays_of(stage, work->derivatives & results), summed = arrays & r->written;
+    uint64_t arrays = arrays_of(stage, work->derivatives & results), summed = arrays & r->written;
     void *before[RG_MAX_ARRAYS];
     memcpy(before, r->derivatives, sizeof before);
     EACH_BIT(array, arrays) {
-        if (!r->derivatives[array] || (summed & RG_BIT(array)))
+        if (!r->derivatives[array] || (summed & RG_ARRAY_BIT(array)))
             r->derivatives[array] = take_like(r, (int)array, arena);
     }
     rg_job job;
@@ -213,12 +214,12 @@ static rg_status run_derivatives(run *r, int s, rg_arena *arena) {
 
 static rg_status run_stages(run *r, rg_arena *arena) {
     rg_pass pass = r->call->pass;
-    uint32_t given = given_derivatives(r);
+    uint64_t given = given_derivatives(r);
     for (int i = 0; i < r->plan->array_count; i++) {
-        r->values[i] = r->plan->given & RG_BIT(i) ? r->plan->arrays[i].data : NULL;
-        r->derivatives[i] = given & RG_BIT(i) ? r->call->derivatives[i].data : NULL;
+        r->values[i] = r->plan->given & RG_ARRAY_BIT(i) ? r->plan->arrays[i].data : NULL;
+        r->derivatives[i] = given & RG_ARRAY_BIT(i) ? r->call->derivatives[i].data : NULL;
     }
-    uint32_t outputs = given ? arrays_flagged(r, RG_OUTPUT) : 0;
+    uint64_t outputs = given ? arrays_flagged(r, RG_OUTPUT) : 0;
     r->written = given & (pass == RG_VJP ? outputs : ~outputs);
     r->steps_done = 0;
 
@@ -239,8 +240,8 @@ static rg_status run_stages(run *r, rg_arena *arena) {
 
 static void list_results(const run *r, rg_array *results, int *count) {
     bool forward = r->call->pass == RG_FORWARD;
-    uint32_t outputs = arrays_flagged(r, RG_OUTPUT);
-    uint32_t given = forward ? r->plan->given : given_derivatives(r);
+    uint64_t outputs = arrays_flagged(r, RG_OUTPUT);
+    uint64_t given = forward ? r->plan->given : given_derivatives(r);
     EACH_BIT(array, given & (r->call->pass == RG_VJP ? ~outputs : outputs)) {
         results[(*count)++] = (forward ? r->call->arrays : r->call->derivatives)[array];
     }

@@ -42,50 +42,97 @@ static int scattered_terms(const rg_stage *stage, const rg_job *job, int port) {
     bool output = job->outputs & RG_BIT(port);
     if (output == (job->pass == RG_VJP))
         return 0;
-    if (stage->ports[port].terms == RG_REPEATS)
+    int terms = stage->ports[port].terms;
+    if (terms == RG_REPEATS)
         return job->ports[port].length != job->rows;
-    return job->ports[port].broadcast ? 1 : stage->ports[port].terms;
+    for (const char *letter = stage->ports[port].times; letter && *letter; letter++)
+        terms *= (int)RG_MAX(rg_dim(&job->dims, *letter), 1);
+    return job->ports[port].broadcast && !stage->ports[port].times ? 1 : terms;
 }
 
-static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena) {
-    rg_scatter scatters[RG_MAX_PORTS];
-    rg_port_data *ports[RG_MAX_PORTS];
-    bool has_pieces[RG_MAX_PORTS]; /* of runs */
-    int count = 0;
+/* Returns the most rows that a batch may have. */
+static int64_t find_sums(rg_sums *sums, const rg_stage *stage, const rg_job *job,
+                         const rg_arena *arena) {
     int64_t batch_rows = job->rows;
+    sums->stage = stage;
+    sums->count = 0;
+    sums->has_begun = false;
     for (uint32_t left = job->wanted; left; left &= left - 1) {
         int port = rg_lowest_bit(left), terms = scattered_terms(stage, job, port);
         if (!terms)
             continue;
-        has_pieces[count] = arena->queue && stage->sums_runs && stage->ports[port].terms == 1;
-        rg_port_data *data = ports[count] = &job->ports[port];
-        scatters[count] = (rg_scatter){job->pass == RG_FORWARD ? data->value : data->derivative,
-                                       data->length, data->width, job->precision, terms};
-        int64_t most = rg_scatter_batch_rows(&scatters[count++], arena);
+        const rg_port_data *data = &job->ports[port];
+        sums->ports[sums->count] = port;
+        sums->scatters[sums->count] =
+            (rg_scatter){job->pass == RG_FORWARD ? data->value : data->derivative, data->length,
+                         data->width, job->precision, terms};
+        int64_t most = rg_scatter_batch_rows(&sums->scatters[sums->count++], arena);
         batch_rows = RG_MIN(batch_rows, most);
     }
-    for (int i = 0; i < count; i++) {
-        rg_scatter_reserve(&scatters[i], batch_rows, job->rows > batch_rows, arena);
-        ports[i]->term_index = scatters[i].term_index;
-        ports[i]->term_value = scatters[i].term_value;
+    return batch_rows;
+}
+
+static void reserve_sums(rg_sums *sums, rg_job *job, int64_t rows, bool several_batches,
+                         rg_arena *arena) {
+    for (int i = 0; i < sums->count; i++) {
+        rg_scatter_reserve(&sums->scatters[i], rows, several_batches, arena);
+        job->ports[sums->ports[i]].term_index = sums->scatters[i].term_index;
+        job->ports[sums->ports[i]].term_value = sums->scatters[i].term_value;
     }
+}
+
+static rg_status add_batch(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
+    const rg_stage *stage = sums->stage;
+    for (int i = 0; i < sums->count && job->chunk_rows; i++)
+        if (stage->ports[sums->ports[i]].times)
+            rg_fill(arena, sums->scatters[i].term_index, 0xff,
+                    (size_t)(job->chunk_rows * sums->scatters[i].terms) * sizeof(int32_t));
+    RG_TRY(run_batch(stage, job, NULL, arena));
+    for (int i = 0; i < sums->count; i++) {
+        if (arena->queue && stage->sums_runs && stage->ports[sums->ports[i]].terms == 1)
+            rg_fold_runs[job->precision == RG_FLOAT64](&sums->scatters[i], job->chunk_rows, arena);
+        rg_scatter_add(&sums->scatters[i], job->chunk_rows, !sums->has_begun, last, arena);
+    }
+    sums->has_begun = true;
+    return RG_OK;
+}
+
+void rg_open_sums(rg_sums *sums, const rg_stage *stage, rg_job *job, rg_arena *arena) {
+    (void)find_sums(sums, stage, job, arena);
+    reserve_sums(sums, job, job->rows, true, arena);
+}
+
+rg_status rg_add_to_sums(rg_sums *sums, rg_job *job, int64_t rows, rg_arena *arena) {
+    if (arena->measuring || !rows)
+        return RG_OK;
+    job->chunk_first = 0;
+    job->chunk_rows = rows;
+    for (int i = 0; i < sums->count; i++)
+        sums->scatters[i].terms = scattered_terms(sums->stage, job, sums->ports[i]);
+    return add_batch(sums, job, false, arena);
+}
+
+void rg_close_sums(rg_sums *sums, rg_arena *arena) {
+    for (int i = 0; i < sums->count && !arena->measuring; i++)
+        rg_scatter_add(&sums->scatters[i], 0, !sums->has_begun, true, arena);
+}
+
+static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena) {
+    rg_sums sums;
+    int64_t batch_rows = find_sums(&sums, stage, job, arena);
+    reserve_sums(&sums, job, batch_rows, job->rows > batch_rows, arena);
     if (arena->measuring)
         return RG_OK;
 
     job->chunk_first = 0;
     job->chunk_rows = job->rows;
-    if (!count)
+    if (!sums.count)
         return run_batch(stage, job, &job->watch, arena);
     for (bool last = false; !last; job->chunk_first += batch_rows) {
         job->chunk_rows = RG_MIN(job->rows - job->chunk_first, batch_rows);
         int64_t done = job->chunk_first + job->chunk_rows;
         last = done == job->rows;
-        RG_TRY(run_batch(stage, job, NULL, arena));
-        for (int i = 0; i < count; i++) {
-            if (has_pieces[i])
-                rg_fold_runs[job->precision == RG_FLOAT64](&scatters[i], job->chunk_rows, arena);
-            rg_scatter_add(&scatters[i], job->chunk_rows, job->chunk_first == 0, last, arena);
-        }
+        RG_TRY(add_batch(&sums, job, last, arena));
         RG_TRY(rg_report_progress(&job->watch, last ? 1 : (double)done / (double)job->rows));
     }
     return RG_OK;

@@ -1,9 +1,28 @@
 #ifndef RG_BACKEND_STAGE_H
 #define RG_BACKEND_STAGE_H
 
+#include "backend/backend.h"
 #include "base/operation.h"
 
 /* Runs one pass of one stage, with the scatter-adds that its ports need. */
 rg_status rg_run_stage(const rg_stage *stage, rg_job *job, rg_arena *arena);
+
+/* For a procedure that makes rows as it goes: runs a row kernel on one batch after another, while
+ * the arrays that it adds into stay open. Memory does not grow with the number of batches.
+ *
+ * On opening, job->rows is the most that a batch will have, at most RG_CHUNK_ROWS, and job->dims
+ * has the largest values of the ports' `times`; they may be lower for a batch. The order of a
+ * batch's rows does not matter to the bits, and neither do inert rows, so the host may drop those.
+ * Which rows share a batch does matter, and must be the same on every device. */
+typedef struct rg_sums {
+    const rg_stage *stage;
+    rg_scatter scatters[RG_MAX_PORTS];
+    int ports[RG_MAX_PORTS], count;
+    bool has_begun;
+} rg_sums;
+
+void rg_open_sums(rg_sums *sums, const rg_stage *stage, rg_job *job, rg_arena *arena);
+rg_status rg_add_to_sums(rg_sums *sums, rg_job *job, int64_t rows, rg_arena *arena);
+void rg_close_sums(rg_sums *sums, rg_arena *arena);
 
 #endif

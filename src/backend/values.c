@@ -5,7 +5,7 @@
 /* An input that shares the mask's rows may hold anything in those that are false. */
 static const rg_array *row_mask_of(const rg_op *op, const rg_plan *plan, int index) {
     for (int i = 0; i < plan->array_count && !(op->arrays[index].flags & RG_OUTPUT); i++)
-        if ((op->arrays[i].flags & RG_ROW_MASK) && (plan->given & RG_BIT(i)) &&
+        if ((op->arrays[i].flags & RG_ROW_MASK) && (plan->given & RG_ARRAY_BIT(i)) &&
             op->arrays[i].shape[0] == op->arrays[index].shape[0])
             return &plan->arrays[i];
     return NULL;
@@ -43,7 +43,7 @@ rg_status rg_check_values(const rg_op *op, const rg_call *call, const rg_plan *p
     if (op->check)
         RG_TRY(op->check(call, plan, arena));
     for (int i = 0; i < plan->array_count && !(op->arrays[i].flags & RG_INTERNAL); i++)
-        if ((plan->given & RG_BIT(i)) &&
+        if ((plan->given & RG_ARRAY_BIT(i)) &&
             !(call->pass == RG_FORWARD && (op->arrays[i].flags & RG_OUTPUT)))
             RG_TRY(check_array(op, plan, i, arena));
     return RG_OK;

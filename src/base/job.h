@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "raygrad/operation.h"
 
-enum { RG_MAX_PORTS = 24 };
+enum { RG_MAX_PORTS = 32 };
 
 /* On the host, a kernel's ranges begin at multiples of this, whatever the number of threads. */
 enum { RG_RUN_ROWS = 256 };

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/job.h"
 
-enum { RG_MAX_STAGES = 6, RG_MAX_SIMD_LEVELS = 4 };
+enum { RG_MAX_STAGES = 8, RG_MAX_SIMD_LEVELS = 4 };
 
 /* Array flags that callers never see. Internal arrays follow the public ones. */
 enum {
@@ -14,6 +14,7 @@ enum {
     RG_BY_ELEMENT = 1 << 18, /* to a stage, each element is a row */
     RG_FIRST_OPTIONAL = 1 << 19, /* an input that may lack its first dimension, which is then 1 */
     RG_TIES_ROWS = 1 << 20,  /* rows are not independent if it is given, with all its dimensions */
+    RG_BY_CELL = 1 << 22,    /* to a stage, its first two dimensions count rows */
     RG_PLACES_ROWS = 1 << 21 /* if it is left out, a row's position stands in for it */
 };
 
@@ -35,6 +36,8 @@ typedef struct rg_port {
      * they add into an output, and gather from an input, whose gradient they add into. */
     int terms;
     uint32_t feeds; /* the output ports that an input affects; 0 for all */
+    /* Letters of dimensions that multiply `terms`. The kernel may then leave terms out. */
+    const char *times;
 } rg_port;
 
 typedef struct rg_row_kernel {
@@ -58,11 +61,12 @@ typedef struct rg_stage {
 
 /* A checked call. `arrays` has every array's type and shape, and data for those in `given`. */
 typedef struct rg_plan {
+    const rg_op *op;
     rg_dtype precision;
     uint64_t version;
     rg_dims dims;
     int array_count;
-    uint32_t given;
+    uint64_t given;
     rg_array arrays[RG_MAX_ARRAYS];
 } rg_plan;
 

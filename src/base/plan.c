@@ -79,7 +79,7 @@ static rg_status match_input(const rg_array_spec *spec, const rg_array *array, r
     if (lacks_first_dimension(spec, array) &&
         (!rg_dim_known(&plan->dims, shape[0]) || rg_dim(&plan->dims, shape[0]) == 1)) {
         rg_set_dim(&plan->dims, shape[0], 1);
-        shape += 2;
+        shape += shape[1] ? 2 : 1;
     }
     return rg_match_array(array, spec->name, dtype_of(spec, plan->precision), shape, &plan->dims);
 }
@@ -94,11 +94,11 @@ static rg_status match_inputs(const rg_op *op, const rg_call *call, rg_plan *pla
             plan->arrays[i] =
                 outdated ? RG_NO_ARRAY : op->holder->array(call->object, spec->source);
             plan->arrays[i].device = plan->dims.device;
-            plan->given |= plan->arrays[i].dtype ? RG_BIT(i) : 0;
+            plan->given |= plan->arrays[i].dtype ? RG_ARRAY_BIT(i) : 0;
         } else if (is_input(spec) && (array->dtype || !(spec->flags & RG_OPTIONAL))) {
             RG_TRY(match_input(spec, array, plan));
             plan->arrays[i] = *array;
-            plan->given |= RG_BIT(i);
+            plan->given |= RG_ARRAY_BIT(i);
         }
     }
     return RG_OK;
@@ -118,7 +118,7 @@ static rg_status fill_plan(const rg_op *op, const rg_call *call, rg_plan *plan) 
         RG_TRY(op->resolve(call, plan));
     for (int i = 0; i < plan->array_count; i++) {
         const rg_array_spec *spec = &op->arrays[i];
-        if (plan->given & RG_BIT(i))
+        if (plan->given & RG_ARRAY_BIT(i))
             continue;
         plan->arrays[i] =
             rg_shaped_array(dtype_of(spec, plan->precision), spec->shape, &plan->dims);
@@ -138,6 +138,7 @@ rg_status rg_plan_begin(const rg_op *op, const rg_call *call, rg_plan *plan) {
         return RG_FAIL(RG_UNSUPPORTED, "%s has no derivative", op->name);
     RG_TRY(check_options(op, call));
 
+    plan->op = op;
     plan->dims = (rg_dims){0};
     plan->given = 0;
     plan->version = 0;
@@ -206,7 +207,7 @@ static rg_status check_derivative(const rg_op *op, const rg_call *call, const rg
     const rg_array *derivative = &call->derivatives[index];
     if (!(spec->flags & RG_DIFFERENTIABLE))
         return RG_FAIL(RG_UNSUPPORTED, "%s has no derivative", spec->name);
-    if (is_input(spec) && !(plan->given & RG_BIT(index)))
+    if (is_input(spec) && !(plan->given & RG_ARRAY_BIT(index)))
         return RG_FAIL(RG_INVALID_ARGUMENT, "%s has a derivative but no value", spec->name);
     RG_TRY(rg_check_like(derivative, "the derivative of ", spec->name, &plan->arrays[index]));
     return add_extent(seen, derivative, spec->name, is_input(spec) == (call->pass == RG_VJP));
@@ -223,9 +224,9 @@ rg_status rg_plan_check_data(const rg_op *op, const rg_call *call, rg_plan *plan
         if (output && (forward ? array->dtype != RG_NONE : (spec->flags & RG_SAVED) != 0)) {
             RG_TRY(rg_check_like(array, "", spec->name, &plan->arrays[i]));
             plan->arrays[i].data = array->data;
-            plan->given |= RG_BIT(i);
+            plan->given |= RG_ARRAY_BIT(i);
         }
-        if (plan->given & RG_BIT(i))
+        if (plan->given & RG_ARRAY_BIT(i))
             RG_TRY(add_extent(&seen, &plan->arrays[i], spec->name, output && forward));
         if (!forward && call->derivatives[i].dtype)
             RG_TRY(check_derivative(op, call, plan, i, &seen));

@@ -1,5 +1,6 @@
 /* Lets one text compile as C for the host and, under nvcc, as C++ for a device.
  *   RG_KERNEL   a formula, always inlined
+ *   RG_ROUTINE  a long formula, never inlined, so that its many uses compile quickly
  *   RG_INLINE   any other function that a device may call
  *   RG_HOST     false under nvcc, to hide the host's part of a file */
 #ifndef RG_BASE_PORTABLE_H
@@ -10,6 +11,7 @@
 #ifdef __CUDACC__
 #define RG_HOST 0
 #define RG_KERNEL static __device__ __forceinline__
+#define RG_ROUTINE static __device__ __noinline__
 #define RG_INLINE static __device__ inline
 #define _Alignas alignas
 #define _Static_assert static_assert
@@ -23,6 +25,7 @@ RG_KERNEL int rg_leading_zeros(uint64_t bits) { return __clzll((long long)bits);
 #else
 #define RG_KERNEL static inline __attribute__((always_inline))
 #endif
+#define RG_ROUTINE static __attribute__((noinline, unused))
 #define RG_INLINE static inline
 /* Neither takes 0. */
 RG_KERNEL int rg_lowest_bit(uint32_t bits) { return __builtin_ctz(bits); }

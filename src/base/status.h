@@ -27,5 +27,6 @@ void rg_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), 
 #define RG_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define RG_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define RG_BIT(index) (UINT32_C(1) << (index))
+#define RG_ARRAY_BIT(index) (UINT64_C(1) << (index))
 
 #endif

@@ -49,6 +49,18 @@ RG_KERNEL real exponential(real a) {
     return (sum + R(1)) * power_of_two(half) * power_of_two(n - half);
 }
 
+/* ln a for a normal, positive a, to a few ulp: the series of 2 atanh((m - 1) / (m + 1)). */
+RG_KERNEL real logarithm(real a) {
+    ints bits = to_bits(a) - to_bits(R(0.70710678118654752440));
+    real n = RG_CONVERT(bits >> RG_MANTISSA_BITS, real);
+    real m = from_bits(to_bits(a) - (bits & -((scalar_int)1 << RG_MANTISSA_BITS)));
+    real z = (m - R(1)) / (m + R(1)), square = z * z, sum = R(0);
+#pragma GCC unroll 10
+    for (int k = RG_DOUBLE ? 10 : 4; k > 0; k--)
+        sum = (sum + R(1.0 / (2 * k + 1))) * square;
+    return n * R(0.69314718055994530942) + R(2) * (z + z * sum);
+}
+
 /* atan2 of finite numbers, to a few ulp; 0 at the origin. */
 RG_KERNEL real angle_of(real y, real x) {
     real low = smaller(absolute(x), absolute(y)), high = larger(absolute(x), absolute(y));

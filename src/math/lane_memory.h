@@ -148,8 +148,8 @@ RG_KERNEL void least_of_eight(float out[8], const real v[8]) {
 }
 #endif
 
-/* out[k] = array[index][k], for an array of `width` columns. Every index must be in range. */
-RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width) {
+/* out[k] = array[index * stride + k], for k < width. Every index must be in range. */
+RG_KERNEL void gather_strided(real *out, const scalar *array, ints index, int stride, int width) {
 #if RG_AVX_FLOATS
     int32_t rows[RG_LANES];
     store_int_lanes(rows, index);
@@ -161,19 +161,23 @@ RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width
 #pragma GCC unroll 16
         for (int lane = 0; lane < RG_LANES; lane++)
             fours[lane] =
-                load_up_to_four(array + (int64_t)rows[lane] * width + first, width - first);
+                load_up_to_four(array + (int64_t)rows[lane] * stride + first, width - first);
         columns_of_fours(columns, fours);
         for (int k = 0; k < 4 && first + k < width; k++)
             out[first + k] = columns[k];
     }
 #elif RG_LANES > 1
-#define RG_GATHERED(lane, k) array[(int64_t)index[lane] * width + (k)]
+#define RG_GATHERED(lane, k) array[(int64_t)index[lane] * stride + (k)]
     for (int k = 0; k < width; k++)
         out[k] = (real){RG_EACH_LANE(RG_GATHERED, k)};
 #else
     for (int k = 0; k < width; k++)
-        out[k] = array[(int64_t)index * width + k];
+        out[k] = array[(int64_t)index * stride + k];
 #endif
+}
+
+RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width) {
+    gather_strided(out, array, index, width, width);
 }
 
 RG_KERNEL void gather_int_rows(ints *out, const int32_t *array, ints index, int width) {
@@ -183,6 +187,7 @@ RG_KERNEL void gather_int_rows(ints *out, const int32_t *array, ints index, int 
     for (int k = 0; k < width; k++)
         out[k] = to_bits(bits[k]);
 #elif RG_LANES > 1
+    int stride = width;
     for (int k = 0; k < width; k++)
         out[k] = (ints){RG_EACH_LANE(RG_GATHERED, k)};
 #else
@@ -268,6 +273,13 @@ RG_KERNEL void store_some_rows(scalar *rows, const real *values, int width, int 
     store_rows(whole ? rows : staged, values, width);
     if (!whole)
         memcpy(rows, staged, sizeof(scalar) * (size_t)(width * count));
+}
+
+RG_KERNEL void store_strided(scalar *rows, int stride, const real *values, int width, int count) {
+    scalar staged[RG_LANES * RG_MAX_WIDTH];
+    store_rows(staged, values, width);
+    for (ptrdiff_t lane = 0; lane < RG_LANES && lane < count; lane++)
+        memcpy(rows + lane * stride, staged + lane * width, sizeof(scalar) * (size_t)width);
 }
 
 RG_KERNEL ints load_some_ints(const int32_t *rows, int width, int count) {

@@ -120,6 +120,31 @@ RG_KERNEL unsigned mask_bits(mask m) {
 }
 #endif
 
+RG_KERNEL wide wide_root(wide a) {
+#if RG_DOUBLE
+    return root(a);
+#elif RG_VECTOR_BYTES == 64 && RG_REAL_BYTES == 32
+    return _mm512_sqrt_pd(a);
+#else
+    typedef double half __attribute__((vector_size(RG_VECTOR_BYTES)));
+    union {
+        wide whole;
+        half halves[2];
+    } x = {a};
+    for (int i = 0; i < 2; i++)
+#if RG_VECTOR_BYTES == 64
+        x.halves[i] = _mm512_sqrt_pd(x.halves[i]);
+#elif RG_VECTOR_BYTES == 32
+        x.halves[i] = _mm256_sqrt_pd(x.halves[i]);
+#elif defined(RG_X86)
+        x.halves[i] = _mm_sqrt_pd(x.halves[i]);
+#else
+        x.halves[i] = vsqrtq_f64(x.halves[i]);
+#endif
+    return x.whole;
+#endif
+}
+
 /* max(|a|, |b|). Levels disagree when either is NaN. */
 RG_KERNEL real larger_magnitude(real a, real b) {
 #if RG_VECTOR_BYTES == 64

@@ -59,6 +59,8 @@ RG_KERNEL real rough_multiply_add(real a, real b, real c) {
 }
 #endif
 
+RG_KERNEL wide wide_root(wide a) { return sqrt(a); }
+
 #if RG_DOUBLE
 RG_KERNEL real root(real a) { return sqrt(a); }
 RG_KERNEL real larger_magnitude(real a, real b) { return larger(fabs(a), fabs(b)); }

@@ -95,6 +95,8 @@ RG_KERNEL polar normalize(vec3 a) {
     return result;
 }
 
+RG_KERNEL mask is_direction(polar a) { return (a.length > R(0)) & is_finite3(a.unit); }
+
 /* The gradient of the vector, given that of its direction. */
 RG_KERNEL vec3 normalize_vjp(polar a, vec3 grad_unit) {
     return scale(add_scaled(grad_unit, a.unit, -dot(a.unit, grad_unit)), a.inverse_length);

@@ -1,7 +1,9 @@
 #include "calls.h"
 
 #define EACH_AREA(X)                                                                               \
-    X(camera) X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed)
+    X(camera)                                                                                      \
+    X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(wave)         \
+        X(propagate)
 #define DECLARE(area) extern const recipe area##_recipes[];
 #define LIST(area) area##_recipes,
 EACH_AREA(DECLARE)
@@ -97,7 +99,7 @@ rg_array junk(rg_array shape) {
     return shape;
 }
 
-rg_call forward(example *e, uint32_t chosen) {
+rg_call forward(example *e, uint64_t chosen) {
     rg_call call = e->call;
     for (int i = 0; i < e->info.array_count; i++)
         if (flagged(e, i, RG_OUTPUT) && (chosen >> i & 1))
@@ -106,7 +108,7 @@ rg_call forward(example *e, uint32_t chosen) {
     return call;
 }
 
-rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array *seeds, uint32_t chosen) {
+rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array *seeds, uint64_t chosen) {
     call.pass = pass;
     for (int i = 0; i < e->info.array_count; i++)
         if (seeds[i].dtype && (chosen >> i & 1))

@@ -16,10 +16,10 @@ rg_array junk(rg_array shape);
 void make_seeds(const example *e, rg_array *seeds);
 
 /* `chosen` has a bit for each array to write. */
-rg_call forward(example *e, uint32_t chosen);
+rg_call forward(example *e, uint64_t chosen);
 
 /* `seeds` has a derivative for every differentiable array; `chosen` picks those that take part. */
-rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array *seeds, uint32_t chosen);
+rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array *seeds, uint64_t chosen);
 
 /* Compares the bytes of those that both have. */
 void check_same(const rg_array *a, const rg_array *b, int count);

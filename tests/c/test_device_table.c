@@ -6,9 +6,9 @@ typedef struct passes {
 } passes;
 
 static passes run_passes(example *e, const rg_array *seeds) {
-    passes p = {{forward(e, ~0U)}};
+    passes p = {{forward(e, UINT64_MAX)}};
     for (rg_pass pass = RG_VJP; pass <= RG_JVP && e->info.differentiable; pass++)
-        p.calls[pass] = derivative(e, p.calls[0], pass, seeds, ~0U);
+        p.calls[pass] = derivative(e, p.calls[0], pass, seeds, UINT64_MAX);
     return p;
 }
 
@@ -58,11 +58,11 @@ static void same_bits_on_large_inputs(void) {
 
 static void each_small_output_alone_is_as_among_all(void) {
     EACH_OPERATION(op) EACH_VARIANT(e, op, 33) {
-        rg_call all = forward(&e, ~0U);
+        rg_call all = forward(&e, UINT64_MAX);
         move_to_device(&e);
         for (int i = 0; i < e.info.array_count; i++)
             if (flagged(&e, i, RG_OUTPUT)) {
-                rg_call alone = forward(&e, 1U << i);
+                rg_call alone = forward(&e, RG_ARRAY_BIT(i));
                 check_results(&e, &alone, &all);
             }
         finish(&e);

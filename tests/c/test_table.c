@@ -21,9 +21,9 @@ static void check_bits(example *e, bool every_level) {
         OK(rg_set_simd_level(rg_simd_level_at(every_level ? trial : levels - 1)));
         OK(rg_set_num_threads(threads[trial % 3]));
         rebuild_object(e);
-        rg_call got[3] = {forward(e, ~0U)};
+        rg_call got[3] = {forward(e, UINT64_MAX)};
         for (rg_pass pass = RG_VJP; pass <= RG_JVP && e->info.differentiable; pass++)
-            got[pass] = derivative(e, got[0], pass, seeds, ~0U);
+            got[pass] = derivative(e, got[0], pass, seeds, UINT64_MAX);
         if (trial == 0)
             memcpy(expected, got, sizeof got);
         check_same(got[0].arrays, expected[0].arrays, e->info.array_count);
@@ -62,10 +62,10 @@ static uint64_t hash_results(const rg_op *op) {
     EACH_VARIANT(e, op, 301) {
         rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
-        rg_call call = forward(&e, ~0U);
+        rg_call call = forward(&e, UINT64_MAX);
         hash = hash_arrays(hash, call.arrays, e.info.array_count);
         for (rg_pass pass = RG_VJP; pass <= RG_JVP && e.info.differentiable; pass++)
-            hash = hash_arrays(hash, derivative(&e, call, pass, seeds, ~0U).derivatives,
+            hash = hash_arrays(hash, derivative(&e, call, pass, seeds, UINT64_MAX).derivatives,
                                e.info.array_count);
         finish(&e);
     }
@@ -88,9 +88,9 @@ static void same_bits_in_every_build(void) {
 
 static void each_output_alone_is_as_among_all(void) {
     EACH_EXAMPLE(e, 101) {
-        rg_call all = forward(&e, ~0U);
+        rg_call all = forward(&e, UINT64_MAX);
         for (int i = 0; i < e.info.array_count; i++)
-            check_same(forward(&e, 1U << i).arrays, all.arrays, e.info.array_count);
+            check_same(forward(&e, RG_ARRAY_BIT(i)).arrays, all.arrays, e.info.array_count);
         finish(&e);
     }
 }
@@ -99,13 +99,13 @@ static void vjp_and_jvp_are_transposes_for_every_pair_of_arrays(void) {
     EACH_EXAMPLE(e, 101) {
         rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
-        rg_call call = forward(&e, ~0U);
+        rg_call call = forward(&e, UINT64_MAX);
         for (int in = 0; in < e.info.array_count; in++)
             for (int out = in + 1; out < e.info.array_count; out++) {
                 if (!seeds[in].dtype || !seeds[out].dtype || flagged(&e, in, RG_OUTPUT) ||
                     !flagged(&e, out, RG_OUTPUT))
                     continue;
-                uint32_t pair = 1U << in | 1U << out;
+                uint64_t pair = RG_ARRAY_BIT(in) | RG_ARRAY_BIT(out);
                 rg_array gradient = derivative(&e, call, RG_VJP, seeds, pair).derivatives[in];
                 rg_array tangent = derivative(&e, call, RG_JVP, seeds, pair).derivatives[out];
                 double size = sqrt(inner(&gradient, &gradient) + inner(&tangent, &tangent)) + 1;
@@ -123,7 +123,7 @@ static rg_call shifted_forward(example *e, int index, const rg_array *direction,
         ((double *)input->data)[i] =
             ((double *)original.data)[i] + step * ((double *)direction->data)[i];
     rebuild_object(e);
-    rg_call call = forward(e, ~0U);
+    rg_call call = forward(e, UINT64_MAX);
     *input = original;
     return call;
 }
@@ -145,20 +145,21 @@ static bool same_winners(const example *e, const rg_call *a, const rg_call *b, i
 }
 
 static void jvp_matches_central_differences(void) {
-    const double step = 1e-6;
     EACH_EXAMPLE(e, 61) {
         rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
         for (int in = 0; in < e.info.array_count && e.call.precision == RG_FLOAT64; in++) {
             if (!seeds[in].dtype || flagged(&e, in, RG_OUTPUT))
                 continue;
+            /* Frequencies are of another size than all else. */
+            double unit = strcmp(e.info.arrays[in].name, "frequency") ? 1 : 1e8, step = 1e-6 * unit;
             rg_call ahead = shifted_forward(&e, in, &seeds[in], step);
             rg_call behind = shifted_forward(&e, in, &seeds[in], -step);
             rebuild_object(&e);
-            uint32_t chosen = 1U << in;
+            uint64_t chosen = RG_ARRAY_BIT(in);
             for (int out = 0; out < e.info.array_count; out++)
-                chosen |= (uint32_t)flagged(&e, out, RG_OUTPUT) << out;
-            rg_call jvp = derivative(&e, forward(&e, ~0U), RG_JVP, seeds, chosen);
+                chosen |= (uint64_t)flagged(&e, out, RG_OUTPUT) << out;
+            rg_call jvp = derivative(&e, forward(&e, UINT64_MAX), RG_JVP, seeds, chosen);
             double largest = 0;
             for (int out = in + 1; out < e.info.array_count; out++)
                 for (int64_t i = 0;
@@ -168,8 +169,8 @@ static void jvp_matches_central_differences(void) {
                         continue;
                     double a = ((double *)ahead.arrays[out].data)[i],
                            b = ((double *)behind.arrays[out].data)[i];
-                    double expected = a == b ? 0 : (a - b) / (2 * step);
-                    CHECK_NEAR(((double *)jvp.derivatives[out].data)[i], expected,
+                    double expected = a == b ? 0 : (a - b) / (2 * step) * unit;
+                    CHECK_NEAR(((double *)jvp.derivatives[out].data)[i] * unit, expected,
                                2e-5 + 2e-4 * fabs(expected));
                     largest = fmax(largest, fabs(expected));
                 }
@@ -232,10 +233,10 @@ static void check_same_rows(const example *e, const rg_array *part, const rg_arr
 static void check_split_rows(example *e) {
     rg_array seeds[RG_MAX_ARRAYS] = {0}, own_seeds[RG_MAX_ARRAYS];
     make_seeds(e, seeds);
-    rg_call whole[3] = {forward(e, ~0U)};
+    rg_call whole[3] = {forward(e, UINT64_MAX)};
     rg_pass last = e->info.differentiable ? RG_JVP : RG_FORWARD;
     for (rg_pass pass = RG_VJP; pass <= last; pass++)
-        whole[pass] = derivative(e, whole[0], pass, seeds, ~0U);
+        whole[pass] = derivative(e, whole[0], pass, seeds, UINT64_MAX);
     bool raised[RG_MAX_ARRAYS] = {0};
     const int64_t cuts[] = {0, 1, 18, 19, 200, e->rows};
     for (int k = 0; k < 5; k++) {
@@ -243,10 +244,10 @@ static void check_split_rows(example *e) {
         take_rows(e, e->call.arrays, cuts[k], cuts[k + 1], part.call.arrays);
         take_rows(e, seeds, cuts[k], cuts[k + 1], own_seeds);
         OK(rg_op_shapes(e->op, &part.call, part.shapes));
-        rg_call call = forward(&part, ~0U);
+        rg_call call = forward(&part, UINT64_MAX);
         check_same_rows(e, call.arrays, whole[0].arrays, cuts[k], cuts[k + 1]);
         for (rg_pass pass = RG_VJP; pass <= last; pass++)
-            check_same_rows(e, derivative(&part, call, pass, own_seeds, ~0U).derivatives,
+            check_same_rows(e, derivative(&part, call, pass, own_seeds, UINT64_MAX).derivatives,
                             whole[pass].derivatives, cuts[k], cuts[k + 1]);
         for (int i = 0; i < e->info.array_count; i++)
             if (flagged(e, i, RG_OUTPUT) && !has_rows(e, i))

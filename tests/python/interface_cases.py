@@ -1,14 +1,17 @@
 """Small uses of the whole public interface, as functions of named arrays of any kind."""
 
 import dataclasses
+import importlib
+from pathlib import Path
 
 import numpy as np
 from helpers import affine, bumpy, random_rays
 
 import raygrad as rg
-from raygrad import _arrays, _boundary
+from raygrad import _arrays, _boundary, _complex
 
 precision_of = _boundary.traceable(_arrays.precision_of)
+as_pairs = _boundary.traceable(_complex.as_pairs)
 
 CASES = {}
 NEED_VALUES = ("welds_and_masks", "pairs_in_balls", "an_opengl_projection")  # so no trace has them
@@ -45,7 +48,8 @@ def fields(**results):
         if isinstance(value, dict):
             flat |= fields(**{f"{name}_{k}": v for k, v in value.items() if str(k)[0] != "_"})
         elif hasattr(value, "shape"):
-            flat[name] = value
+            is_complex = "complex" in str(getattr(getattr(value, "value", value), "dtype", ""))
+            flat[name] = as_pairs(value, name) if is_complex else value
     return flat
 
 
@@ -258,3 +262,7 @@ def mixed_scenes(vertices, values, centers):
         seen=scene.visible(RAY.origins, [0, 0, 3]),
         through=scene.transmittance(RAY, truncated=True),
     )
+
+
+for _path in sorted(Path(__file__).with_name("wave_cases").glob("*.py")):
+    importlib.import_module(f"wave_cases.{_path.stem}")

@@ -170,6 +170,12 @@ class Jax:
     def from_numpy(self, array: Any) -> Any:
         return jax.device_put(array, _first_cpu(), may_alias=True)
 
+    def as_complex(self, pairs: Any) -> Any:
+        return jax.lax.complex(pairs[..., 0], pairs[..., 1])
+
+    def as_pairs(self, value: Any) -> Any:
+        return jnp.stack((jnp.real(value), jnp.imag(value)), -1)
+
     def tracks(self, value: Any) -> bool:
         return not TRACE.is_known(value)
 

@@ -158,6 +158,14 @@ class PyTorch:
     def from_numpy(self, array: NumpyArray) -> torch.Tensor:
         return torch.from_numpy(array)
 
+    def as_complex(self, pairs: torch.Tensor) -> torch.Tensor:
+        return torch.view_as_complex(pairs.contiguous())
+
+    def as_pairs(self, value: torch.Tensor) -> torch.Tensor:
+        if value.is_complex():
+            return torch.view_as_real(value.resolve_conj())
+        return torch.stack((value, torch.zeros_like(value)), -1)
+
     def tracks(self, value: torch.Tensor) -> bool:
         if value.requires_grad and torch.is_grad_enabled():
             return True

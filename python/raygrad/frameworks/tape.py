@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from .._arrays import Array, NumpyArray, as_plain, convert, export, place_of
+from .._call import Link
+from .._complex import as_complex, as_pairs
 from .._places import HOST, Place, Plain
 
 if TYPE_CHECKING:
@@ -38,14 +41,35 @@ class Traced:
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = _refuse
 
 
+class _View:
+    """A step from pairs to complex numbers or back, in the form of a call."""
+
+    def __init__(self, source: Traced, to_pairs: bool) -> None:
+        self.links, self._to_pairs = [Link(0, ..., source)], to_pairs
+
+    def jvp(self, tangents: Sequence[Array]) -> list[Any]:
+        if tangents[0] is None:
+            return [None]
+        return [as_pairs(tangents[0], "") if self._to_pairs else as_complex(tangents[0])]
+
+    def vjp(self, cotangents: Sequence[Array], needed: Sequence[bool]) -> list[Any]:
+        if not self._to_pairs:
+            return [as_pairs(cotangents[0], "")]
+        whole = as_complex(export(convert(cotangents[0], cotangents[0].dtype, "")))
+        return [whole if self.links[0].source.value.dtype.kind == "c" else whole.real]
+
+
+Steps: TypeAlias = "list[tuple[Call | _View, list[Any]]]"
+
+
 class Tape:
     """Derivatives map traced arrays to arrays of their kind; absent ones are zero."""
 
     def __init__(self) -> None:
-        self.steps: list[tuple[Call, list[Any]]] = []
+        self.steps: Steps = []
         self.recording = True
 
-    def finish(self) -> list[tuple[Call, list[Any]]]:
+    def finish(self) -> Steps:
         """Hands over the steps, so that a traced array left in a scene keeps none alive."""
         steps, self.steps, self.recording = self.steps, [], False
         return steps
@@ -60,10 +84,11 @@ def add_to(derivatives: dict[Traced, Any], key: Traced, term: Array) -> None:
         term = convert(array, key.value.dtype, "")
         term = export(term) if place else term.fetch()
     with (place or HOST).scope():
-        derivatives[key] = derivatives[key] + term if key in derivatives else term
+        total = derivatives[key] + term if key in derivatives else term
+    derivatives[key] = np.asarray(total) if isinstance(total, np.generic) else total
 
 
-def pull_back(steps: list[tuple[Call, list[Any]]], gradients: dict[Traced, Any]) -> None:
+def pull_back(steps: Steps, gradients: dict[Traced, Any]) -> None:
     for call, outputs in reversed(steps):
         cotangents = [gradients.get(output) for output in outputs]
         if any(cotangent is not None for cotangent in cotangents):
@@ -72,7 +97,7 @@ def pull_back(steps: list[tuple[Call, list[Any]]], gradients: dict[Traced, Any])
                 add_to(gradients, link.source, term)
 
 
-def push_forward(steps: list[tuple[Call, list[Any]]], tangents: dict[Traced, Any]) -> None:
+def push_forward(steps: Steps, tangents: dict[Traced, Any]) -> None:
     for call, outputs in steps:
         results = call.jvp([tangents.get(link.source) for link in call.links])
         tangents.update(
@@ -92,6 +117,19 @@ class Tracing:
 
     def from_numpy(self, array: NumpyArray) -> NumpyArray:
         return array
+
+    def as_complex(self, pairs: Traced) -> Traced:
+        return self._viewed(pairs, False)
+
+    def as_pairs(self, value: Traced) -> Traced:
+        return self._viewed(value, True)
+
+    def _viewed(self, source: Traced, to_pairs: bool) -> Traced:
+        step = _View(source, to_pairs)
+        result = Traced(source.tape, step.jvp([source.value])[0])
+        if source.tape.recording:
+            source.tape.steps.append((step, [result]))
+        return result
 
     def tracks(self, value: Traced) -> bool:
         return value.tape.recording

@@ -42,6 +42,7 @@ class Query(NamedTuple):
     make: Callable[..., Any] | None
 
     def result(self, outputs: list[Any]) -> Any:
+        outputs = self.operation.presented(outputs)
         return self.make(*outputs) if self.make else outputs
 
     def plain_call(self, report: Report | None) -> list[Any]:

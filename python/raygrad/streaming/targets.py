@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 import numpy as np
 
 from .._arrays import Array, as_plain, is_array
+from .._complex import as_pairs
 from .._places import DeviceArray, Plain, device_name
 from ..frameworks import Framework, framework_of
 from .job import Job, Shapes
@@ -46,6 +47,7 @@ class Form:
         else:
             self._positions, labels = [model], ["out"]
         self._labels = labels
+        self._complex = [i for i in operation.complex_arrays if i in self._positions]
         self.names = {i: n for i, n in zip(self._positions, labels, strict=True) if i is not None}
         self._numpy_types = tuple(type(None) if i is None else np.ndarray for i in self._positions)
         places = {position: k for k, position in enumerate(self._positions)}
@@ -68,15 +70,29 @@ class Form:
                 raise ValueError(f"{name} must be None, as this query does not compute it")
             if position is not None and item is None:
                 raise ValueError(f"{name} is None, but this query computes it")
-        return list(self._arranged((*items, None)))
+        arrays = list(self._arranged((*items, None)))
+        for i in self._complex:
+            arrays[i] = _writable_pairs(arrays[i], self.names[i])
+        return arrays
 
     def numpy_arrays_of(self, out: Any) -> tuple[Any, ...] | None:
         """The same, sooner; None unless just the right fields hold NumPy arrays."""
         items = self._items(out)
-        if tuple(map(type, items)) != self._numpy_types:
+        if self._complex or tuple(map(type, items)) != self._numpy_types:
             return None
         arrays: tuple[Any, ...] = self._arranged((*items, None))
         return arrays
+
+
+def _writable_pairs(value: Array, name: str) -> Array:
+    """A view, never a copy."""
+    if framework_of(value):
+        is_plain = hasattr(value, "is_conj") and value.is_complex() and not value.is_conj()
+    else:
+        is_plain = is_array(value) and value.dtype.kind == "c" and value.flags.c_contiguous
+    if not is_plain:
+        raise TypeError(f"{name} must be a writable, contiguous array of complex numbers")
+    return as_pairs(value, name)
 
 
 form_of = lru_cache(maxsize=256)(Form)

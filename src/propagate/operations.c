@@ -1,0 +1,7 @@
+#include "base/operation.h"
+
+/* clang-format off */
+#define OPERATIONS(X)
+/* clang-format on */
+
+RG_AREA(propagate, OPERATIONS);

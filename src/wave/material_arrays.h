@@ -1,0 +1,47 @@
+/* The arrays of an rg_materials, in an entry of the operation table. Their dimensions are L layers
+ * and M materials, and Y is the most layers that a material can have. */
+#ifndef RG_WAVE_MATERIAL_ARRAYS_H
+#define RG_WAVE_MATERIAL_ARRAYS_H
+
+#include "base/operation.h"
+#include "raygrad/wave.h"
+
+/* Every kernel with materials has them at these ports, which follow those of a placed face. */
+enum {
+    MATERIAL_EPS_R = 4,
+    MATERIAL_SIGMA,
+    MATERIAL_MU_R,
+    MATERIAL_THICKNESS,
+    MATERIAL_OFFSET,
+    MATERIAL_COUNT,
+    MATERIAL_GAIN,
+    MATERIAL_FREQUENCY,
+    MATERIAL_PORTS_END
+};
+
+enum { RG_MATERIAL_ARRAY_COUNT = MATERIAL_PORTS_END - MATERIAL_EPS_R };
+
+/* clang-format off */
+#define RG_MATERIAL_ARRAYS \
+    {"eps_r", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL}, \
+    {"sigma", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+    {"mu_r", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+    {"thickness", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+    {"offset", "M", RG_OPTIONAL, RG_INDEX}, \
+    {"count", "M", RG_OPTIONAL, RG_INDEX}, \
+    {"gain", "M", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+    {"frequency", "", RG_DIFFERENTIABLE}
+
+/* A row meets at most `uses` walls, times the dimensions in the string `times`, which may be "". */
+#define RG_MATERIAL_PORTS(first, uses, times) \
+    [MATERIAL_EPS_R] = {RG_READS, (first), uses, 0, times "Y"}, \
+    {RG_READS, (first) + 1, uses, 0, times "Y"}, {RG_READS, (first) + 2, uses, 0, times "Y"}, \
+    {RG_READS, (first) + 3, uses, 0, times "Y"}, {RG_READS, (first) + 4}, {RG_READS, (first) + 5}, \
+    {RG_READS, (first) + 6, uses, 0, times}, {RG_READS, (first) + 7, 1}
+/* clang-format on */
+
+/* An entry's `resolve` and `check`, or the start of them. They find the materials by name. */
+rg_status rg_resolve_materials(const rg_call *call, rg_plan *plan);
+rg_status rg_check_materials(const rg_call *call, const rg_plan *plan, rg_arena *arena);
+
+#endif

@@ -1,0 +1,5 @@
+#include "walls.h"
+
+const recipe propagate_recipes[] = {
+    {NULL},
+};
