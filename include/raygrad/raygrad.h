@@ -6,6 +6,7 @@
 #include "raygrad/base.h"
 #include "raygrad/camera.h"
 #include "raygrad/device.h"
+#include "raygrad/diffraction.h"
 #include "raygrad/edge_sampling.h"
 #include "raygrad/edges.h"
 #include "raygrad/mesh.h"

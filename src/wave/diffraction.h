@@ -22,17 +22,16 @@
 #ifndef RG_WAVE_DIFFRACTION_H
 #define RG_WAVE_DIFFRACTION_H
 
+#include "wave/material_arrays.h"
+
 enum { RG_MAX_DIFFRACTION_ORDER = 3 };
 
 /* K, the highest order, is the width of WEDGE_IDS, or without them a third of WEDGE_START's.
  * "terms" are those of the rg_port when the array is gathered from or added into. */
 enum {
-    /* Ports 0 to 7 are the materials and the frequency, as in wave/materials.h. A row meets 2 K
-     * walls, and one more if MIRROR_POINT is connected. */
-
-    DIFFRACTION_ACTIVE = 8, /* (*) [N] flags; optional */
-    /* (*) [N, 4] int32, with the columns below. Optional: without it row i has source i and target
-     * i, both ports of 0 terms, and neither mirror nor cell. */
+    DIFFRACTION_ACTIVE, /* (*) [N] flags; optional */
+    /* (*) [N, 4] int32, with the columns below. Optional: without it row i has source, target
+     * and mirror i, in ports of 0 terms, and no cell. */
     DIFFRACTION_IDS,
     /* (*) [N, K] int32 into the wedge table, padded at the end with -1; a row without any is inert.
      * Optional: without them each row has K wedges of its own, and the five arrays of the table
@@ -41,8 +40,12 @@ enum {
     /* (*) [N, K]; optional, without derivative. The edge points are then start + fraction * e
      * instead of those of the shortest path. */
     DIFFRACTION_FRACTIONS,
+
+    /* Here stand the materials and the frequency. A row meets 2 K walls, and one more if
+     * MIRROR_POINT is given. */
+
     /* [N]; optional, without derivative. With it, FIELD and POWER are sums over cells. */
-    DIFFRACTION_WEIGHT,
+    DIFFRACTION_WEIGHT = MATERIAL_PORTS_END,
 
     /* The sources; 1 term. One sends J sqrt(power) lambda / (4 pi s) e^(-jks) to the first edge
      * point, at distance s. So a path that was reflected before has its image source here, and as
@@ -58,17 +61,17 @@ enum {
 
     DIFFRACTION_TARGET, /* (*) [T, 3]; 1 term */
 
-    /* The wedge table; K terms, and 3 will do for any K. */
+    /* The wedge table; exactly K terms, or any more in a port that has `times`. */
     DIFFRACTION_WEDGE_START,     /* (*) [W, 3] */
     DIFFRACTION_WEDGE_END,       /* (*) [W, 3] */
     DIFFRACTION_WEDGE_N0,        /* (*) [W, 3] */
     DIFFRACTION_WEDGE_N1,        /* (*) [W, 3] */
-    DIFFRACTION_WEDGE_MATERIALS, /* [W, 2] int32; an id out of range makes the row inert */
+    DIFFRACTION_WEDGE_MATERIALS, /* [W, 2] int32, or 0; an id out of range makes the row inert */
 
     /* The mirrors, which are unbounded planes; optional, 1 term. */
     DIFFRACTION_MIRROR_POINT,    /* (*) [P, 3] */
     DIFFRACTION_MIRROR_NORMAL,   /* (*) [P, 3], of any length; it faces the first layer */
-    DIFFRACTION_MIRROR_MATERIAL, /* [P] int32 */
+    DIFFRACTION_MIRROR_MATERIAL, /* [P] int32, likewise */
 
     /* Outputs. */
     DIFFRACTION_VALID, /* [N] flags */

@@ -2,7 +2,8 @@
 
 /* clang-format off */
 #define OPERATIONS(X) \
-    X(fresnel) X(layer_stack) X(jones_step) X(transmission_sequence) X(itu_properties)
+    X(fresnel) X(layer_stack) X(jones_step) X(transmission_sequence) X(itu_properties) \
+    X(transition_function) X(wedge_coefficient) X(wedge_normals) X(wedge_field) X(wedge_chain_field)
 /* clang-format on */
 
 RG_AREA(wave, OPERATIONS);

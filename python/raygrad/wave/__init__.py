@@ -1,5 +1,13 @@
 """What walls, edges and rough surfaces do to electromagnetic waves; see docs/waves.md."""
 
+from .diffraction import (
+    Wedge,
+    WedgeCoefficient,
+    WedgeField,
+    transition_function,
+    wedge_coefficient,
+    wedge_field,
+)
 from .grid import Grid
 from .materials import ITU_MATERIALS, ItuProperties, Materials, itu_properties
 from .walls import (
@@ -23,10 +31,16 @@ __all__ = [
     "LayerStack",
     "Materials",
     "Transmission",
+    "Wedge",
+    "WedgeCoefficient",
+    "WedgeField",
     "fresnel",
     "itu_properties",
     "layer_stack",
     "reflect",
+    "transition_function",
     "transmission_sequence",
     "transmit",
+    "wedge_coefficient",
+    "wedge_field",
 ]

@@ -1,0 +1,328 @@
+/* Takes a field along a path of edges. Three steps, with adjoints in the reverse order:
+ *
+ *   aim_at_edge     for each edge; gives the cosine at which each face is met
+ *   (the caller)    sets each edge's walls
+ *   diffract        gives the field, but for the factor lambda / (4 pi) and the carrier
+ *
+ * Beside the field travels its slope across the ray, which each later edge diffracts too. */
+#ifndef RG_WAVE_FORMULAS_DIFFRACTED_FIELD_H
+#define RG_WAVE_FORMULAS_DIFFRACTED_FIELD_H
+
+#include "wave/formulas/edge_coupling.h"
+#include "wave/formulas/edge_diffraction.h"
+
+/* An edge's spring is this times the phase of its detour, per distance parameter. The value is
+ * fitted to the exact field of two knife edges. */
+#define RG_SPRING_PER_DETOUR 2.5
+
+/* The waves at one edge. Slopes are over j sqrt(k). */
+typedef struct edge_waves {
+    edge_vector field, slope;    /* arriving */
+    edge_vector sent, launched;  /* the field that leaves, and its own slope */
+    edge_vector passing, passed; /* the first edge's slope, before and after the middle edge */
+    edge_vector sent_slope;
+} edge_waves;
+
+typedef struct diffraction {
+    /* Given. */
+    bool has_slope, is_finite, transmits, for_adjoint;
+    real wavenumber;
+    cvec3 incident, incident_slope;
+    lit_edge edges[MOST_EDGES];
+
+    real root_wavenumber;
+    edge_coupling coupling;
+    edge_setting settings[MOST_EDGES];
+    edge_waves waves[MOST_EDGES];
+    edge_ends ends[MOST_EDGES];
+    cplx factors[MOST_EDGES], products[MOST_EDGES + 1]; /* the amplitude times those before */
+    real halves[MOST_EDGES];
+    vec3 last_basis[2];
+    cvec3 unscaled;
+} diffraction;
+
+typedef struct diffraction_gradient {
+    real wavenumber;
+    cvec3 incident, incident_slope;
+    lit_edge_gradient edges[MOST_EDGES];
+} diffraction_gradient;
+
+RG_KERNEL edge_vector components_in(const ray_basis *basis, cvec3 v, real factor) {
+    edge_vector parts = {
+        {c_scale(cv_along(v, basis->beta), factor), c_scale(cv_along(v, basis->phi.unit), factor)}};
+    return parts;
+}
+
+RG_KERNEL cvec3 components_in_vjp(const ray_basis *basis, cvec3 v, real factor,
+                                  const edge_vector *grad, ray_basis_gradient *grad_basis) {
+    cplx on_beta = c_scale(grad->at[0], factor), on_phi = c_scale(grad->at[1], factor);
+    accumulate(&grad_basis->beta, cv_axis_gradient(v, on_beta));
+    accumulate(&grad_basis->phi, cv_axis_gradient(v, on_phi));
+    return cv_add(cv_on(basis->beta, on_beta), cv_on(basis->phi.unit, on_phi));
+}
+
+/* From the basis in which a wave left the edge before j, to that in which it arrives at j. */
+RG_KERNEL edge_vector turn_basis(real cosine, real sine, const edge_vector *v) {
+    edge_vector turned = {{c_sub(c_scale(v->at[0], cosine), c_scale(v->at[1], sine)),
+                           c_add(c_scale(v->at[0], sine), c_scale(v->at[1], cosine))}};
+    return turned;
+}
+
+RG_ROUTINE void carry_wave(const coupling_inputs *in, int j, const edge_vector *v,
+                           edge_vector *arriving) {
+    *arriving = turn_basis(in->cosines[j], in->sines[j], v);
+}
+
+RG_ROUTINE void carry_wave_vjp(const coupling_inputs *in, int j, const edge_vector *v,
+                               const edge_vector *grad, coupling_inputs *grad_in,
+                               edge_vector *grad_v) {
+    edge_vector back = turn_basis(in->cosines[j], -in->sines[j], grad);
+    add_edge_vector(grad_v, &back, R(1));
+    grad_in->cosines[j] += edge_inner(grad, v);
+    grad_in->sines[j] += c_inner(grad->at[1], v->at[0]) - c_inner(grad->at[0], v->at[1]);
+}
+
+/* *total += weight j v */
+RG_KERNEL void add_quadrature(edge_vector *total, const edge_vector *v, real weight) {
+    edge_vector turned = {{c_times_j(v->at[0]), c_times_j(v->at[1])}};
+    add_edge_vector(total, &turned, weight);
+}
+
+RG_KERNEL real quadrature_inner(const edge_vector *grad, const edge_vector *v) {
+    return c_inner(grad->at[0], c_times_j(v->at[0])) + c_inner(grad->at[1], c_times_j(v->at[1]));
+}
+
+/* The detour's phase, over the distance parameter. */
+RG_KERNEL real detour_rate(const diffraction *d, int j) {
+    real bend = d->settings[j].width * d->edges[j].nearest;
+    return R(0.5) * bend * bend;
+}
+
+RG_KERNEL void couple_path(const edge_path *p, diffraction *d) {
+    edge_coupling *c = &d->coupling;
+    for (int j = 0; j <= p->order; j++)
+        c->in.inverse_lengths[j] = p->legs[j].inverse_length;
+    for (int j = 0; j < p->order; j++) {
+        d->settings[j].width = d->root_wavenumber * p->views[j].sine;
+        c->in.springs[j] = R(RG_SPRING_PER_DETOUR) * detour_rate(d, j);
+        c->parities[j] = R(1);
+        d->halves[j] = R(1);
+        if (!j)
+            continue;
+        const edge_view *before = &p->views[j - 1], *view = &p->views[j];
+        vec3 phi = view->bases[ARRIVING].phi.unit;
+        c->in.cosines[j] = pick(p->present[j], dot(phi, before->bases[LEAVING].phi.unit), R(1));
+        c->in.sines[j] = keep(p->present[j], dot(phi, before->bases[LEAVING].beta));
+        c->parities[j] = pick(d->edges[j].nearest_term < splat_int(UTD_REFLECTED), R(1), R(-1));
+        /* A wave along a face holds its own reflection, which each of the two edges adds. */
+        mask grazes =
+            p->present[j] & before->is_along_face[LEAVING] & view->is_along_face[ARRIVING];
+        d->halves[j] = pick(grazes, R(0.5), R(1));
+    }
+    couple_edges(p, c);
+}
+
+RG_KERNEL bool has_arriving_slope(const diffraction *d, int j) { return j || d->has_slope; }
+
+RG_KERNEL void pass_edge(const edge_path *p, diffraction *d, int j) {
+    const edge_coefficient *c = &d->edges[j].coefficient;
+    const coupling_inputs *in = &d->coupling.in;
+    const real *weights = d->coupling.out.slope_weights;
+    edge_waves *w = &d->waves[j];
+    if (j) {
+        carry_wave(in, j, &w[-1].sent, &w->field);
+        carry_wave(in, j, &w[-1].sent_slope, &w->slope);
+    }
+    w->sent = zero_edge_vector();
+    apply_edge(c, BY_VALUE, &w->field, &w->sent);
+    if (has_arriving_slope(d, j))
+        apply_edge(c, BY_ARRIVING_SLOPE, &w->slope, &w->sent);
+    for (int i = 0; i < 2 && j; i++)
+        w->sent.at[i] = c_pick(p->present[j], w->sent.at[i], w->field.at[i]);
+    if (j + 1 == p->order)
+        return;
+    w->launched = w->passed = w->sent_slope = zero_edge_vector();
+    apply_edge(c, BY_LEAVING_SLOPE, &w->field, &w->launched);
+    add_quadrature(&w->sent_slope, &w->launched, weights[j + j]);
+    if (!j)
+        return;
+    carry_wave(in, j, &w[-1].launched, &w->passing);
+    apply_edge(c, ON_ODD_WAVE, &w->passing, &w->passed);
+    add_quadrature(&w->sent_slope, &w->passed, weights[1]);
+}
+
+/* `grad` is the gradient of d->waves[j], within an array of them. */
+RG_KERNEL void pass_edge_vjp(const edge_path *p, const diffraction *d, int j, edge_waves *grad,
+                             edge_coefficient *grad_c, coupling_inputs *grad_in,
+                             real *grad_weights) {
+    const edge_coefficient *c = &d->edges[j].coefficient;
+    const coupling_inputs *in = &d->coupling.in;
+    const real *weights = d->coupling.out.slope_weights;
+    const edge_waves *w = &d->waves[j];
+    if (j + 1 < p->order) {
+        if (j) {
+            grad_weights[1] = quadrature_inner(&grad->sent_slope, &w->passed);
+            add_quadrature(&grad->passed, &grad->sent_slope, -weights[1]);
+            apply_edge_vjp(c, ON_ODD_WAVE, &w->passing, &grad->passed, grad_c, &grad->passing);
+            carry_wave_vjp(in, j, &w[-1].launched, &grad->passing, grad_in, &grad[-1].launched);
+        }
+        grad_weights[j + j] = quadrature_inner(&grad->sent_slope, &w->launched);
+        add_quadrature(&grad->launched, &grad->sent_slope, -weights[j + j]);
+        apply_edge_vjp(c, BY_LEAVING_SLOPE, &w->field, &grad->launched, grad_c, &grad->field);
+    }
+    for (int i = 0; i < 2 && j; i++) {
+        c_accumulate(&grad->field.at[i], c_keep(invert(p->present[j]), grad->sent.at[i]));
+        grad->sent.at[i] = c_keep(p->present[j], grad->sent.at[i]);
+    }
+    if (has_arriving_slope(d, j))
+        apply_edge_vjp(c, BY_ARRIVING_SLOPE, &w->slope, &grad->sent, grad_c, &grad->slope);
+    apply_edge_vjp(c, BY_VALUE, &w->field, &grad->sent, grad_c, &grad->field);
+    if (j) {
+        carry_wave_vjp(in, j, &w[-1].sent, &grad->field, grad_in, &grad[-1].sent);
+        carry_wave_vjp(in, j, &w[-1].sent_slope, &grad->slope, grad_in, &grad[-1].sent_slope);
+    }
+}
+
+RG_KERNEL cplx edge_factor(const edge_path *p, diffraction *d, int j) {
+    if (!d->is_finite)
+        return c_real(d->halves[j]);
+    edge_ends ends = {narrow(p->fractions[j]), p->frames[j].edge.length, d->settings[j].width,
+                      d->coupling.out.reaches[j], detour_rate(d, j) * d->settings[j].distance};
+    d->ends[j] = ends;
+    cplx factor = c_scale(edge_ends_factor(&ends, NULL, NULL), d->halves[j]);
+    return c_pick(p->present[j], factor, c_real(R(1)));
+}
+
+RG_KERNEL cvec3 over_j(cvec3 v) { return cv_make(v.im, negate(v.re)); }
+
+RG_ROUTINE cvec3 diffract(const edge_path *p, diffraction *d) {
+    d->root_wavenumber = root(d->wavenumber);
+    couple_path(p, d);
+    const ray_basis *first = &p->views[0].bases[ARRIVING];
+    d->waves[0].field = components_in(first, d->incident, R(1));
+    if (d->has_slope)
+        d->waves[0].slope =
+            components_in(first, over_j(d->incident_slope), R(1) / d->root_wavenumber);
+    d->products[0] = c_real(d->coupling.out.amplitude);
+    for (int j = 0; j < p->order; j++) {
+        edge_setting *s = &d->settings[j];
+        s->distance = d->coupling.out.distances[j];
+        s->is_sheet = p->frames[j].is_sheet;
+        s->transmits = d->transmits;
+        s->with_derivatives = d->for_adjoint || d->has_slope || p->order > 1;
+        weigh_edge(s, &d->edges[j]);
+        pass_edge(p, d, j);
+        d->factors[j] = edge_factor(p, d, j);
+        d->products[j + 1] = c_mul(d->products[j], d->factors[j]);
+        const ray_basis *basis = &p->views[j].bases[LEAVING];
+        d->last_basis[0] = j ? pick3(p->present[j], basis->beta, d->last_basis[0]) : basis->beta;
+        d->last_basis[1] =
+            j ? pick3(p->present[j], basis->phi.unit, d->last_basis[1]) : basis->phi.unit;
+    }
+    const edge_vector *sent = &d->waves[p->order - 1].sent;
+    d->unscaled =
+        cv_add(cv_on(d->last_basis[0], sent->at[0]), cv_on(d->last_basis[1], sent->at[1]));
+    return cv_mul(d->unscaled, d->products[p->order]);
+}
+
+/* The gradients of what the coupling and the edges have in common. */
+typedef struct shared_gradient {
+    coupling_inputs in;
+    coupling_outputs out;
+    real widths[MOST_EDGES], detour_rates[MOST_EDGES];
+} shared_gradient;
+
+RG_KERNEL void edge_factor_vjp(const edge_path *p, const diffraction *d, int j, cplx grad,
+                               shared_gradient *shared, edge_path_gradient *grad_p) {
+    edge_ends grad_ends;
+    grad = c_keep(p->present[j], c_scale(grad, d->halves[j]));
+    (void)edge_ends_factor(&d->ends[j], &grad, &grad_ends);
+    grad_p->fractions[j] += grad_ends.fraction;
+    grad_p->frames[j].length += grad_ends.length;
+    shared->widths[j] += grad_ends.width;
+    shared->out.reaches[j] += grad_ends.reach;
+    shared->detour_rates[j] += grad_ends.detour * d->settings[j].distance;
+    shared->out.distances[j] += grad_ends.detour * detour_rate(d, j);
+}
+
+/* Returns the gradient of the wavenumber's root. */
+RG_KERNEL real couple_path_vjp(const edge_path *p, const diffraction *d, shared_gradient *shared,
+                               lit_edge_gradient *grad_edges, edge_path_gradient *grad_p) {
+    couple_edges_vjp(p, &d->coupling, &shared->out, &shared->in);
+    for (int j = 0; j <= p->order; j++) {
+        real inverse = p->legs[j].inverse_length;
+        grad_p->lengths[j] -= shared->in.inverse_lengths[j] * inverse * inverse;
+    }
+    real grad_root = R(0);
+    for (int j = 0; j < p->order; j++) {
+        real width = d->settings[j].width, nearest = d->edges[j].nearest;
+        real grad_bend =
+            width * nearest *
+            (shared->detour_rates[j] + R(RG_SPRING_PER_DETOUR) * shared->in.springs[j]);
+        real grad_width = shared->widths[j] + grad_bend * nearest;
+        grad_edges[j].nearest = grad_bend * width;
+        grad_p->views[j].sine += grad_width * d->root_wavenumber;
+        grad_root += grad_width * p->views[j].sine;
+        if (!j)
+            continue;
+        const ray_basis *before = &p->views[j - 1].bases[LEAVING];
+        ray_basis_gradient *grad_before = &grad_p->views[j - 1].bases[LEAVING];
+        vec3 phi = p->views[j].bases[ARRIVING].phi.unit;
+        real grad_cosine = keep(p->present[j], shared->in.cosines[j]);
+        real grad_sine = keep(p->present[j], shared->in.sines[j]);
+        accumulate(&grad_before->phi, scale(phi, grad_cosine));
+        accumulate(&grad_before->beta, scale(phi, grad_sine));
+        accumulate(&grad_p->views[j].bases[ARRIVING].phi,
+                   add_scaled(scale(before->phi.unit, grad_cosine), before->beta, grad_sine));
+    }
+    return grad_root;
+}
+
+/* Needs `for_adjoint`. Sets grad_d, and adds into grad_p. */
+RG_ROUTINE void diffract_vjp(const edge_path *p, const diffraction *d, const cvec3 *grad,
+                             diffraction_gradient *grad_d, edge_path_gradient *grad_p) {
+    shared_gradient shared;
+    edge_waves grad_waves[MOST_EDGES];
+    memset(&shared, 0, sizeof shared);
+    memset(grad_waves, 0, sizeof *grad_waves * (size_t)p->order);
+    memset(grad_d->edges, 0, sizeof *grad_d->edges * (size_t)p->order);
+
+    int last = p->order - 1;
+    cplx grad_product = cv_factor_gradient(*grad, d->unscaled);
+    cvec3 grad_unscaled = cv_pull(*grad, d->products[p->order]);
+    vec3 grad_basis[2];
+    for (int i = 0; i < 2; i++) {
+        grad_waves[last].sent.at[i] = cv_along(grad_unscaled, d->last_basis[i]);
+        grad_basis[i] = cv_axis_gradient(grad_unscaled, d->waves[last].sent.at[i]);
+    }
+    for (int j = last; j >= 0; j--) {
+        ray_basis_gradient *grad_leaving = &grad_p->views[j].bases[LEAVING];
+        accumulate(&grad_leaving->beta, keep3(is_last_edge(p, j), grad_basis[0]));
+        accumulate(&grad_leaving->phi, keep3(is_last_edge(p, j), grad_basis[1]));
+        if (d->is_finite)
+            edge_factor_vjp(p, d, j, pull(grad_product, d->products[j]), &shared, grad_p);
+        grad_product = pull(grad_product, d->factors[j]);
+        pass_edge_vjp(p, d, j, &grad_waves[j], &grad_d->edges[j].coefficient, &shared.in,
+                      shared.out.slope_weights);
+        weigh_edge_vjp(&d->settings[j], &d->edges[j], &grad_d->edges[j], &shared.widths[j],
+                       &shared.out.distances[j], &grad_p->frames[j].exterior);
+    }
+    shared.out.amplitude = grad_product.re;
+    real grad_root = couple_path_vjp(p, d, &shared, grad_d->edges, grad_p);
+
+    const ray_basis *first = &p->views[0].bases[ARRIVING];
+    ray_basis_gradient *grad_first = &grad_p->views[0].bases[ARRIVING];
+    real per_root = R(1) / d->root_wavenumber;
+    grad_d->incident =
+        components_in_vjp(first, d->incident, R(1), &grad_waves[0].field, grad_first);
+    grad_d->incident_slope = cv_zero();
+    if (d->has_slope) {
+        cvec3 turned = components_in_vjp(first, over_j(d->incident_slope), per_root,
+                                         &grad_waves[0].slope, grad_first);
+        grad_d->incident_slope = cv_scale(over_j(turned), R(-1));
+        grad_root -= edge_inner(&grad_waves[0].slope, &d->waves[0].slope) * per_root;
+    }
+    grad_d->wavenumber = R(0.5) * grad_root * per_root;
+}
+
+#endif

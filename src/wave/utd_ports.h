@@ -1,0 +1,27 @@
+/* The ports of the small diffraction kernels. They are also the order of their operations' arrays.
+ */
+#ifndef RG_WAVE_UTD_PORTS_H
+#define RG_WAVE_UTD_PORTS_H
+
+enum { TRANSITION_X, TRANSITION_VALUE };
+
+enum {
+    COEFFICIENT_EXTERIOR,
+    COEFFICIENT_SOURCE_AZIMUTH,
+    COEFFICIENT_TARGET_AZIMUTH,
+    COEFFICIENT_DISTANCE,
+    COEFFICIENT_FREQUENCY,
+    COEFFICIENT_BETA,
+    COEFFICIENT_SOFT,
+    COEFFICIENT_HARD
+};
+
+enum {
+    NORMALS_START,
+    NORMALS_END,
+    NORMALS_OPPOSITE,
+    NORMALS_BOUNDARY = NORMALS_OPPOSITE + 2,
+    NORMALS_OUT
+};
+
+#endif
