@@ -147,6 +147,7 @@ static void fill_job(run *r, int s, rg_pass pass, uint32_t wanted, rg_job *job) 
         for (const char *c = shape; *c; c++)
             row_dims += *c == ',';
         row_dims -= row_dims && shape[0] == stage->rows && shape[2] == stage->slots;
+        row_dims += !row_dims && (r->op->arrays[index].flags & RG_COMPLEX); /* a lone number */
         row_dims -= (r->op->arrays[index].flags & RG_BY_CELL) != 0;
         row_dims = r->op->arrays[index].flags & RG_BY_ELEMENT ? 0 : row_dims;
         int64_t sizes[2] = {1, 1};

@@ -14,6 +14,7 @@ enum {
     RG_BY_ELEMENT = 1 << 18, /* to a stage, each element is a row */
     RG_FIRST_OPTIONAL = 1 << 19, /* an input that may lack its first dimension, which is then 1 */
     RG_TIES_ROWS = 1 << 20,  /* rows are not independent if it is given, with all its dimensions */
+    RG_ANY_RANK = 1 << 23,   /* an input "E,w" whose E may be several dimensions */
     RG_BY_CELL = 1 << 22,    /* to a stage, its first two dimensions count rows */
     RG_PLACES_ROWS = 1 << 21 /* if it is left out, a row's position stands in for it */
 };

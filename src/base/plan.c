@@ -76,12 +76,21 @@ bool rg_op_has_independent_rows(const rg_op *op, const rg_call *call) {
 
 static rg_status match_input(const rg_array_spec *spec, const rg_array *array, rg_plan *plan) {
     const char *shape = spec->shape;
+    rg_array flat = *array;
+    if ((spec->flags & RG_ANY_RANK) && flat.ndim <= RG_MAX_DIMS) {
+        for (; flat.ndim > 2; flat.ndim--) {
+            int64_t merged = flat.shape[flat.ndim - 2];
+            if (merged < 0 || __builtin_mul_overflow(flat.shape[0], merged, &flat.shape[0]))
+                return RG_FAIL(RG_INVALID_ARGUMENT, "%s has a negative or huge size", spec->name);
+            flat.shape[flat.ndim - 2] = flat.shape[flat.ndim - 1];
+        }
+    }
     if (lacks_first_dimension(spec, array) &&
         (!rg_dim_known(&plan->dims, shape[0]) || rg_dim(&plan->dims, shape[0]) == 1)) {
         rg_set_dim(&plan->dims, shape[0], 1);
         shape += shape[1] ? 2 : 1;
     }
-    return rg_match_array(array, spec->name, dtype_of(spec, plan->precision), shape, &plan->dims);
+    return rg_match_array(&flat, spec->name, dtype_of(spec, plan->precision), shape, &plan->dims);
 }
 
 static rg_status match_inputs(const rg_op *op, const rg_call *call, rg_plan *plan) {

@@ -180,6 +180,26 @@ RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width
     gather_strided(out, array, index, width, width);
 }
 
+/* The two by two elements from array[index] on, in an array of `width` columns. */
+RG_KERNEL void gather_square(real *out, const scalar *array, ints index, ptrdiff_t width) {
+#if RG_AVX_FLOATS
+    int32_t firsts[RG_LANES];
+    store_int_lanes(firsts, index);
+    __asm__("" : "+m"(firsts));
+    __m128 fours[RG_LANES];
+#pragma GCC unroll 16
+    for (int lane = 0; lane < RG_LANES; lane++) {
+        __m128 top = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(array + firsts[lane])));
+        fours[lane] = _mm_movelh_ps(top, _mm_castsi128_ps(_mm_loadl_epi64(
+                                             (const __m128i *)(array + width + firsts[lane]))));
+    }
+    columns_of_fours(out, fours);
+#else
+    gather_strided(out, array, index, 1, 2);
+    gather_strided(out + 2, array + width, index, 1, 2);
+#endif
+}
+
 RG_KERNEL void gather_int_rows(ints *out, const int32_t *array, ints index, int width) {
 #if RG_AVX_FLOATS
     real bits[4];

@@ -44,4 +44,7 @@ enum { RG_MATERIAL_ARRAY_COUNT = MATERIAL_PORTS_END - MATERIAL_EPS_R };
 rg_status rg_resolve_materials(const rg_call *call, rg_plan *plan);
 rg_status rg_check_materials(const rg_call *call, const rg_plan *plan, rg_arena *arena);
 
+/* The `check` of an entry that has one frequency, but no materials. */
+rg_status rg_check_frequency(const rg_call *call, const rg_plan *plan, rg_arena *arena);
+
 #endif

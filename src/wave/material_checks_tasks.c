@@ -29,12 +29,16 @@ RG_KERNEL bool layers_exist(const layer_lists *l, int64_t i) {
 RG_CHECK(layers_exist, layer_lists)
 
 #if RG_HOST
+static int array_named(const rg_plan *plan, const char *name) {
+    int index = 0;
+    while (strcmp(plan->op->arrays[index].name, name) != 0)
+        index++;
+    return index;
+}
+
 /* The index of the array that a port reads. */
 static int array_at(const rg_plan *plan, int port) {
-    int first = 0;
-    while (strcmp(plan->op->arrays[first].name, "eps_r") != 0)
-        first++;
-    return first + port - MATERIAL_EPS_R;
+    return array_named(plan, "eps_r") + port - MATERIAL_EPS_R;
 }
 
 static bool is_given(const rg_plan *plan, int port) {
@@ -69,11 +73,13 @@ static const struct rule {
              {MATERIAL_GAIN, -FLT_MAX, FLT_MAX, "must be finite"},
              {MATERIAL_FREQUENCY, 1e-3, 1e18, "must be from 1e-3 to 1e18 Hz"}};
 
-static rg_status check_rule(const struct rule *rule, const rg_plan *plan, rg_arena *arena) {
-    int index = array_at(plan, rule->port);
+enum { RULE_COUNT = sizeof rules / sizeof *rules };
+
+static rg_status check_rule(const struct rule *rule, int index, const rg_plan *plan,
+                            rg_arena *arena) {
     const rg_array *array = &plan->arrays[index];
     const char *name = plan->op->arrays[index].name;
-    if (!is_given(plan, rule->port) || (!arena && rg_is_measured_only(array->data)))
+    if (!(plan->given & RG_ARRAY_BIT(index)) || (!arena && rg_is_measured_only(array->data)))
         return RG_OK;
     bounded values = {array->data, array->dtype, rule->least, rule->most};
     int64_t bad =
@@ -86,10 +92,15 @@ static rg_status check_rule(const struct rule *rule, const rg_plan *plan, rg_are
                        : RG_FAIL(RG_INVALID_ARGUMENT, "%s %s, not %g", name, rule->problem, value);
 }
 
+rg_status rg_check_frequency(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    (void)call;
+    return check_rule(&rules[RULE_COUNT - 1], array_named(plan, "frequency"), plan, arena);
+}
+
 rg_status rg_check_materials(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
     (void)call;
-    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
-        RG_TRY(check_rule(&rules[i], plan, arena));
+    for (int i = 0; i < RULE_COUNT; i++)
+        RG_TRY(check_rule(&rules[i], array_at(plan, rules[i].port), plan, arena));
     if (!is_given(plan, MATERIAL_COUNT))
         return RG_OK;
     layer_lists lists = {plan->arrays[array_at(plan, MATERIAL_OFFSET)].data,

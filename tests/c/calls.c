@@ -3,7 +3,9 @@
 #define EACH_AREA(X)                                                                               \
     X(camera)                                                                                      \
     X(animate)                                                                                     \
-    X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(wave) X(diffraction)     \
+    X(points)                                                                                      \
+    X(mesh)                                                                                        \
+    X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(wave) X(diffraction) X(scattering)         \
         X(propagate)
 #define DECLARE(area) extern const recipe area##_recipes[];
 #define LIST(area) area##_recipes,

@@ -289,7 +289,7 @@ static void check_refused(example *e, rg_call call, rg_status status, const char
 
 static void bad_arguments_are_named_and_nothing_is_written(void) {
     EACH_EXAMPLE(e, 5) {
-        for (int i = 0; i < e.info.array_count; i++) {
+        for (int i = 0, with_rows = 0; i < e.info.array_count; with_rows += has_rows(&e, i++)) {
             const char *name = e.info.arrays[i].name;
             if (flagged(&e, i, RG_HELD))
                 continue;
@@ -301,7 +301,8 @@ static void bad_arguments_are_named_and_nothing_is_written(void) {
             check_refused(&e, bad, RG_INVALID_TYPE, name);
             bad.arrays[i] = junk(e.shapes[i]);
             bad.arrays[i].shape[bad.arrays[i].ndim++] = 7;
-            bool sets_the_batch = i <= number / 2 && strcmp(e.info.arrays[i].shape, "N") == 0;
+            bool sets_the_batch =
+                with_rows <= number / 2 && strcmp(e.info.arrays[i].shape, "N") == 0;
             if (!sets_the_batch)
                 check_refused(&e, bad, RG_INVALID_ARGUMENT, name);
             if (e.info.arrays[i].bound && !flagged(&e, i, RG_OUTPUT)) {

@@ -78,7 +78,7 @@ def _flatten(value: Any, arrays: list[Any]) -> Description:
         )
     if isinstance(value, int) and not isinstance(value, bool):
         return "value", int(value)  # flags too
-    if not isinstance(value, bool | float | str | None):
+    if not isinstance(value, bool | float | complex | str | None):
         arrays.append(None)  # a callback, say, which no graph can hold
     return "value", value
 
@@ -109,7 +109,7 @@ def _without_source(value: Any) -> Any:
     for literal in (None, True, False):
         if value is literal:
             return literal
-    return value * 1 if isinstance(value, int | float | str) else value
+    return value * 1 if isinstance(value, int | float | complex | str) else value
 
 
 @torch.compiler.assume_constant_result
