@@ -21,20 +21,28 @@ endif()
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-# Settings for everything compiled here. Results must have the same bits in every build, so the
-# compiler may not fuse or reorder arithmetic. Unaligned, kernels vary by 10% with link order.
+# What the formulas need, here and in users' code. Results must have the same bits in every build,
+# so the compiler may not fuse or reorder arithmetic.
+set(exact_c_flags -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wno-psabi)
+set(exact_gcc_flags -fno-tree-slp-vectorize)
+set(exact_clang_flags -Wno-unknown-warning-option -Wno-bitwise-instead-of-logical)
+# Off: unused functions (177), unused results (550), and "#pragma GCC unroll", which nvcc ignores.
+set(exact_cuda_flags --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
+  --diag-suppress=177,550,1675,20199)
+
+# Settings for everything compiled here. Unaligned, kernels vary by 10% with link order.
 add_library(raygrad_settings INTERFACE)
 target_compile_features(raygrad_settings INTERFACE c_std_11)
 target_compile_definitions(raygrad_settings INTERFACE _GNU_SOURCE)
 target_include_directories(raygrad_settings INTERFACE include src)
 target_compile_options(raygrad_settings INTERFACE
-  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -falign-functions=64
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
-  $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>
-  $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option -Wno-bitwise-instead-of-logical>
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -falign-functions=64 ${exact_c_flags}
+  "$<$<C_COMPILER_ID:GNU>:${exact_gcc_flags}>"
+  "$<$<C_COMPILER_ID:Clang,AppleClang>:${exact_clang_flags}>"
   $<$<BOOL:${RAYGRAD_WERROR}>:-Werror>)
 
 include(cmake/kernels.cmake)
+include(cmake/kernel-headers.cmake)
 include(cmake/cuda.cmake)
 
 set(raygrad_libraries Threads::Threads m ${CMAKE_DL_LIBS})

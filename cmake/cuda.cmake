@@ -41,10 +41,7 @@ add_library(raygrad_cuda_settings INTERFACE)
 target_include_directories(raygrad_cuda_settings INTERFACE include src)
 target_compile_features(raygrad_cuda_settings INTERFACE cuda_std_17)
 # PTX is stored as plain text, for tests/ptx to read.
-# Off: unused functions (177), unused results (550), and "#pragma GCC unroll", which nvcc ignores.
-target_compile_options(raygrad_cuda_settings INTERFACE
-  --fmad=false --ftz=false --prec-div=true --prec-sqrt=true --no-compress
-  --diag-suppress=177,550,1675,20199
+target_compile_options(raygrad_cuda_settings INTERFACE ${exact_cuda_flags} --no-compress
   -Xcompiler=-fpermissive,-w $<$<BOOL:${RAYGRAD_WERROR}>:--Werror=all-warnings>)
 
 add_library(raygrad_cuda MODULE src/backend/cuda/provider.cu)

@@ -2,11 +2,11 @@
 include(CMakePackageConfigHelpers)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/raygrad)
-install(TARGETS raygrad EXPORT raygrad-targets)
+install(TARGETS raygrad raygrad_kernels EXPORT raygrad-targets)
 if(TARGET raygrad_cuda)
   install(TARGETS raygrad_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
-install(DIRECTORY include/raygrad TYPE INCLUDE)
+install(DIRECTORY include/raygrad ${kernel_include_dir}/raygrad TYPE INCLUDE)
 install(EXPORT raygrad-targets NAMESPACE raygrad:: DESTINATION ${config_dir})
 write_basic_package_version_file(raygrad-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/raygrad-config.cmake ${PROJECT_BINARY_DIR}/raygrad-config-version.cmake

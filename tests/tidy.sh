@@ -16,6 +16,7 @@ for file in "$@"; do
     case $file in
     bench/*) if [ -d "${EMBREE:-build/embree}/include/embree4" ]; then echo "$file -- $flags"
         else echo "skipped $file: no Embree headers" >&2; fi ;;
+    examples/own_solver/*) ;; # its headers exist only once CMake has run
     *_kernel.c | *_simd.c) echo "$file -- $flags $kernel" ;;
     *_f64_tasks.c) echo "$file -- $flags -DRG_BUILD=f64 -DRG_DOUBLE=1" ;;
     *_tasks.c) echo "$file -- $flags -DRG_BUILD=f32" ;;

@@ -1,0 +1,30 @@
+# A project of your own that uses raygrad's formulas, from an installation or from its source.
+cmake_minimum_required(VERSION 3.18)
+project(own_solver C)
+
+set(RAYGRAD_SOURCE "" CACHE PATH "A copy of raygrad's source, to use instead of an installation")
+option(WITH_CUDA "Build the CUDA program too" OFF)
+
+if(RAYGRAD_SOURCE)
+  set(RAYGRAD_CUDA OFF CACHE STRING "The library's own CUDA provider is not needed")
+  add_subdirectory(${RAYGRAD_SOURCE} raygrad EXCLUDE_FROM_ALL)
+else()
+  find_package(raygrad 0.1 REQUIRED)
+endif()
+enable_testing()
+
+function(add_solver name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE raygrad::kernels)
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_solver(two_ray_float main.c)
+add_solver(two_ray_double main.c RG_DOUBLE=1)
+add_solver(two_ray_lanes main.c RG_VECTOR_BYTES=16)
+if(WITH_CUDA)
+  enable_language(CUDA)
+  add_solver(two_ray_cuda main.cu)
+endif()
