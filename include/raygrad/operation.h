@@ -20,6 +20,8 @@ enum {
     RG_ROW_MASK = 1 << 5,    /* rows that are false here are not checked or computed */
     RG_MAY_BE_NONE = 1 << 6, /* indices may be -1 */
     RG_NOT_NEGATIVE = 1 << 7,
+    /* An output whose derivative passes search the object again, and so need it unchanged. */
+    RG_REPLAYED = 1 << 9,
     RG_COMPLEX = 1 << 8 /* its last dimension holds a real and an imaginary part */
 };
 

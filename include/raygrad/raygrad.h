@@ -16,9 +16,11 @@
 #include "raygrad/proximity.h"
 #include "raygrad/scattering.h"
 #include "raygrad/scene.h"
+#include "raygrad/scene_diffraction.h"
 #include "raygrad/sdf.h"
 #include "raygrad/surfels.h"
 #include "raygrad/visibility.h"
 #include "raygrad/wave.h"
+#include "raygrad/wedges.h"
 
 #endif

@@ -65,6 +65,7 @@ class Call:
         #: Tensors whose memory the derivative passes will read.
         self.borrowed: list[Array] = []
         self._handle = holder.handle if holder else None
+        self._replayed_version = holder.version if holder and operation.replays else 0
         self._holder, self._place = holder, place
         self._precision, self._options, self._arrays = precision, options, arrays
         self._wanted, self._report = wanted, report
@@ -155,8 +156,8 @@ class Call:
         return place.filled(shape, dtype, 0) if place else np.zeros(shape, dtype)
 
     def _differentiate(self, pass_: int, derivatives: list[Any], wanted: int) -> list[Any]:
-        handle, place = self._handle, self._place
-        return self._run(pass_, handle, 0, place, self._arrays, tuple(derivatives), wanted)
+        handle, version, place = self._handle, self._replayed_version, self._place
+        return self._run(pass_, handle, version, place, self._arrays, tuple(derivatives), wanted)
 
     def _run(
         self,

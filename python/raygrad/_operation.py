@@ -29,7 +29,7 @@ from .streaming import Controls
 from .streaming.run import Query, run
 
 # As in raygrad/operation.h.
-_OUTPUT, _DIFFERENTIABLE, _SAVED, _HELD, _COMPLEX = 1, 4, 8, 16, 256
+_OUTPUT, _DIFFERENTIABLE, _SAVED, _HELD, _COMPLEX, _REPLAYED = 1, 4, 8, 16, 256, 512
 _ELEMENTS = (None, INT32, BOOL)
 _PLAIN_NUMBERS = frozenset((int, float, bool))
 
@@ -59,6 +59,8 @@ class Operation:
         self.inputs = arrays[: len(arrays) - len(self.outputs)]
         self.differentiable = self._flagged(_DIFFERENTIABLE)
         self.saved = self._flagged(_SAVED)
+        #: Whether derivatives search the object again, which must then be as it was.
+        self.replays = bool(self._flagged(_REPLAYED))
         self.saved_arrays = [i for i, array in enumerate(arrays) if array.flags & _SAVED]
         self.held_arrays = [(i, a.name) for i, a in enumerate(arrays) if a.flags & _HELD]
         #: Places in a list of outputs.

@@ -201,12 +201,16 @@ class Plan:
                     f"{holder.name} has changed since this function was compiled; pass it as an "
                     "argument, instead of referring to it from outside"
                 )
-            if not place and (self.pass_ != FORWARD or holder.is_intact()):
+            if not place and (not self._searches or holder.is_intact()):
                 return self._run_on(holder, operands, place, out)
             contents = [convert_to(place, a, a.dtype, "") for a in holder.snapshots()]
         entry = subject.entry([*contents, *tables], place)
         with entry.lock:
             return self._run_on(entry.holder(subject, contents, tables), operands, place, out)
+
+    @cached_property
+    def _searches(self) -> bool:
+        return self.pass_ == FORWARD or self.operation.replays
 
     @cached_property
     def _positions(self) -> tuple[list[int], list[int], list[int]]:
@@ -240,7 +244,7 @@ class Plan:
             self.pass_,
             holder and holder.handle,
             self._precision_code,
-            holder.version if holder and self.pass_ == FORWARD else 0,
+            holder.version if holder and self._searches else 0,
             self.options,
             tuple(arrays),
             tuple([given[i] for i in seed_at]),

@@ -38,7 +38,7 @@ static void consider(const survey *s, const rg_triangle_leaf *leaf, int slot) {
         return;
     vec3 edges[2] = {sub(c[1], c[0]), sub(c[2], c[0])};
     polar normal = normalize(cross(edges[0], edges[1]));
-    if (normal.length / 2 <= s->least_area || walls->count == RG_MAX_WALLS) {
+    if (normal.length / 2 <= s->least_area || walls->count == RG_MAX_WALL_FACES) {
         walls->rest = rg_box_union(walls->rest, rg_padded_box(box));
         return;
     }
@@ -93,7 +93,7 @@ void rg_find_walls(rg_world *world, rg_walls *walls) {
         walls->count = 0;
         walls->rest = rg_empty_box();
         search(&s, (const rg_node *)world->tree);
-        if (walls->count < RG_MAX_WALLS)
+        if (walls->count < RG_MAX_WALL_FACES)
             break;
     }
     world->walls = walls->count ? walls : NULL;

@@ -13,15 +13,15 @@ typedef struct rg_wall {
     float size;            /* of its corners' coordinates, along the normal */
 } rg_wall;
 
-enum { RG_MAX_WALLS = 40 };
+enum { RG_MAX_WALL_FACES = 40 };
 
 /* They stay in the tree too. */
 typedef struct rg_walls {
     rg_box rest; /* holds the padded boxes of all other triangles */
     int count;
-    rg_wall planes[RG_MAX_WALLS];
-    float corners[RG_MAX_WALLS][12]; /* with a spare float after each corner */
-    int32_t ids[RG_MAX_WALLS];
+    rg_wall planes[RG_MAX_WALL_FACES];
+    float corners[RG_MAX_WALL_FACES][12]; /* with a spare float after each corner */
+    int32_t ids[RG_MAX_WALL_FACES];
 } rg_walls;
 
 #endif

@@ -105,7 +105,7 @@ RG_KERNEL mask surely_hits(const rg_walls *walls, uint64_t chosen, const probe *
 
 /* The walls that some lane may hit, and a bound under each lane's t there, or infinity. */
 typedef struct suspects {
-    real least[RG_MAX_WALLS];
+    real least[RG_MAX_WALL_FACES];
     uint64_t walls;
 } suspects;
 

@@ -26,6 +26,9 @@ RG_KERNEL int32_t rg_claim(int32_t *place, int32_t value) {
                                       __ATOMIC_RELAXED);
     return before;
 }
+RG_KERNEL void rg_add_count(int32_t *total, int32_t term) {
+    (void)__atomic_fetch_add(total, term, __ATOMIC_RELAXED);
+}
 RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
     (void)__atomic_fetch_add(total, term, __ATOMIC_RELAXED);
 }
@@ -56,6 +59,7 @@ RG_KERNEL void rg_publish(const char **place, const char *text) {
 }
 RG_KERNEL int32_t rg_exchange(int32_t *place, int32_t value) { return atomicExch(place, value); }
 RG_KERNEL int32_t rg_claim(int32_t *place, int32_t value) { return atomicCAS(place, -1, value); }
+RG_KERNEL void rg_add_count(int32_t *total, int32_t term) { atomicAdd(total, term); }
 RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
     atomicAdd((unsigned long long *)total, term);
 }

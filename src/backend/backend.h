@@ -65,6 +65,19 @@ void rg_add_into(rg_arena *arena, const rg_array *like, void *total, const void 
  * must be 0. */
 void rg_sort(uint64_t *keys, int32_t *values, int64_t count, int key_bits, rg_arena *arena);
 
+/* How many of these sorted keys are less than `key`. */
+RG_KERNEL int64_t rg_keys_below(const uint64_t *keys, int64_t count, uint64_t key) {
+    int64_t low = 0;
+    while (low < count) {
+        int64_t middle = low + (count - low) / 2;
+        if (keys[middle] < key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 /* Replaces each value by the sum of those up to and including it. */
 void rg_scan(int32_t *values, int64_t count, rg_arena *arena);
 

@@ -44,7 +44,8 @@ static int32_t device_of(const rg_call *call, int array_count) {
 /* A derivative pass that brings all held values along does not depend on the object's state. */
 static bool needs_current_state(const rg_op *op, const rg_call *call, int array_count) {
     for (int i = 0; i < array_count; i++)
-        if ((op->arrays[i].flags & RG_HELD) && !call->arrays[i].dtype)
+        if (((op->arrays[i].flags & RG_HELD) && !call->arrays[i].dtype) ||
+            (op->arrays[i].flags & RG_REPLAYED))
             return true;
     return call->pass == RG_FORWARD || call->version;
 }

@@ -1,6 +1,7 @@
 /* Finds vertices with equal coordinates. Stable sorts by one coordinate after another bring them
  * together, each run in order of index. */
 #include "backend/task.h"
+#include "mesh/weld.h"
 
 typedef struct welding {
     const void *vertices;
@@ -53,25 +54,43 @@ RG_KERNEL void follow_leading_vertices(const welding *w, int64_t i) {
 
 RG_TASK(follow_leading_vertices, welding)
 
+RG_KERNEL void number_vertex_places(const welding *w, int64_t i) {
+    w->first[w->order[i]] = w->runs_so_far[i] - 1;
+}
+
+RG_TASK(number_vertex_places, welding)
+
 #if RG_HOST
 #include "base/operation.h"
 #include "raygrad/mesh.h"
 
 enum { VERTICES, FIRST };
 
-static rg_status weld(const rg_job *job, rg_arena *arena) {
-    size_t count = (size_t)job->rows;
-    welding w = {job->ports[VERTICES].value, job->ports[FIRST].value, .precision = job->precision};
-    w.keys = rg_arena_take(arena, count * sizeof *w.keys);
-    w.order = rg_arena_take(arena, count * sizeof *w.order);
-    for (size_t mark = arena->used; w.axis < 3; w.axis++, arena->used = mark) {
-        launch_key_vertices(arena, job->rows, &w);
-        rg_sort(w.keys, w.order, job->rows, 8 * (int)rg_dtype_size(job->precision), arena);
+static void find_runs(welding *w, int64_t count, rg_arena *arena) {
+    w->keys = rg_arena_take(arena, (size_t)count * sizeof *w->keys);
+    w->order = rg_arena_take(arena, (size_t)count * sizeof *w->order);
+    for (size_t mark = arena->used; w->axis < 3; w->axis++, arena->used = mark) {
+        launch_key_vertices(arena, count, w);
+        rg_sort(w->keys, w->order, count, 8 * (int)rg_dtype_size(w->precision), arena);
     }
-    w.runs_so_far = rg_arena_take(arena, count * sizeof *w.runs_so_far);
-    w.leaders = rg_arena_take(arena, count * sizeof *w.leaders);
-    launch_mark_new_vertices(arena, job->rows, &w);
-    rg_scan(w.runs_so_far, job->rows, arena);
+    w->runs_so_far = rg_arena_take(arena, (size_t)count * sizeof *w->runs_so_far);
+    launch_mark_new_vertices(arena, count, w);
+    rg_scan(w->runs_so_far, count, arena);
+}
+
+void rg_number_places(const void *vertices, rg_dtype precision, int64_t count, int32_t *places,
+                      rg_arena *arena) {
+    size_t mark = arena->used;
+    welding w = {vertices, places, .precision = precision};
+    find_runs(&w, count, arena);
+    launch_number_vertex_places(arena, count, &w);
+    arena->used = mark;
+}
+
+static rg_status weld(const rg_job *job, rg_arena *arena) {
+    welding w = {job->ports[VERTICES].value, job->ports[FIRST].value, .precision = job->precision};
+    find_runs(&w, job->rows, arena);
+    w.leaders = rg_arena_take(arena, (size_t)job->rows * sizeof *w.leaders);
     launch_list_leading_vertices(arena, job->rows, &w);
     launch_follow_leading_vertices(arena, job->rows, &w);
     return RG_OK;

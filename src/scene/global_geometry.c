@@ -1,11 +1,6 @@
-#include "backend/cpu/simd.h"
-#include "scene/ports.h"
-#include "scene/scene.h"
+#include "scene/world.h"
 
 #include <string.h>
-
-RG_ROW_BUILDS(rg_world_vertex_kernel);
-RG_ROW_BUILDS(rg_world_face_kernel);
 
 /* The outputs stand in the order of rg_geometry. */
 enum { VERTICES, TRANSFORMS, POSITIONS, INDICES, FACE_NORMAL, SHAPE_ID, PRIM_ID, GLOBAL_PRIM_ID };
@@ -22,21 +17,13 @@ const rg_op rg_op_global_geometry = {
                {"shape_id", "G", RG_OUTPUT, RG_INDEX},
                {"prim_id", "G", RG_OUTPUT, RG_INDEX},
                {"global_prim_id", "G", RG_OUTPUT, RG_INDEX},
-               RG_FROM_SCENE("shape_rows", "S,4", RG_INDEX, RG_SCENE_SHAPE_ROWS),
-               RG_FROM_SCENE("faces", "F,3", RG_INDEX, RG_SCENE_FACES),
-               RG_FROM_SCENE("vertex_offsets", "S", RG_INDEX, RG_SCENE_VERTEX_OFFSETS),
-               RG_FROM_SCENE("face_offsets", "S", RG_INDEX, RG_SCENE_FACE_OFFSETS)},
+               RG_WORLD_ARRAYS},
     .stages = {
-        {.kernel = &rg_world_vertex_kernel,
-         .rows = 'W',
-         .ports = {RG_PLACED_FACE_PORTS(1), [WORLD_OFFSETS] = {RG_READS, VERTEX_OFFSETS},
-                   [WORLD_VERTICES] = {RG_WRITES, POSITIONS}}},
-        {.kernel = &rg_world_face_kernel,
-         .rows = 'G',
-         .ports = {RG_PLACED_FACE_PORTS(3), [WORLD_OFFSETS] = {RG_READS, FACE_OFFSETS},
-                   [WORLD_FACES] = {RG_WRITES, INDICES}, [WORLD_NORMAL] = {RG_WRITES, FACE_NORMAL},
-                   [WORLD_SHAPE] = {RG_WRITES, SHAPE_ID}, [WORLD_PRIM] = {RG_WRITES, PRIM_ID},
-                   [WORLD_GLOBAL_PRIM] = {RG_WRITES, GLOBAL_PRIM_ID}}}}};
+        RG_WORLD_VERTEX_STAGE(POSITIONS),
+        RG_WORLD_FACE_STAGE(
+            'G', [WORLD_FACES] = {RG_WRITES, INDICES}, [WORLD_NORMAL] = {RG_WRITES, FACE_NORMAL},
+            [WORLD_SHAPE] = {RG_WRITES, SHAPE_ID}, [WORLD_PRIM] = {RG_WRITES, PRIM_ID},
+            [WORLD_GLOBAL_PRIM] = {RG_WRITES, GLOBAL_PRIM_ID})}};
 
 static rg_status run(const rg_scene *scene, rg_pass pass, const rg_geometry *geometry,
                      const rg_scene_derivatives *derivatives, rg_context *context) {

@@ -62,13 +62,14 @@ RG_KERNEL void world_face_forward(row *r, const world_face_state *s) {
         vertices[k] = s->face.vertices[k] - s->face.shape_row[RG_SHAPE_VERTEX_SHIFT];
     emit_ints(r, WORLD_FACES, vertices, 3);
     emit3(r, WORLD_NORMAL, s->face.normal.unit);
+    emit3(r, WORLD_CORNER, s->face.corners[0]);
     emit_ints(r, WORLD_SHAPE, &s->id.shape, 1);
     emit_ints(r, WORLD_PRIM, &s->id.local, 1);
     emit_ints(r, WORLD_GLOBAL_PRIM, &s->id.id, 1);
 }
 
 RG_KERNEL void world_face_vjp(row *r, const world_face_state *s) {
-    vec3 grad_corners[3] = {zero3(), zero3(), zero3()};
+    vec3 grad_corners[3] = {cotangent3(r, WORLD_CORNER), zero3(), zero3()};
     affine grad_to_world = zero_affine();
     face_normal_vjp(&s->face, cotangent3(r, WORLD_NORMAL), grad_corners);
     sink_placed_face(r, &s->face, grad_corners, &grad_to_world);

@@ -15,7 +15,8 @@ typedef struct example {
     rg_array shapes[RG_MAX_ARRAYS];
     const struct recipe *recipe;
     int64_t rows;
-    int32_t device; /* where the object is built and calls run */
+    int32_t device;             /* where the object is built and calls run */
+    const char *without_effect; /* inputs that may change nothing in this example */
     void *object;
     rg_array held[MOST_HELD]; /* what the object is built from, as in fixture.names */
 } example;

@@ -174,7 +174,8 @@ static void jvp_matches_central_differences(void) {
                                2e-5 + 2e-4 * fabs(expected));
                     largest = fmax(largest, fabs(expected));
                 }
-            CHECK(largest > 1e-3);
+            CHECK(largest > 1e-3 ||
+                  (e.without_effect && strstr(e.without_effect, e.info.arrays[in].name)));
         }
         finish(&e);
     }

@@ -1,6 +1,8 @@
 """Scenes of meshes, and ray queries on them."""
 
 from . import follower as follower
+from .dfr_states import DfrSources, DfrStates
+from .diffraction import DfrCoherentMap, DfrMap, DfrPaths, DfrPhysics
 from .edge_sampling import EdgeSamples
 from .edges import EdgeInfo, NearestEdge, SceneEdges
 from .penetration import Penetration
@@ -8,10 +10,17 @@ from .proximity import ClosestPoint
 from .records import Geometry, Hit, Ray, RayFlags
 from .scene import Scene
 from .visibility import ChainVisibility
+from .wedges import SceneWedges, WedgeTopology
 
 __all__ = [
     "ChainVisibility",
     "ClosestPoint",
+    "DfrCoherentMap",
+    "DfrMap",
+    "DfrPaths",
+    "DfrPhysics",
+    "DfrSources",
+    "DfrStates",
     "EdgeInfo",
     "EdgeSamples",
     "Geometry",
@@ -22,4 +31,6 @@ __all__ = [
     "RayFlags",
     "Scene",
     "SceneEdges",
+    "SceneWedges",
+    "WedgeTopology",
 ]

@@ -20,6 +20,7 @@ from ..frameworks import framework_of, tape
 from ..mesh import Mesh
 from ..streaming import Controls
 from .devices import Devices
+from .diffraction import DiffractionQueries
 from .edge_sampling import EdgeSamplingQueries
 from .edges import EdgeQueries
 from .held import Held, Transform, merged
@@ -47,7 +48,9 @@ _FIELDS = {
 }
 
 
-class Scene(EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQueries):
+class Scene(
+    DiffractionQueries, EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQueries
+):
     """Meshes and their instances, ready for queries.
 
     A scene builds and syncs by itself, and never answers from stale geometry: it sees in-place
