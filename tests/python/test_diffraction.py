@@ -111,6 +111,23 @@ def test_half_plane_is_sommerfelds():
     assert abs(total[:, :3] - [soft, hard]).max() < 1.5e-6
 
 
+@pytest.mark.parametrize("n", [1.2, 1.5, 1.8])
+def test_other_wedges_are_close_to_their_series_of_eigenfunctions(n):
+    radius, arriving, azimuth = 5 * WAVELENGTH, 0.9, np.arange(0.005, n * np.pi, 0.01)
+    orders = np.arange(150)[:, None] / n
+    modes = np.where(orders, 2, 1) / n * 1j**orders * special.jv(orders, K * radius)
+    incident, image = ((modes * np.cos(orders * (azimuth + s))).sum(axis=0) for s in (-0.9, 0.9))
+    direct, first, second = (
+        np.exp(1j * K * radius * np.cos(b)) * (b < np.pi)
+        for b in (azimuth - arriving, azimuth + arriving, 2 * n * np.pi - azimuth - arriving)
+    )
+    got = rg.wave.wedge_coefficient(n * np.pi, arriving, azimuth, radius, FREQUENCY)
+    spread = np.exp(-1j * K * radius) / np.sqrt(radius)
+    for ours, sign in ((got.soft, -1), (got.hard, 1)):
+        total = direct + sign * (first + second) + ours * spread
+        assert abs(total - (incident + sign * image)).max() < 1e-3
+
+
 @BOTH_PRECISIONS
 @pytest.mark.parametrize(
     ("materials", "height", "expected"),

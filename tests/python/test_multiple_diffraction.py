@@ -24,6 +24,8 @@ from wedges import (
     plain_product,
     random_chain,
     size,
+    spherical,
+    utd_terms,
 )
 
 import raygrad as rg
@@ -250,6 +252,37 @@ def test_a_metal_roof_in_line_is_two_knife_edges_and_their_image(dtype):
         assert share == pytest.approx(expected, rel=0.02)
 
 
+def test_deep_behind_a_metal_roof_the_soft_field_is_the_slope_term():
+    """The coefficients are zero along the roof. Both legs rise at 45 degrees, and are 20 m long."""
+    side, width, step = 20 / np.sqrt(2), 30, 1e-6
+    path = diffracted([-side, 0, -side], [width + side, 0, -side], *roof(width), polarization=Y)
+    d = utd_terms(1.5, step, 1.25 * np.pi, 20 * width / (20 + width), 1)
+    slope = (d[0] + d[1] - d[2] - d[3]) / step
+    length = np.array(40.0 + width)
+    expected = spherical(length) * np.sqrt(length / (400 * width)) * slope**2 / (2j * K * width)
+    assert abs(path.field_vector[1] / expected - 1) < 0.01
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@ORDERS
+def test_chains_on_a_lattice_have_finite_values_and_gradients(order, dtype):
+    """Such edges meet, coincide and lie in each other's faces, with ends on them and in line."""
+    random, count = np.random.default_rng(0), 20000
+    source, target = random.integers(-2, 3, (2, count, 3)).astype(dtype)
+    start = random.integers(-2, 2, (count, order, 3))
+    axes = np.eye(3)[(random.integers(0, 3, (count, order, 1)) + np.arange(3)) % 3]
+    edge, n0 = axes[..., 0, :], axes[..., 1, :] * random.choice([-1, 1], (count, order, 1))
+    n1 = np.where(random.random((count, order, 1)) < 0.5, -n0, np.cross(edge, n0))
+    wedge = rg.wave.Wedge(*(a.astype(dtype) for a in (start, start + 3 * edge, n0, n1)))
+    for options in ({}, {"finite_edges": True, "transmission": True}):
+        arguments = source, target, wedge, FREQUENCY, rg.wave.Materials(5.0, 0.1, thickness=0.02)
+        path, pullback = rg.vjp(rg.wave.wedge_field, *arguments, chain=True, **options)
+        assert path.valid.sum() > 200
+        assert np.isfinite(path.field_vector).all()
+        for name, gradient in pullback(field_vector=np.ones_like(path.field_vector)).items():
+            assert np.isfinite(gradient).all(), name
+
+
 def test_the_wave_along_a_roof_is_counted_once():
     """As the target sinks below the roof's plane, the second edge takes over from the first."""
     source, (near, far) = np.array([-20, 3, -4.0]), roof(10)
@@ -279,3 +312,28 @@ def test_a_roof_keeps_its_field_however_it_is_rounded(dtype):
     )
     np.testing.assert_allclose(path.path_gain, expected.path_gain, rtol=1e-3)
     assert all(np.isfinite(g).all() for g in pullback(path_gain=np.ones(50, dtype)).values())
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("finite_edges", [False, True])
+def test_gradients_in_overlapping_transition_zones(order, finite_edges):
+    """The gain has no carrier, whose large derivative would hide errors in the rest."""
+    source, target, wedges, _ = random_chains(order, 30, bends=(0.01, 0.2))
+    arrays = dict(zip(("start", "end", "n0", "n1"), parts(chained(*wedges)), strict=True))
+    arrays |= {"source": source, "target": target}
+    thin = rg.wave.Materials(5.24, 0.12, thickness=0.03)
+    options = {"chain": True, "finite_edges": finite_edges, "transmission": True}
+
+    def arguments(source, target, **wedge):
+        return source, target, rg.wave.Wedge(**wedge), FREQUENCY, thin
+
+    path, pullback = rg.vjp(rg.wave.wedge_field, *arguments(**arrays), **options)
+    gradients, random = pullback(path_gain=1 / path.path_gain), np.random.default_rng(0)
+    for name, array in arrays.items():
+        step = 1e-7 * random.normal(size=array.shape)
+        ahead, behind = (
+            rg.wave.wedge_field(*arguments(**arrays | {name: array + s}), **options).path_gain
+            for s in (step, -step)
+        )
+        got = (gradients[name] * step).reshape(30, -1).sum(axis=1)
+        np.testing.assert_allclose(got, np.log(ahead / behind) / 2, rtol=1e-4, atol=1e-12)
