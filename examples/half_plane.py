@@ -23,7 +23,9 @@ def plane_wave(radius: np.ndarray, angle: np.ndarray) -> np.ndarray:
 def rays(radius: np.ndarray, azimuth: np.ndarray) -> np.ndarray:
     """The direct and the reflected wave, with E along the edge."""
     direct, image = azimuth - ARRIVING, azimuth + ARRIVING
-    return plane_wave(radius, direct) * (direct < np.pi) - plane_wave(radius, image) * (image <= np.pi)
+    return plane_wave(radius, direct) * (direct < np.pi) - plane_wave(radius, image) * (
+        image <= np.pi
+    )
 
 
 def diffracted(radius: np.ndarray, azimuth: np.ndarray) -> np.ndarray:
@@ -52,19 +54,26 @@ def main(picture: Path) -> None:
 
     figure = Figure(figsize=(10.5, 3.2), dpi=90, layout="constrained")
     *maps, plot = figure.subplots(1, 3, width_ratios=(1, 1, 1.6))
-    for panel, field, title in zip(maps, (rays(*plane), total), ("Rays alone", "With wedge_field"), strict=True):
+    for panel, field, title in zip(
+        maps, (rays(*plane), total), ("Rays alone", "With wedge_field"), strict=True
+    ):
         panel.imshow(field.real, "RdBu", vmin=-2.2, vmax=2.2, origin="lower", extent=(-6, 6, -6, 6))
         panel.plot((0, 6), (0, 0), "k", linewidth=2.5)
         panel.set(title=title, xlabel="wavelengths")
     degrees = np.arange(0.25, 360, 0.5)
     circle = np.full_like(degrees, 5), np.radians(degrees)
     plot.plot(degrees, abs(sommerfeld(*circle)), color="0.75", linewidth=4, label="Sommerfeld")
-    plot.plot(degrees, abs(rays(*circle) + diffracted(*circle)), "C0", linewidth=1, label="with wedge_field")
+    plot.plot(
+        degrees,
+        abs(rays(*circle) + diffracted(*circle)),
+        "C0",
+        linewidth=1,
+        label="with wedge_field",
+    )
     plot.plot(degrees, abs(rays(*circle)), "C3--", linewidth=0.8, label="rays alone")
     plot.set(title="|E| at 5 wavelengths", xlabel="degrees from the screen", xlim=(0, 360))
     plot.legend(frameon=False)
     figure.savefig(picture)
-
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ def _transition(x: Tensor) -> Tensor:
     """By the rational series of Weideman (1994), with 14 terms."""
     scale = math.sqrt(14 / math.sqrt(2))
     t = scale * np.tan(np.arange(-27, 28) * np.pi / 56)
-    series = np.fft.fft(np.fft.fftshift(np.append(0, np.exp(-t * t) * (scale**2 + t * t)))).real / 56
+    series = (
+        np.fft.fft(np.fft.fftshift(np.append(0, np.exp(-t * t) * (scale**2 + t * t)))).real / 56
+    )
     turned = x.sqrt() * (1 + 1j) / math.sqrt(2)
     inverse = 1 / (scale + turned)
     ratio, total = (scale - turned) * inverse, torch.zeros_like(turned)
@@ -30,7 +32,9 @@ def _transition(x: Tensor) -> Tensor:
     return turned * inverse * (2 * math.sqrt(math.pi) * total * inverse + 1)
 
 
-def _gain_in_pytorch(source: Tensor, target: Tensor, wedge: Tensor, eps_r: Tensor, sigma: Tensor) -> Tensor:
+def _gain_in_pytorch(
+    source: Tensor, target: Tensor, wedge: Tensor, eps_r: Tensor, sigma: Tensor
+) -> Tensor:
     """One wedge of a half-space. It leaves out the carrier and all tests of validity."""
     start, end, n0, n1 = wedge
     e = normalize(end - start, dim=-1)
@@ -49,9 +53,13 @@ def _gain_in_pytorch(source: Tensor, target: Tensor, wedge: Tensor, eps_r: Tenso
     turn, both, distance = leaving - arriving, leaving + arriving, lengths.prod(0) / lengths.sum(0)
     angles = math.pi + torch.stack([turn, -turn, -both, both])
     angles = angles - 2 * math.pi * n * torch.round(angles / (2 * math.pi * n))
-    terms = _transition(2 * K * distance * (sine * torch.sin(angles / 2)) ** 2) / torch.tan(angles / (2 * n))
+    terms = _transition(2 * K * distance * (sine * torch.sin(angles / 2)) ** 2) / torch.tan(
+        angles / (2 * n)
+    )
 
-    psi = torch.stack([torch.minimum(arriving, leaving), n * math.pi - torch.maximum(arriving, leaving)])
+    psi = torch.stack(
+        [torch.minimum(arriving, leaving), n * math.pi - torch.maximum(arriving, leaving)]
+    )
     incidence = sine * psi.sin().abs()
     eta = torch.complex(eps_r, -sigma / (2 * math.pi * FREQUENCY * 8.8541878128e-12))
     g = torch.sqrt(eta - 1 + incidence**2)
@@ -100,13 +108,17 @@ def _case(rows: int, order: int) -> Iterator[Result]:
     weights = torch.where(gain > 0, 1 / gain, 0).detach()
     with torch.no_grad():
         forward = best_time(ours)
-    yield Result(f"{kind}: backward", best_time(lambda: backward(gain)), forward, "its forward", 1 / 3)
+    yield Result(
+        f"{kind}: backward", best_time(lambda: backward(gain)), forward, "its forward", 1 / 3
+    )
     if order > 1:
         return
     agree = (theirs() / gain - 1).abs() < 1e-3
     assert agree.float().mean() > 0.999
     ours_by_target, theirs_by_target = (backward(f())[1] for f in (ours, theirs))
-    assert ((ours_by_target - theirs_by_target).norm(dim=1) / ours_by_target.norm(dim=1)).median() < 1e-3
+    assert (
+        (ours_by_target - theirs_by_target).norm(dim=1) / ours_by_target.norm(dim=1)
+    ).median() < 1e-3
     with torch.no_grad():
         yield Result(f"{kind}: forward", forward, best_time(theirs), "plain PyTorch")
     both = (best_time(lambda f=f: backward(f())) for f in (ours, theirs))

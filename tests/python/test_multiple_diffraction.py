@@ -283,15 +283,47 @@ def test_chains_on_a_lattice_have_finite_values_and_gradients(order, dtype):
             assert np.isfinite(gradient).all(), name
 
 
-def test_the_wave_along_a_roof_is_counted_once():
-    """As the target sinks below the roof's plane, the second edge takes over from the first."""
-    source, (near, far) = np.array([-20, 3, -4.0]), roof(10)
-    above, below = (np.array([25, -2, z]) for z in (1e-7, -1e-7))
-    once = diffracted(source, above, near, polarization=SLANTED).field_vector
-    lit, dark = (
-        diffracted(source, t, near, far, polarization=SLANTED).field_vector for t in (above, below)
+@pytest.mark.parametrize("materials", [METAL, CONCRETE], ids=["metal", "concrete"])
+@pytest.mark.parametrize("depth", [0.3, 4])
+def test_the_field_is_continuous_through_the_plane_of_a_roof(depth, materials):
+    """As one end of a path sinks below that plane, the roof's other edge takes over."""
+    near, far = roof(10)
+    low, level = np.array([-20, 3, -depth]), np.array([25, -2, 0.0])
+    options = {"materials": materials, "polarization": SLANTED}
+    # The second path goes on over a screen, whose top stands for its end.
+    for beyond, screens in ((0 * X, ()), (9 * X - depth * Z, (knife_edge(0 * X),))):
+        for order in (1, -1):
+
+            def field(height, *edges, beyond=beyond, screens=screens, order=order):
+                top = level + height * Z
+                ends, edges = (low, top + beyond), (*edges, *(shifted(s, top) for s in screens))
+                return diffracted(*ends[::order], *edges[::order], **options).field_vector
+
+            cut = field(1e-8, near)
+            step = field(-1e-8, near, far) - field(1e-8, near, far)
+            assert size(step - cut) < 1e-3 * size(cut)
+
+
+def test_reciprocity_and_gradients_over_a_lossy_roof():
+    random = np.random.default_rng(0)
+    source, target = (
+        random.uniform(-1, 1, (30, 3)) + place for place in ([-20, 0, -1], [25, 4, -1])
     )
-    assert size(once + lit - dark) < 1e-4 * size(once)
+    edges = (*roof(10), knife_edge(18 * X - 0.3 * Z, unit(Y + 0.1 * Z)))
+    there = diffracted(source, target, *edges, materials=CONCRETE, polarization=SLANTED)
+    back = diffracted(target, source, *edges[::-1], materials=CONCRETE, polarization=Y)
+    a = dot(there.field_vector, launched(Y, there.direction))
+    np.testing.assert_allclose(a, dot(back.field_vector, launched(SLANTED, back.direction)), 1e-4)
+
+    others, step = (chained(*edges), FREQUENCY, CONCRETE), 1e-6 * random.normal(size=(2, 30, 3))
+    path, pullback = rg.vjp(rg.wave.wedge_field, source, target, *others, chain=True)
+    gradients = pullback(path_gain=1 / path.path_gain)
+    ahead, behind = (
+        rg.wave.wedge_field(source + s[0], target + s[1], *others, chain=True).path_gain
+        for s in (step, -step)
+    )
+    got = dot(gradients["source"], step[0]) + dot(gradients["target"], step[1])
+    np.testing.assert_allclose(got, np.log(ahead / behind) / 2, rtol=1e-4)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

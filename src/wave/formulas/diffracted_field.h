@@ -2,26 +2,16 @@
  *
  *   aim_at_edge     for each edge; gives the cosine at which each face is met
  *   (the caller)    sets each edge's walls
- *   diffract        gives the field, but for the factor lambda / (4 pi) and the carrier
- *
- * Beside the field travels its slope across the ray, which each later edge diffracts too. */
+ *   diffract        gives the field, but for the factor lambda / (4 pi) and the carrier */
 #ifndef RG_WAVE_FORMULAS_DIFFRACTED_FIELD_H
 #define RG_WAVE_FORMULAS_DIFFRACTED_FIELD_H
 
-#include "wave/formulas/edge_coupling.h"
-#include "wave/formulas/edge_diffraction.h"
+#include "wave/formulas/edge_ends.h"
+#include "wave/formulas/edge_waves.h"
 
 /* An edge's spring is this times the phase of its detour, per distance parameter. The value is
  * fitted to the exact field of two knife edges. */
 #define RG_SPRING_PER_DETOUR 2.5
-
-/* The waves at one edge. Slopes are over j sqrt(k). */
-typedef struct edge_waves {
-    edge_vector field, slope;    /* arriving */
-    edge_vector sent, launched;  /* the field that leaves, and its own slope */
-    edge_vector passing, passed; /* the first edge's slope, before and after the middle edge */
-    edge_vector sent_slope;
-} edge_waves;
 
 typedef struct diffraction {
     /* Given. */
@@ -36,7 +26,8 @@ typedef struct diffraction {
     edge_waves waves[MOST_EDGES];
     edge_ends ends[MOST_EDGES];
     cplx factors[MOST_EDGES], products[MOST_EDGES + 1]; /* the amplitude times those before */
-    real halves[MOST_EDGES];
+    real margins[MOST_EDGES]; /* 1 less the detour's phase, or 0; the root of the closeness */
+    real rim_shares[MOST_EDGES][2][2];
     vec3 last_basis[2];
     cvec3 unscaled;
 } diffraction;
@@ -61,37 +52,6 @@ RG_KERNEL cvec3 components_in_vjp(const ray_basis *basis, cvec3 v, real factor,
     return cv_add(cv_on(basis->beta, on_beta), cv_on(basis->phi.unit, on_phi));
 }
 
-/* From the basis in which a wave left the edge before j, to that in which it arrives at j. */
-RG_KERNEL edge_vector turn_basis(real cosine, real sine, const edge_vector *v) {
-    edge_vector turned = {{c_sub(c_scale(v->at[0], cosine), c_scale(v->at[1], sine)),
-                           c_add(c_scale(v->at[0], sine), c_scale(v->at[1], cosine))}};
-    return turned;
-}
-
-RG_ROUTINE void carry_wave(const coupling_inputs *in, int j, const edge_vector *v,
-                           edge_vector *arriving) {
-    *arriving = turn_basis(in->cosines[j], in->sines[j], v);
-}
-
-RG_ROUTINE void carry_wave_vjp(const coupling_inputs *in, int j, const edge_vector *v,
-                               const edge_vector *grad, coupling_inputs *grad_in,
-                               edge_vector *grad_v) {
-    edge_vector back = turn_basis(in->cosines[j], -in->sines[j], grad);
-    add_edge_vector(grad_v, &back, R(1));
-    grad_in->cosines[j] += edge_inner(grad, v);
-    grad_in->sines[j] += c_inner(grad->at[1], v->at[0]) - c_inner(grad->at[0], v->at[1]);
-}
-
-/* *total += weight j v */
-RG_KERNEL void add_quadrature(edge_vector *total, const edge_vector *v, real weight) {
-    edge_vector turned = {{c_times_j(v->at[0]), c_times_j(v->at[1])}};
-    add_edge_vector(total, &turned, weight);
-}
-
-RG_KERNEL real quadrature_inner(const edge_vector *grad, const edge_vector *v) {
-    return c_inner(grad->at[0], c_times_j(v->at[0])) + c_inner(grad->at[1], c_times_j(v->at[1]));
-}
-
 /* The detour's phase, over the distance parameter. */
 RG_KERNEL real detour_rate(const diffraction *d, int j) {
     real bend = d->settings[j].width * d->edges[j].nearest;
@@ -106,7 +66,6 @@ RG_KERNEL void couple_path(const edge_path *p, diffraction *d) {
         d->settings[j].width = d->root_wavenumber * p->views[j].sine;
         c->in.springs[j] = R(RG_SPRING_PER_DETOUR) * detour_rate(d, j);
         c->parities[j] = R(1);
-        d->halves[j] = R(1);
         if (!j)
             continue;
         const edge_view *before = &p->views[j - 1], *view = &p->views[j];
@@ -114,82 +73,56 @@ RG_KERNEL void couple_path(const edge_path *p, diffraction *d) {
         c->in.cosines[j] = pick(p->present[j], dot(phi, before->bases[LEAVING].phi.unit), R(1));
         c->in.sines[j] = keep(p->present[j], dot(phi, before->bases[LEAVING].beta));
         c->parities[j] = pick(d->edges[j].nearest_term < splat_int(UTD_REFLECTED), R(1), R(-1));
-        /* A wave along a face holds its own reflection, which each of the two edges adds. */
-        mask grazes =
-            p->present[j] & before->is_along_face[LEAVING] & view->is_along_face[ARRIVING];
-        d->halves[j] = pick(grazes, R(0.5), R(1));
     }
     couple_edges(p, c);
 }
 
-RG_KERNEL bool has_arriving_slope(const diffraction *d, int j) { return j || d->has_slope; }
-
-RG_KERNEL void pass_edge(const edge_path *p, diffraction *d, int j) {
-    const edge_coefficient *c = &d->edges[j].coefficient;
-    const coupling_inputs *in = &d->coupling.in;
-    const real *weights = d->coupling.out.slope_weights;
-    edge_waves *w = &d->waves[j];
-    if (j) {
-        carry_wave(in, j, &w[-1].sent, &w->field);
-        carry_wave(in, j, &w[-1].sent_slope, &w->slope);
-    }
-    w->sent = zero_edge_vector();
-    apply_edge(c, BY_VALUE, &w->field, &w->sent);
-    if (has_arriving_slope(d, j))
-        apply_edge(c, BY_ARRIVING_SLOPE, &w->slope, &w->sent);
-    for (int i = 0; i < 2 && j; i++)
-        w->sent.at[i] = c_pick(p->present[j], w->sent.at[i], w->field.at[i]);
-    if (j + 1 == p->order)
-        return;
-    w->launched = w->passed = w->sent_slope = zero_edge_vector();
-    apply_edge(c, BY_LEAVING_SLOPE, &w->field, &w->launched);
-    add_quadrature(&w->sent_slope, &w->launched, weights[j + j]);
-    if (!j)
-        return;
-    carry_wave(in, j, &w[-1].launched, &w->passing);
-    apply_edge(c, ON_ODD_WAVE, &w->passing, &w->passed);
-    add_quadrature(&w->sent_slope, &w->passed, weights[1]);
+/* Whether a leg joins two edges along a face of each. */
+RG_KERNEL mask grazes(const edge_path *p, int leg) {
+    if (!leg || leg == p->order)
+        return splat_int(0);
+    return p->present[leg] & p->views[leg - 1].is_along_face[LEAVING] &
+           p->views[leg].is_along_face[ARRIVING];
 }
 
-/* `grad` is the gradient of d->waves[j], within an array of them. */
-RG_KERNEL void pass_edge_vjp(const edge_path *p, const diffraction *d, int j, edge_waves *grad,
-                             edge_coefficient *grad_c, coupling_inputs *grad_in,
-                             real *grad_weights) {
-    const edge_coefficient *c = &d->edges[j].coefficient;
-    const coupling_inputs *in = &d->coupling.in;
-    const real *weights = d->coupling.out.slope_weights;
-    const edge_waves *w = &d->waves[j];
-    if (j + 1 < p->order) {
-        if (j) {
-            grad_weights[1] = quadrature_inner(&grad->sent_slope, &w->passed);
-            add_quadrature(&grad->passed, &grad->sent_slope, -weights[1]);
-            apply_edge_vjp(c, ON_ODD_WAVE, &w->passing, &grad->passed, grad_c, &grad->passing);
-            carry_wave_vjp(in, j, &w[-1].launched, &grad->passing, grad_in, &grad[-1].launched);
-        }
-        grad_weights[j + j] = quadrature_inner(&grad->sent_slope, &w->launched);
-        add_quadrature(&grad->launched, &grad->sent_slope, -weights[j + j]);
-        apply_edge_vjp(c, BY_LEAVING_SLOPE, &w->field, &grad->launched, grad_c, &grad->field);
+/* Such a wave holds its own reflection, which each of the two edges adds. */
+RG_KERNEL real grazing_factor(const edge_path *p, int leg) {
+    return pick(grazes(p, leg), R(0.5), R(1));
+}
+
+RG_KERNEL mask grazes_face(const edge_path *p, int j, int ray, int face) {
+    mask is_first = p->views[j].azimuths[ray] < R(1);
+    return grazes(p, j + ray) & (face ? invert(is_first) : is_first);
+}
+
+RG_KERNEL void weigh_rims(const edge_path *p, diffraction *d, int j) {
+    for (int ray = 0; ray < 2 && p->order > 1; ray++) {
+        for (int face = 0; face < 2; face++)
+            d->rim_shares[j][ray][face] =
+                keep(grazes_face(p, j, ray, face), d->margins[j] * d->margins[j]);
+        weigh_rim(&d->edges[j].coefficient, ray, d->rim_shares[j][ray]);
     }
-    for (int i = 0; i < 2 && j; i++) {
-        c_accumulate(&grad->field.at[i], c_keep(invert(p->present[j]), grad->sent.at[i]));
-        grad->sent.at[i] = c_keep(p->present[j], grad->sent.at[i]);
+}
+
+/* Returns the gradient of the closeness, as does edge_factor_vjp. */
+RG_KERNEL real weigh_rims_vjp(const edge_path *p, const diffraction *d, int j,
+                              edge_coefficient *grad_c) {
+    real grad_closeness = R(0), grad_shares[2];
+    for (int ray = 0; ray < 2 && p->order > 1; ray++) {
+        weigh_rim_vjp(&d->edges[j].coefficient, ray, d->rim_shares[j][ray], grad_c, grad_shares);
+        for (int face = 0; face < 2; face++)
+            grad_closeness += keep(grazes_face(p, j, ray, face), grad_shares[face]);
     }
-    if (has_arriving_slope(d, j))
-        apply_edge_vjp(c, BY_ARRIVING_SLOPE, &w->slope, &grad->sent, grad_c, &grad->slope);
-    apply_edge_vjp(c, BY_VALUE, &w->field, &grad->sent, grad_c, &grad->field);
-    if (j) {
-        carry_wave_vjp(in, j, &w[-1].sent, &grad->field, grad_in, &grad[-1].sent);
-        carry_wave_vjp(in, j, &w[-1].sent_slope, &grad->slope, grad_in, &grad[-1].sent_slope);
-    }
+    return grad_closeness;
 }
 
 RG_KERNEL cplx edge_factor(const edge_path *p, diffraction *d, int j) {
     if (!d->is_finite)
-        return c_real(d->halves[j]);
+        return c_real(grazing_factor(p, j));
     edge_ends ends = {narrow(p->fractions[j]), p->frames[j].edge.length, d->settings[j].width,
-                      d->coupling.out.reaches[j], detour_rate(d, j) * d->settings[j].distance};
+                      d->coupling.out.reaches[j], d->margins[j] * d->margins[j]};
     d->ends[j] = ends;
-    cplx factor = c_scale(edge_ends_factor(&ends, NULL, NULL), d->halves[j]);
+    cplx factor = c_scale(edge_ends_factor(&ends, NULL, NULL), grazing_factor(p, j));
     return c_pick(p->present[j], factor, c_real(R(1)));
 }
 
@@ -209,9 +142,11 @@ RG_ROUTINE cvec3 diffract(const edge_path *p, diffraction *d) {
         s->distance = d->coupling.out.distances[j];
         s->is_sheet = p->frames[j].is_sheet;
         s->transmits = d->transmits;
-        s->with_derivatives = d->for_adjoint || d->has_slope || p->order > 1;
+        s->derivatives = d->for_adjoint + (d->has_slope || p->order > 1);
         weigh_edge(s, &d->edges[j]);
-        pass_edge(p, d, j);
+        d->margins[j] = larger(R(1) - detour_rate(d, j) * s->distance, R(0));
+        weigh_rims(p, d, j);
+        pass_edge(p, j, &d->edges[j].coefficient, &d->coupling, d->has_slope, &d->waves[j]);
         d->factors[j] = edge_factor(p, d, j);
         d->products[j + 1] = c_mul(d->products[j], d->factors[j]);
         const ray_basis *basis = &p->views[j].bases[LEAVING];
@@ -232,17 +167,16 @@ typedef struct shared_gradient {
     real widths[MOST_EDGES], detour_rates[MOST_EDGES];
 } shared_gradient;
 
-RG_KERNEL void edge_factor_vjp(const edge_path *p, const diffraction *d, int j, cplx grad,
+RG_KERNEL real edge_factor_vjp(const edge_path *p, const diffraction *d, int j, cplx grad,
                                shared_gradient *shared, edge_path_gradient *grad_p) {
     edge_ends grad_ends;
-    grad = c_keep(p->present[j], c_scale(grad, d->halves[j]));
+    grad = c_keep(p->present[j], c_scale(grad, grazing_factor(p, j)));
     (void)edge_ends_factor(&d->ends[j], &grad, &grad_ends);
     grad_p->fractions[j] += grad_ends.fraction;
     grad_p->frames[j].length += grad_ends.length;
     shared->widths[j] += grad_ends.width;
     shared->out.reaches[j] += grad_ends.reach;
-    shared->detour_rates[j] += grad_ends.detour * d->settings[j].distance;
-    shared->out.distances[j] += grad_ends.detour * detour_rate(d, j);
+    return grad_ends.closeness;
 }
 
 /* Returns the gradient of the wavenumber's root. */
@@ -299,11 +233,18 @@ RG_ROUTINE void diffract_vjp(const edge_path *p, const diffraction *d, const cve
         ray_basis_gradient *grad_leaving = &grad_p->views[j].bases[LEAVING];
         accumulate(&grad_leaving->beta, keep3(is_last_edge(p, j), grad_basis[0]));
         accumulate(&grad_leaving->phi, keep3(is_last_edge(p, j), grad_basis[1]));
+        real grad_closeness = R(0);
         if (d->is_finite)
-            edge_factor_vjp(p, d, j, pull(grad_product, d->products[j]), &shared, grad_p);
+            grad_closeness =
+                edge_factor_vjp(p, d, j, pull(grad_product, d->products[j]), &shared, grad_p);
         grad_product = pull(grad_product, d->factors[j]);
-        pass_edge_vjp(p, d, j, &grad_waves[j], &grad_d->edges[j].coefficient, &shared.in,
-                      shared.out.slope_weights);
+        edge_coefficient *grad_c = &grad_d->edges[j].coefficient;
+        pass_edge_vjp(p, j, &d->edges[j].coefficient, &d->coupling, d->has_slope, &d->waves[j],
+                      &grad_waves[j], grad_c, &shared.in, shared.out.slope_weights);
+        grad_closeness += weigh_rims_vjp(p, d, j, grad_c);
+        real grad_detour = R(-2) * d->margins[j] * grad_closeness;
+        shared.detour_rates[j] = grad_detour * d->settings[j].distance;
+        shared.out.distances[j] += grad_detour * detour_rate(d, j);
         weigh_edge_vjp(&d->settings[j], &d->edges[j], &grad_d->edges[j], &shared.widths[j],
                        &shared.out.distances[j], &grad_p->frames[j].exterior);
     }

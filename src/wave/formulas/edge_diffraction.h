@@ -13,7 +13,8 @@ enum { EDGE_PARTS = 3 };
 typedef struct edge_coefficient {
     edge_matrix parts[EDGE_PARTS];
     cplx values[EDGE_PARTS];
-    cplx slopes[EDGE_PARTS]; /* their derivatives by phi, over sqrt(k) sin beta */
+    cplx slopes[EDGE_PARTS];  /* their derivatives by phi, over sqrt(k) sin beta */
+    cplx rims[2][EDGE_PARTS]; /* by ray; see weigh_rim */
 } edge_coefficient;
 
 typedef struct lit_edge {
@@ -93,7 +94,8 @@ typedef struct edge_setting {
     real width;    /* sqrt(k) sin beta */
     real distance; /* L / sin^2 beta */
     mask is_sheet;
-    bool transmits, with_derivatives;
+    int derivatives; /* as for evaluate_utd_term */
+    bool transmits;
 } edge_setting;
 
 /* The second step: the coefficient, without its factor sqrt(distance). */
@@ -105,9 +107,9 @@ RG_ROUTINE void weigh_edge(const edge_setting *s, lit_edge *e) {
     for (int i = 0; i < UTD_TERMS; i++) {
         utd_term *term = &e->terms[i];
         int part = part_of_term(i);
-        evaluate_utd_term(&e->boundaries, i, e->sharpness, s->with_derivatives, term);
+        evaluate_utd_term(&e->boundaries, i, e->sharpness, s->derivatives, term);
         c->values[part] = part ? term->value : c_add(c->values[0], term->value);
-        if (!s->with_derivatives)
+        if (!s->derivatives)
             continue;
         cplx slope = c_scale(term->slope, turn_with_leaving(i) * e->per_width);
         c->slopes[part] = part ? slope : c_add(c->slopes[0], slope);
@@ -148,20 +150,47 @@ RG_ROUTINE void weigh_edge_vjp(const edge_setting *s, const lit_edge *e, lit_edg
     *grad_distance += R(0.5) * grad_sharpness * e->sharpness / s->distance;
 }
 
+/* A leg may run along a face that two edges share. The term N (I + M) of that face's boundaries is
+ * then halved, which leaves a whole step only for the part of a field that M keeps. The rest should
+ * be zero on the face, but with lossy faces is not. So near the boundary it gets N (I - M) too.
+ * `shares` has, by face, 0 or the closeness to the boundary. */
+RG_KERNEL void weigh_rim(edge_coefficient *c, int ray, const real *shares) {
+    for (int face = 0; face < 2; face++)
+        c->rims[ray][1 + face] = c_scale(c->values[1 + face], -shares[face]);
+    c->rims[ray][0] = c_negate(c_add(c->rims[ray][1], c->rims[ray][2]));
+}
+
+RG_KERNEL void weigh_rim_vjp(const edge_coefficient *c, int ray, const real *shares,
+                             edge_coefficient *grad_c, real *grad_shares) {
+    for (int face = 0; face < 2; face++) {
+        cplx grad = c_sub(grad_c->rims[ray][0], grad_c->rims[ray][1 + face]);
+        c_accumulate(&grad_c->values[1 + face], c_scale(grad, shares[face]));
+        grad_shares[face] = c_inner(grad, c->values[1 + face]);
+    }
+}
+
 /* How a coefficient acts on a vector. The derivative by phi' is that by phi with the sign of the
- * incident part changed; a wave that is odd across the ray is reversed by reflection. */
-typedef enum edge_action { BY_VALUE, BY_LEAVING_SLOPE, BY_ARRIVING_SLOPE, ON_ODD_WAVE } edge_action;
+ * incident part changed, and a wave that is odd across the ray is reversed by reflection. */
+typedef enum edge_action {
+    BY_ARRIVING_RIM = ARRIVING,
+    BY_LEAVING_RIM = LEAVING,
+    BY_ARRIVING_SLOPE,
+    BY_LEAVING_SLOPE,
+    BY_VALUE,
+    ON_ODD_WAVE
+} edge_action;
+
+#define RG_WEIGHTS_OF(c, action)                                                                   \
+    ((action) >= BY_VALUE            ? (c)->values                                                 \
+     : (action) >= BY_ARRIVING_SLOPE ? (c)->slopes                                                 \
+                                     : (c)->rims[action])
 
 RG_KERNEL real sign_of_part(edge_action action, int part) {
     return R(action == (part ? ON_ODD_WAVE : BY_ARRIVING_SLOPE) ? -1 : 1);
 }
 
-RG_KERNEL bool uses_slopes(edge_action action) {
-    return action == BY_LEAVING_SLOPE || action == BY_ARRIVING_SLOPE;
-}
-
 RG_KERNEL edge_matrix sum_of_parts(const edge_coefficient *c, edge_action action) {
-    const cplx *weights = uses_slopes(action) ? c->slopes : c->values;
+    const cplx *weights = RG_WEIGHTS_OF(c, action);
     edge_matrix m = {{{c_zero(), c_zero()}, {c_zero(), c_zero()}}};
     for (int part = 0; part < EDGE_PARTS; part++) {
         cplx weight = c_scale(weights[part], sign_of_part(action, part));
@@ -190,8 +219,8 @@ RG_ROUTINE void apply_edge_vjp(const edge_coefficient *c, edge_action action, co
             grad_m.at[i][j] = pull(grad->at[i], v->at[j]);
             c_accumulate(&grad_v->at[j], pull(grad->at[i], m.at[i][j]));
         }
-    const cplx *weights = uses_slopes(action) ? c->slopes : c->values;
-    cplx *grad_weights = uses_slopes(action) ? grad_c->slopes : grad_c->values;
+    const cplx *weights = RG_WEIGHTS_OF(c, action);
+    cplx *grad_weights = RG_WEIGHTS_OF(grad_c, action);
     for (int part = 0; part < EDGE_PARTS; part++) {
         real sign = sign_of_part(action, part);
         cplx weight = c_scale(weights[part], sign), grad_weight = c_zero();
@@ -202,42 +231,6 @@ RG_ROUTINE void apply_edge_vjp(const edge_coefficient *c, edge_action action, co
             }
         grad_weights[part] = c_add(grad_weights[part], c_scale(grad_weight, sign));
     }
-}
-
-/* The factor for an edge that ends: 1 or 0 as the edge point is on it or not, plus a wave from each
- * end. Those waves fade out toward a shadow boundary, so that the step there keeps the size of the
- * ray that it makes up for. */
-typedef struct edge_ends {
-    real fraction, length; /* of the edge point, and the edge */
-    real width, reach;     /* sqrt(k) sin beta, and the distance parameter along the edge */
-    real detour;           /* the phase by which the path exceeds that on the nearest boundary */
-} edge_ends;
-
-/* With a `grad`, it also sets grad_e. */
-RG_ROUTINE cplx edge_ends_factor(const edge_ends *e, const cplx *grad, edge_ends *grad_e) {
-    real per_meter = e->width / root(e->reach + e->reach);
-    real rest = larger(R(1) - e->detour, R(0)), fade = R(1) - rest * rest;
-    real grad_offsets[2], grad_logarithm = R(0);
-    cplx waves = c_zero();
-    for (int end = 0; end < 2; end++) {
-        real offset = end ? R(1) - e->fraction : e->fraction;
-        real v = absolute(offset) * e->length * per_meter;
-        real weight = pick(offset >= R(0), R(-0.5), R(0.5));
-        cplx derivative;
-        waves = c_add(waves, c_scale(end_wave(v, grad ? &derivative : NULL), weight));
-        real grad_v = grad ? c_inner(*grad, derivative) * fade : R(0);
-        grad_offsets[end] = R(-0.5) * grad_v * e->length * per_meter;
-        grad_logarithm += grad_v * weight * v;
-    }
-    if (grad) {
-        grad_e->fraction = grad_offsets[0] - grad_offsets[1];
-        grad_e->length = grad_logarithm * reciprocal_or_zero(e->length);
-        grad_e->width = grad_logarithm * reciprocal_or_zero(e->width);
-        grad_e->reach = R(-0.5) * grad_logarithm / e->reach;
-        grad_e->detour = R(2) * rest * c_inner(*grad, waves);
-    }
-    real within = keep((e->fraction >= R(0)) & (e->fraction <= R(1)), R(1));
-    return c_make(within + waves.re * fade, waves.im * fade);
 }
 
 #endif

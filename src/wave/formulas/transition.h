@@ -8,33 +8,43 @@
 
 #include "math/complex.h"
 
-/* A function's value and its first two derivatives. */
+/* A function's value and its first two derivatives, of which only `derivatives` are right. */
 typedef struct jet {
     real value, first, second;
 } jet;
 
-/* `coefficients` start with the constant. */
-RG_KERNEL jet polynomial_jet(const double *coefficients, int count, real t, bool with_derivatives) {
-    jet p = {R(coefficients[count - 1]), R(0), R(0)};
-#pragma GCC unroll 33
-    for (int k = count - 2; k >= 0; k--) {
-        if (with_derivatives) {
+/* The polynomial in x^2 whose coefficients stand at 0, step, and so on up to `last`. */
+RG_KERNEL jet even_polynomial(const double *coefficients, int last, int step, real x,
+                              int derivatives) {
+    real t = x * x;
+    jet p = {R(coefficients[last]), R(0), R(0)};
+#pragma GCC unroll 16
+    for (int k = last - step; k >= 0; k -= step) {
+        if (derivatives > 1)
             p.second = p.second * t + p.first;
+        if (derivatives)
             p.first = p.first * t + p.value;
-        }
         p.value = p.value * t + R(coefficients[k]);
     }
-    p.second += p.second;
-    return p;
+    jet by_x = {p.value, R(2) * x * p.first, R(2) * p.first + R(8) * t * p.second};
+    return by_x;
 }
 
-#define RG_POLYNOMIAL_JET(coefficients, t, with_derivatives)                                       \
-    polynomial_jet(coefficients, sizeof(coefficients) / sizeof(double), t, with_derivatives)
+#define RG_LAST_OF(coefficients) ((int)(sizeof(coefficients) / sizeof(double)) - 1)
+
+/* Of an even degree. Its two halves are short chains of products that run side by side. */
+RG_KERNEL jet polynomial(const double *coefficients, int degree, real x, int derivatives) {
+    jet even = even_polynomial(coefficients, degree, 2, x, derivatives);
+    jet odd = even_polynomial(coefficients + 1, degree - 2, 2, x, derivatives);
+    jet p = {even.value + x * odd.value, even.first + (odd.value + x * odd.first),
+             even.second + (R(2) * odd.first + x * odd.second)};
+    return p;
+}
 
 /* K = v P(2 v - 1), with v = 3 / (3 + u). P interpolates at the extrema of a Chebyshev polynomial,
  * with a relative error of 1.2e-7, or 5e-13 in float64. Its own derivatives stay accurate where
  * those from K's differential equation would cancel. */
-RG_KERNEL void fit_edge_wave(real u, bool with_derivatives, cplx *k) {
+RG_KERNEL void fit_edge_wave(real u, int derivatives, cplx *k) {
 #if RG_DOUBLE
     const double real_part[] = {
         0.27789951412185171,    0.3139345345750863,      0.34119208011191665,
@@ -73,11 +83,11 @@ RG_KERNEL void fit_edge_wave(real u, bool with_derivatives, cplx *k) {
                                      -0.0222732658, -0.00376802428, 0.00337762422};
 #endif
     real v = R(3) / (R(3) + u), t = v + v - R(1);
-    jet re = RG_POLYNOMIAL_JET(real_part, t, with_derivatives);
-    jet im = RG_POLYNOMIAL_JET(imaginary_part, t, with_derivatives);
+    jet re = polynomial(real_part, RG_LAST_OF(real_part), t, derivatives);
+    jet im = polynomial(imaginary_part, RG_LAST_OF(imaginary_part), t, derivatives);
     cplx p = c_make(re.value, im.value);
     k[0] = c_scale(p, v);
-    if (!with_derivatives)
+    if (!derivatives)
         return;
     cplx p1 = c_scale(c_make(re.first, im.first), v + v);
     cplx p2 = c_scale(c_make(re.second, im.second), R(2) * v * v);
@@ -85,12 +95,14 @@ RG_KERNEL void fit_edge_wave(real u, bool with_derivatives, cplx *k) {
     k[2] = c_scale(c_add(c_add(p, c_add(p1, p1)), p2), R(2.0 / 9) * v * v * v);
 }
 
-/* k[0] = K(u) for u >= 0, and if asked its first two derivatives. */
-RG_ROUTINE void edge_wave(real u, bool with_derivatives, cplx *k) {
-    if (with_derivatives)
-        fit_edge_wave(u, true, k);
+/* k[0] = K(u) for u >= 0, and up to two derivatives. Asking for one leaves a finite k[2]. */
+RG_ROUTINE void edge_wave(real u, int derivatives, cplx *k) {
+    if (derivatives == 2)
+        fit_edge_wave(u, 2, k);
+    else if (derivatives)
+        fit_edge_wave(u, 1, k);
     else
-        fit_edge_wave(u, false, k);
+        fit_edge_wave(u, 0, k);
 }
 
 /* sqrt(j pi) z */
@@ -100,7 +112,7 @@ RG_KERNEL cplx times_root_of_j_pi(cplx z) {
 
 RG_KERNEL cplx transition_function(real x) {
     cplx k[3];
-    edge_wave(root(x), false, k);
+    edge_wave(root(x), 0, k);
     return times_root_of_j_pi(c_scale(k[0], root(x)));
 }
 
@@ -108,24 +120,9 @@ RG_KERNEL cplx transition_function(real x) {
 RG_KERNEL real transition_function_vjp(real x, cplx grad) {
     cplx k[3];
     real u = root(x);
-    edge_wave(u, true, k);
+    edge_wave(u, 1, k);
     return R(0.5) * reciprocal_or_zero(u) *
            c_inner(grad, times_root_of_j_pi(c_add(k[0], c_scale(k[1], u))));
-}
-
-/* The share of an infinite edge's field that comes from between its stationary point and an end,
- * is half of 1 - end_wave(v), for an end whose detour has the phase v^2. A phase too large to hold
- * is taken at the limit. */
-RG_ROUTINE cplx end_wave(real v, cplx *derivative) {
-    real most = R((double)((int64_t)1 << (RG_MANTISSA_BITS - 2)));
-    real turns = v * v * R(0.5 / RG_PI);
-    cplx k[3], phase = c_turn(-smaller(turns, most));
-    edge_wave(v, derivative != NULL, k);
-    if (derivative) {
-        cplx turning = c_scale(c_times_j(k[0]), keep(turns < most, R(-2) * v));
-        *derivative = c_mul(c_add(k[1], turning), phase);
-    }
-    return c_mul(k[0], phase);
 }
 
 #endif

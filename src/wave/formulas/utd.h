@@ -47,14 +47,8 @@ RG_KERNEL void measure_boundaries_vjp(const shadow_boundaries *b, const real *gr
     }
 }
 
-/* An even function of x, from that of x^2. */
-RG_KERNEL jet even_jet(jet f, real x) {
-    jet g = {f.value, R(2) * x * f.first, R(2) * f.first + R(4) * x * x * f.second};
-    return g;
-}
-
 /* sinc(x) for |x| <= pi and y cot(y) for |y| <= pi / 2, interpolated as K is. */
-RG_KERNEL void fit_wedge_factors(real x, real y, bool with_derivatives, jet *sinc, jet *cotangent) {
+RG_KERNEL void fit_wedge_factors(real x, real y, int derivatives, jet *sinc, jet *cotangent) {
 #if RG_DOUBLE
     const double of_x[] = {1,
                            -0.16666666666666666,
@@ -99,8 +93,8 @@ RG_KERNEL void fit_wedge_factors(real x, real y, bool with_derivatives, jet *sin
                            -5.16172368e-10,
                            -6.68323343e-07};
 #endif
-    *sinc = even_jet(RG_POLYNOMIAL_JET(of_x, x * x, with_derivatives), x);
-    *cotangent = even_jet(RG_POLYNOMIAL_JET(of_y, y * y, with_derivatives), y);
+    *sinc = even_polynomial(of_x, RG_LAST_OF(of_x), 1, x, derivatives);
+    *cotangent = even_polynomial(of_y, RG_LAST_OF(of_y), 1, y, derivatives);
 }
 
 /* One term, without its factor sqrt(L) / sin beta. */
@@ -111,22 +105,23 @@ typedef struct utd_term {
     cplx wave[3];
 } utd_term;
 
-/* `sharpness` is sqrt(2 k L). The slope and the adjoint need `with_derivatives`. */
+/* `sharpness` is sqrt(2 k L). The slope needs one of `derivatives`, and an adjoint one more than
+ * the results that it is given gradients of. */
 RG_ROUTINE void evaluate_utd_term(const shadow_boundaries *b, int i, real sharpness,
-                                  bool with_derivatives, utd_term *t) {
+                                  int derivatives, utd_term *t) {
     t->x = R(0.5) * b->angles[i];
     t->per_n = R(RG_PI) / b->exterior;
     t->sign = pick(b->lit[i], R(1), R(-1));
     t->sharpness = sharpness;
-    if (with_derivatives)
-        fit_wedge_factors(t->x, t->x * t->per_n, true, &t->sinc, &t->cotangent);
+    if (derivatives)
+        fit_wedge_factors(t->x, t->x * t->per_n, 2, &t->sinc, &t->cotangent);
     else
-        fit_wedge_factors(t->x, t->x * t->per_n, false, &t->sinc, &t->cotangent);
+        fit_wedge_factors(t->x, t->x * t->per_n, 0, &t->sinc, &t->cotangent);
     jet s = t->sinc, c = t->cotangent;
-    edge_wave(absolute(sharpness * t->x * s.value), with_derivatives, t->wave);
+    edge_wave(absolute(sharpness * t->x * s.value), derivatives, t->wave);
     real shape = s.value * c.value;
     t->value = c_scale(t->wave[0], R(-0.5) * t->sign * shape);
-    if (!with_derivatives)
+    if (!derivatives)
         return;
     real shape_slope = s.first * c.value + t->per_n * s.value * c.first;
     real u_slope = t->sign * sharpness * (s.value + t->x * s.first);
