@@ -77,10 +77,10 @@ static void make_angles(example *e) {
 }
 
 const recipe diffraction_recipes[] = {
-    {"transition_function", 0x61d0c791},
-    {"wedge_coefficient", 0xde147cc2, NULL, NULL, make_angles, 10001},
+    {"transition_function", 0x74767080},
+    {"wedge_coefficient", 0x12f7c73d, NULL, NULL, make_angles, 10001},
     {"wedge_normals", 0xe077700a},
-    {"wedge_field", 0xdd408eb9, NULL, "L5M3", make_paths, 2001},
-    {"wedge_chain_field", 0xf36d8b48, NULL, "L5M3K3", make_chains, 1001},
+    {"wedge_field", 0x33f280b8, NULL, "L5M3", make_paths, 2001},
+    {"wedge_chain_field", 0x5f2a88cc, NULL, "L5M3K3", make_chains, 1001},
     {NULL},
 };
