@@ -17,8 +17,9 @@ def waves_at_edges(target, start, eps_r, x):
     end, foot = (np.tile(TOPS + offset, (12, 1, 1)) for offset in (ALONG, DOWN))
     screens = rg.wave.Wedge.from_vertices(start, end, foot)
     walls = rg.wave.Materials(eps_r, 0.01)
+    path = rg.wave.wedge_field([-4, 0, -1], target, screens, 1e8, walls, chain=True)
     return fields(
-        path=rg.wave.wedge_field([-4, 0, -1], target, screens, 1e8, walls, chain=True),
+        field=path.field_vector,
         coefficient=rg.wave.wedge_coefficient(5, 1, x, 2, 1e8).hard,
         transition=rg.wave.transition_function(x),
     )
