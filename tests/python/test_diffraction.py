@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import unit
 from scipy import special
+from waves import decibels
 from wedges import (
     CONCRETE,
     CONCRETE_ETA,
@@ -17,7 +18,6 @@ from wedges import (
     Z,
     airy,
     around,
-    decibels,
     diffracted,
     dot,
     free_space,

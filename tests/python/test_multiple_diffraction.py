@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import unit
 from scipy import special
+from waves import decibels
 from wedges import (
     CONCRETE,
     FREQUENCY,
@@ -13,7 +14,6 @@ from wedges import (
     Y,
     Z,
     chained,
-    decibels,
     diffracted,
     dot,
     free_space,

@@ -24,10 +24,6 @@ def size(vectors):
     return np.linalg.norm(vectors, axis=-1)
 
 
-def decibels(amplitude):
-    return 20 * np.log10(np.abs(amplitude))
-
-
 def around(radius, azimuth, z=0.0):
     return np.stack(np.broadcast_arrays(radius * np.cos(azimuth), radius * np.sin(azimuth), z), -1)
 

@@ -1,7 +1,7 @@
 #include "../harness.h"
 #include "walls.h"
 
-static void fill(example *e, const char *name, double low, double high) {
+static void refill(example *e, const char *name, double low, double high) {
     *named(e, name) = filled(*named(e, name), low, high);
 }
 
@@ -40,17 +40,17 @@ static void make_wedges(example *e) {
 static void make_chains(example *e) {
     make_materials(e);
     make_wedges(e);
-    fill(e, "source", -1.5, 0);
-    fill(e, "target", 0, 1.5);
-    fill(e, "material_id", -0.03, 3.03);
-    fill(e, "mirror_material_id", 0, 3.1);
-    fill(e, "mirror_point", 2, 4);
-    fill(e, "mirror_normal", 0.2, 1);
-    fill(e, "tx_power", 1, 4);
+    refill(e, "source", -1.5, 0);
+    refill(e, "target", 0, 1.5);
+    refill(e, "material_id", -0.03, 3.03);
+    refill(e, "mirror_material_id", 0, 3.1);
+    refill(e, "mirror_point", 2, 4);
+    refill(e, "mirror_normal", 0.2, 1);
+    refill(e, "tx_power", 1, 4);
     /* Long waves give fields that are large beside the tests' tolerances. */
-    fill(e, "frequency", 1e7, 2e7);
-    fill(e, "sigma", 1e-4, 1e-3);
-    fill(e, "thickness", 0.3, 2);
+    refill(e, "frequency", 1e7, 2e7);
+    refill(e, "sigma", 1e-4, 1e-3);
+    refill(e, "thickness", 0.3, 2);
     *named(e, "fractions") = RG_NO_ARRAY;
     if (!e->call.options[0]) {
         *named(e, "incident_field") = RG_NO_ARRAY;
@@ -69,11 +69,11 @@ static void make_paths(example *e) {
 }
 
 static void make_angles(example *e) {
-    fill(e, "exterior_angle", 4, 6.28);
-    fill(e, "source_azimuth", 0, 4.5);
-    fill(e, "target_azimuth", 0, 5);
-    fill(e, "frequency", 2e8, 4e8);
-    fill(e, "beta", 0.3, 3);
+    refill(e, "exterior_angle", 4, 6.28);
+    refill(e, "source_azimuth", 0, 4.5);
+    refill(e, "target_azimuth", 0, 5);
+    refill(e, "frequency", 2e8, 4e8);
+    refill(e, "beta", 0.3, 3);
 }
 
 const recipe diffraction_recipes[] = {
