@@ -4,10 +4,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+DEFINITION = re.compile(r"(?ms)^(\.visible \.entry|\.func) ([^;{]*)^\{(.*?)^\}")
+
 
 class Kernel(NamedTuple):
     name: str
     statements: list[str]  # labels end with a colon
+    parameters: list[str] | None  # of a function that kernels call; None for a kernel
 
 
 def _statements(body: str) -> list[str]:
@@ -18,19 +21,20 @@ def _statements(body: str) -> list[str]:
 
 
 def read(provider: Path) -> tuple[list[Kernel], set[str]]:
-    """raygrad's own kernels, without CUB's, and the declarations of the tables that they read."""
+    """raygrad's kernels and their functions, without CUB's, and the tables that they read."""
     kernels, tables = {}, set()
-    for module in re.findall(rb"\.version \d+\.\d+\s+\.target[^\0]*", provider.read_bytes()):
+    modules = re.findall(rb"\.version \d+\.\d+\s+\.target[^\0]*", provider.read_bytes())
+    for number, module in enumerate(modules):
         text = module.decode()
         if ".entry rg_" not in text:
             continue
-        if ".func" in text:
-            raise SystemExit(f"a device function is not inlined: {text.split('.func')[1][:200]}")
+        # Static names recur in the builds of one file, and so get the module's number.
+        text = re.sub(r"\b_Z(?=Z?N\d+_INTERNAL)", f"m{number}_", text)
         tables.update(re.findall(r"(?m)^\.(?:const|global) (.* = .*);", text))
-        for entry in text.split(".visible .entry ")[1:]:
-            name = entry[: entry.index("(")]
-            body = entry[entry.index("{") + 1 : entry.rindex("}")]
-            kernels.setdefault(name, Kernel(name, _statements(body)))
+        for kind, head, body in DEFINITION.findall(text):
+            name = re.findall(r"(\w+)\s*\(", head)[-1]
+            parameters = re.findall(rf"{name}_param_\d+", head) if kind == ".func" else None
+            kernels.setdefault(name, Kernel(name, _statements(body), parameters))
     if not kernels:
         raise SystemExit(f"{provider} holds no PTX of raygrad's")
     return list(kernels.values()), tables

@@ -83,7 +83,7 @@ def _place(operand: str, kind: str, count: int, modifiers: list[str]) -> str:
     base, _, offset = operand.strip("[]").partition("+")
     address = f"{_value(base, 'u64')} + {offset or 0}, {count * int(kind[1:]) // 8}"
     if "local" in modifiers:
-        return f"(({kind} *)within({address}, depot, sizeof depot))"
+        return f"(({kind} *)LOCAL({address}))"
     return f"(({kind} *)aligned({address}))"
 
 
@@ -171,6 +171,10 @@ def _instruction(statement: str) -> str:
     modifiers = [part for part in parts if not TYPE.fullmatch(part)]
     if name == "bra":
         return f"goto {_identifier(operands[0])};"
+    if name == "call":
+        found = re.fullmatch(r"(?:\((\w+)\), )?(\w+), \((.*)\)", rest)
+        assert found, statement
+        return f"{found[2]}({', '.join(filter(None, (found[1] or '(void *)0', found[3].strip())))});"
     if name in ("ret", "membar", "fence"):
         return "return;" * (name == "ret")
     if name in ("ld", "st", "atom"):
@@ -190,7 +194,7 @@ def _statement(statement: str) -> str:
             f"_Alignas({local[1]}) char depot[{local[3]}]; char *{local[2]} = depot;"
             "memset(depot, 0xfd, sizeof depot);"
         )
-    if statement.startswith(".reg"):
+    if statement.startswith((".reg", ".param")):
         return ""
     guard = re.match(r"@(\S+) (.*)", statement)
     try:
@@ -200,16 +204,36 @@ def _statement(statement: str) -> str:
     return f"if ({_value(guard[1], 'u8')}) {code}" if guard else code
 
 
+def _head(kernel: kernels.Kernel) -> str:
+    name = kernel.name
+    if kernel.parameters is None:
+        return f"void {name}(void *{name}_param_0, void *{name}_param_1, u32 block, u32 lane)"
+    return f"void {name}({', '.join(f'void *{p}' for p in ('func_retval0', *kernel.parameters))})"
+
+
+def _argument_buffers(statements: list[str]) -> str:
+    sizes: dict[str, int] = {}
+    for statement in statements:
+        if found := re.fullmatch(r"\.param .* (\w+)(?:\[(\d+)\])?", statement):
+            sizes[found[1]] = max(sizes.get(found[1], 8), int(found[2] or 0))
+    return "".join(f"_Alignas(16) char {name}[{size}];" for name, size in sizes.items())
+
+
 def _function(kernel: kernels.Kernel) -> str:
     used = set(re.findall(r"%[\w.]+", " ".join(kernel.statements))) - {"%ctaid.x", "%tid.x"}
-    name = kernel.name
+    is_kernel = kernel.parameters is None
+    # A function may be handed its caller's local memory.
+    local = "within(at, bytes, depot, sizeof depot)" if is_kernel else "aligned(at, bytes)"
     lines = [
-        f"void {name}(const void *{name}_param_0, const void *{name}_param_1, u32 block, u32 lane)",
-        "{ reg _ctaid_x = {block}, _tid_x = {lane}, "
+        f"#define LOCAL(at, bytes) {local}",
+        _head(kernel),
+        "{ reg "
+        + "_ctaid_x = {block}, _tid_x = {lane}, " * is_kernel
         + ", ".join(sorted(map(_identifier, used | NAMED_REGISTERS)))
         + ";",
+        _argument_buffers(kernel.statements),
         *map(_statement, kernel.statements),
-        "}\n",
+        "}\n#undef LOCAL\n",
     ]
     return "\n".join(lines)
 
@@ -224,6 +248,7 @@ def _table(declaration: str) -> str:
 def main() -> None:
     found, tables = kernels.read(Path(sys.argv[1]))
     start = '#include "machine.h"\n' + "".join(map(_table, sorted(tables)))
+    start += "".join(f"{_head(kernel)};\n" for kernel in found if kernel.parameters is not None)
     outputs = sys.argv[2:]
     for number, output in enumerate(outputs):
         Path(output).write_text(start + "".join(map(_function, found[number :: len(outputs)])))
