@@ -14,6 +14,7 @@
 #include "raygrad/operation.h"
 #include "raygrad/points.h"
 #include "raygrad/proximity.h"
+#include "raygrad/reflections.h"
 #include "raygrad/scattering.h"
 #include "raygrad/scene.h"
 #include "raygrad/scene_diffraction.h"

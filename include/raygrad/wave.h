@@ -12,7 +12,7 @@
 
 #include "raygrad/base.h"
 
-enum { RG_MAX_LAYERS = 16, RG_MAX_WALLS = 64 };
+enum { RG_MAX_LAYERS = 16, RG_MAX_WALLS_IN_A_ROW = 64 };
 
 /* Walls of flat layers with vacuum on both sides, at one frequency. A wall's layers are listed from
  * the side that its normal points to. Only eps_r and frequency are required. */
@@ -81,7 +81,8 @@ RG_API rg_status rg_wave_jones_step_vjp(const rg_jones_step *arrays, const rg_jo
 RG_API rg_status rg_wave_jones_step_jvp(const rg_jones_step *arrays, const rg_jones_step *tangents,
                                         rg_context *context);
 
-/* The straight path from a source to a target, through up to RG_MAX_WALLS walls in order. */
+/* The straight path from a source to a target, through up to RG_MAX_WALLS_IN_A_ROW walls in order.
+ */
 typedef struct rg_transmission {
     rg_array source, target;                   /* [N, 3] */
     rg_array normal;                           /* [N, D, 3], of any length */

@@ -35,6 +35,9 @@ void rg_find_walls(rg_world *world, rg_walls *walls);
 /* Instances in a CUDA device's memory, as a tree's primitives. */
 rg_primitives rg_instances_on_device(const rg_instance *instances, int64_t count, int32_t device);
 
+/* An ignore list's entry that stands for a group by its number, and the reverse. Keeps -1. */
+#define RG_GROUP_ENTRY(number) (-2 - (number))
+
 /* Faces that a search passes through. Row i's list starts at ids[stride * rows[i]]. */
 typedef struct rg_ignore_lists {
     const int32_t *ids;    /* NULL for no lists */

@@ -100,7 +100,7 @@ RG_INLINE bool is_ignored(const rg_ignore_lists *lists, int64_t row, int32_t id)
     for (int32_t k = 0; k < lists->width; k++)
         found |= list[k] == id;
     for (int32_t k = 0; group >= 0 && k < lists->width; k++)
-        found |= list[k] >= 0 && lists->groups[list[k]] == group;
+        found |= (list[k] >= 0 ? lists->groups[list[k]] : RG_GROUP_ENTRY(list[k])) == group;
     return found;
 }
 

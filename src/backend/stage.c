@@ -18,17 +18,17 @@ static void run_rows(void *data, int64_t begin, int64_t end) {
     l->kernel(l->job, l->job->chunk_first + begin, l->job->chunk_first + end);
 }
 
-static void launch_on_device(const rg_stage *stage, const rg_job *job, rg_arena *arena) {
+void rg_launch_kernel(const rg_row_kernel *kernel, const rg_job *job, rg_arena *arena) {
     bool is_double = job->precision == RG_FLOAT64;
-    rg_task task = {stage->kernel->name, RG_ROW_VARIANT(job->pass, is_double), sizeof *job,
-                    (rg_task_function *)stage->kernel->builds[0][is_double]};
+    rg_task task = {kernel->name, RG_ROW_VARIANT(job->pass, is_double), sizeof *job,
+                    (rg_task_function *)kernel->builds[0][is_double]};
     rg_launch_span(arena, &task, job->chunk_first, job->chunk_first + job->chunk_rows, job);
 }
 
 static rg_status run_batch(const rg_stage *stage, const rg_job *job, const rg_watch *watch,
                            rg_arena *arena) {
     if (arena->queue) {
-        launch_on_device(stage, job, arena);
+        rg_launch_kernel(stage->kernel, job, arena);
         return RG_OK;
     }
     launch l = {stage->kernel->builds[rg_simd_level()][job->precision == RG_FLOAT64], job};

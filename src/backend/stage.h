@@ -7,6 +7,9 @@
 /* Runs one pass of one stage, with the scatter-adds that its ports need. */
 rg_status rg_run_stage(const rg_stage *stage, rg_job *job, rg_arena *arena);
 
+/* On a CUDA device only: starts the kernel on the rows of the job's chunk. */
+void rg_launch_kernel(const rg_row_kernel *kernel, const rg_job *job, rg_arena *arena);
+
 /* For a procedure that makes rows as it goes: runs a row kernel on one batch after another, while
  * the arrays that it adds into stay open. Memory does not grow with the number of batches.
  *

@@ -43,13 +43,23 @@ RG_KERNEL four_words philox_rounds(four_words c, uint64_t key, int rounds) {
     return c;
 }
 
-/* 128 bits for each of the rows first, first + 1... Each use in a row takes its own `dimension`. */
-RG_KERNEL four_words random_words(uint64_t seed, uint64_t first, uint32_t dimension) {
-    words step = RG_CONVERT(lane_numbers(), words), low = step + (uint32_t)first;
+/* 128 bits for each row first + step, where 0 <= step < 2^31. Each use in a row takes its own
+ * `dimension`. */
+RG_KERNEL four_words random_words_at(uint64_t seed, uint64_t first, ints step, uint32_t dimension) {
+    words low = RG_CONVERT(step, words) + (uint32_t)first;
     words carry = (~low & splat_word((uint32_t)first)) >> 31;
     four_words counter = {
         {low, carry + (uint32_t)(first >> 32), splat_word(dimension), splat_word(0)}};
     return philox_rounds(counter, seed, 10);
+}
+
+RG_KERNEL four_words random_words(uint64_t seed, uint64_t first, uint32_t dimension) {
+    return random_words_at(seed, first, lane_numbers(), dimension);
+}
+
+/* In [0, 1), from the top 24 bits. */
+RG_KERNEL real uniform_of_word(words bits) {
+    return RG_CONVERT(RG_CONVERT(bits >> 8, ints), real) * R(0x1p-24);
 }
 
 /* In [0, 1), from the top 53 bits of two words. */

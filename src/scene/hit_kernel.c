@@ -1,12 +1,12 @@
 /* Evaluates a ray against the face that the search found for it. */
-#include "accel/triangle.h"
 #include "math/facing.h"
+#include "scene/location.h"
 #include "scene/placed_face.h"
 
 typedef struct hit_state {
     placed_face face;
-    vec3 direction, weights, p;
-    real t;
+    vec3 direction;
+    location at;
 
     normal_map normal_map;
     vec3 normal_sums[3], vertex_normals[3];
@@ -17,37 +17,6 @@ typedef struct hit_state {
     vec3 uv[3]; /* z is 0 */
     mask has_uv;
 } hit_state;
-
-RG_KERNEL real blend_wide(const wide *weights, real a, real b, real c) {
-    return narrow(weights[0] * widen(a) + weights[1] * widen(b) + weights[2] * widen(c));
-}
-
-/* Repeats the search's test. That ran on float32 in object space, so here a winner can be just
- * outside its face, or even parallel to the ray. */
-RG_KERNEL void locate(hit_state *s, vec3 origin) {
-    const vec3 *corners = s->face.corners;
-    dominant_axis axis = find_dominant_axis(s->direction);
-    vec3 turned[3] = {dominant_last(axis, corners[0]), dominant_last(axis, corners[1]),
-                      dominant_last(axis, corners[2])};
-    crossing c =
-        cross_triangle(dominant_last(axis, origin), dominant_last(axis, s->direction), turned);
-    s->t = narrow(c.t);
-    s->weights =
-        add(make3(narrow(c.weights[0]), narrow(c.weights[1]), narrow(c.weights[2])), zero3());
-    s->p = make3(blend_wide(c.weights, corners[0].x, corners[1].x, corners[2].x),
-                 blend_wide(c.weights, corners[0].y, corners[1].y, corners[2].y),
-                 blend_wide(c.weights, corners[0].z, corners[1].z, corners[2].z));
-    mask finite = is_finite(s->t) & is_finite3(s->weights);
-    mask kept = finite & (RG_DOUBLE ? all_lanes() : c.inside);
-    if (all_of(kept))
-        return;
-    vec3 weights = pick3(finite, larger3(s->weights, zero3()), make3(R(1), R(1), R(1)));
-    s->weights =
-        pick3(kept, s->weights, scale(weights, R(1) / (weights.x + weights.y + weights.z)));
-    s->p = pick3(kept, s->p, blend(corners, s->weights));
-    polar along = normalize(s->direction);
-    s->t = pick(kept, s->t, dot(sub(s->p, origin), along.unit) * along.inverse_length);
-}
 
 RG_KERNEL void load_shading_normal(const row *r, hit_state *s) {
 #pragma GCC unroll 3
@@ -62,7 +31,7 @@ RG_KERNEL void load_shading_normal(const row *r, hit_state *s) {
         s->mapped[k] = normalize(add(sum, zero3()));
         s->vertex_normals[k] = s->mapped[k].unit;
     }
-    s->blended = normalize(blend(s->vertex_normals, s->weights));
+    s->blended = normalize(blend(s->vertex_normals, s->at.weights));
     s->smooth = (s->blended.length > R(0)) & invert(has_flag(&s->face, RG_USES_FACE_NORMALS));
 }
 
@@ -100,7 +69,7 @@ RG_KERNEL mask hit_load(row *r, hit_state *s) {
     mask live = load_placed_face(r, load_int(r, HIT_SHAPE), load_int(r, HIT_FACE), &s->face);
     vec3 origin = load_of_ray(r, HIT_ORIGINS);
     s->direction = load_of_ray(r, HIT_DIRECTIONS);
-    locate(s, origin);
+    locate(s->face.corners, origin, s->direction, &s->at);
     if (wants(r, HIT_N))
         load_shading_normal(r, s);
     if (wants(r, HIT_UV))
@@ -109,14 +78,14 @@ RG_KERNEL mask hit_load(row *r, hit_state *s) {
 }
 
 RG_KERNEL void hit_forward(row *r, const hit_state *s) {
-    emit_or(r, HIT_T, &s->t, 1, R(INFINITY));
-    emit3(r, HIT_P, s->p);
-    emit3(r, HIT_BARYCENTRIC, s->weights);
+    emit_or(r, HIT_T, &s->at.t, 1, R(INFINITY));
+    emit3(r, HIT_P, s->at.p);
+    emit3(r, HIT_BARYCENTRIC, s->at.weights);
     emit3(r, HIT_GEO_N, s->face.normal.unit);
     if (wants(r, HIT_N))
         emit3(r, HIT_N, pick3(s->smooth, s->blended.unit, s->face.normal.unit));
     if (wants(r, HIT_UV)) {
-        vec3 blended = blend(s->uv, s->weights);
+        vec3 blended = blend(s->uv, s->at.weights);
         real uv[2] = {blended.x, blended.y};
         emit(r, HIT_UV, uv, 2);
     }
@@ -125,7 +94,7 @@ RG_KERNEL void hit_forward(row *r, const hit_state *s) {
 RG_KERNEL void shading_normal_vjp(row *r, const hit_state *s, vec3 grad_n, vec3 *grad_weights,
                                   affine *grad_to_world) {
     vec3 grad_normals[3] = {zero3(), zero3(), zero3()}, grad_map[3] = {zero3(), zero3(), zero3()};
-    blend_vjp(s->vertex_normals, s->weights, normalize_vjp(s->blended, grad_n), grad_normals,
+    blend_vjp(s->vertex_normals, s->at.weights, normalize_vjp(s->blended, grad_n), grad_normals,
               grad_weights);
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
@@ -142,7 +111,7 @@ RG_KERNEL void uv_vjp(row *r, const hit_state *s, vec3 *grad_weights) {
     real grad[2];
     cotangent(r, HIT_UV, grad, 2);
     vec3 grad_uv[3] = {zero3(), zero3(), zero3()};
-    blend_vjp(s->uv, s->weights, keep3(s->has_uv, make3(grad[0], grad[1], R(0))), grad_uv,
+    blend_vjp(s->uv, s->at.weights, keep3(s->has_uv, make3(grad[0], grad[1], R(0))), grad_uv,
               grad_weights);
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
@@ -182,9 +151,9 @@ RG_KERNEL void hit_vjp(row *r, const hit_state *s) {
 
     vec3 grad_gap = scale(f->normal.unit, grad_t / bounded_facing(f->normal.unit, s->direction));
     vec3 grad_origin = sub(grad_p, grad_gap);
-    add_outer(grad_corners, s->weights, sub(grad_gap, grad_slip));
+    add_outer(grad_corners, s->at.weights, sub(grad_gap, grad_slip));
     sink_of_ray(r, HIT_ORIGINS, grad_origin);
-    sink_of_ray(r, HIT_DIRECTIONS, scale(grad_origin, s->t));
+    sink_of_ray(r, HIT_DIRECTIONS, scale(grad_origin, s->at.t));
     sink_placed_face(r, f, grad_corners, &grad_to_world);
 }
 

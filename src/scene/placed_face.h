@@ -78,12 +78,13 @@ RG_KERNEL void face_normal_vjp(const placed_face *f, vec3 grad_normal, vec3 *gra
     accumulate(&grad_corners[2], grad_second);
 }
 
-/* `grad_to_world` holds what the transform has gained by other routes. */
-RG_KERNEL void sink_placed_face(row *r, const placed_face *f, const vec3 *grad_corners,
-                                affine *grad_to_world) {
+/* `use` numbers a row's faces from 0. `grad_to_world` holds what the transform has gained by other
+ * routes. */
+RG_KERNEL void sink_nth_face(row *r, int use, const placed_face *f, const vec3 *grad_corners,
+                             affine *grad_to_world) {
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++)
-        sink3_at(r, SCENE_VERTICES, k, f->vertices[k],
+        sink3_at(r, SCENE_VERTICES, 3 * use + k, f->vertices[k],
                  dot_each(f->to_world.columns, grad_corners[k]));
     if (!wants(r, SCENE_TRANSFORMS))
         return;
@@ -91,7 +92,14 @@ RG_KERNEL void sink_placed_face(row *r, const placed_face *f, const vec3 *grad_c
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++)
         map_point_vjp(&f->to_world, f->local[k], grad_corners[k], grad_to_world, &unused);
-    sink_affine_at(r, SCENE_TRANSFORMS, f->shape, grad_to_world);
+    real matrix[16];
+    affine_to_matrix(grad_to_world, R(0), matrix);
+    sink_at(r, SCENE_TRANSFORMS, use, f->shape, matrix, 16);
+}
+
+RG_KERNEL void sink_placed_face(row *r, const placed_face *f, const vec3 *grad_corners,
+                                affine *grad_to_world) {
+    sink_nth_face(r, 0, f, grad_corners, grad_to_world);
 }
 
 #endif

@@ -34,5 +34,6 @@ rg_status rg_search_rows(const rg_job *job, rg_ray_batch *batch, const rg_task *
                          const void *arguments, rg_arena *arena);
 
 rg_face_index rg_face_index_of(const rg_scene *scene);
+void rg_split_found_faces(const rg_found_faces *found, int64_t count, rg_arena *arena);
 
 #endif

@@ -51,6 +51,10 @@ rg_face_index rg_face_index_of(const rg_scene *scene) {
                            scene->shape_count};
 }
 
+void rg_split_found_faces(const rg_found_faces *found, int64_t count, rg_arena *arena) {
+    launch_split_found_faces(arena, count, found);
+}
+
 static void *output(const rg_job *job, int port) {
     return job->wanted & RG_BIT(port) ? job->ports[port].value : NULL;
 }

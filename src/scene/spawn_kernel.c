@@ -1,74 +1,15 @@
-/* Starts rays just off the surfaces that others have hit.
- *
- * The search is exact for the float32 points it is given, so an origin need only clear the rounding
- * of p, of the face's corners, and of its own way into the search. Near a concave edge it must
- * also clear the other wall, so it keeps away from its face's edges, and it backs off toward where
- * the ray came from, for walls that stand on the face without sharing an edge. */
-#include "scene/placed_face.h"
-#include "scene/rounding.h"
-
-/* In units of the float32 rounding error of the face's coordinates. The inset serves wedges down
- * to about five degrees. */
-#define OFFSET 5
-#define RETREAT 16
-#define INSET 128
-#define MOST_SHIFT (16 * INSET)
+#include "scene/spawn.h"
 
 typedef struct spawn_state {
     vec3 origin, direction;
 } spawn_state;
 
-/* Moves straight away from edge k until its weight is `least`, at most half way to another edge. */
-RG_KERNEL vec3 leave_edge(vec3 weights, real weight, real least, const vec3 *gradients,
-                          polar away) {
-    vec3 rate = dot_each(gradients, away.unit);
-    real step = (least - weight) * away.inverse_length;
-    real w[3] = {weights.x, weights.y, weights.z}, rates[3] = {rate.x, rate.y, rate.z};
-    for (int k = 0; k < 3; k++)
-        step = pick(rates[k] < R(0), smaller(step, w[k] / (R(-2) * rates[k])), step);
-    return add_scaled(weights, rate, larger(step, R(0)));
-}
-
-/* Weights of a point near these that is `margin` inside every edge, or as far as the face allows.
- */
-RG_KERNEL vec3 inset(vec3 weights, const vec3 *gradients, real margin) {
-    polar away[3] = {normalize(gradients[0]), normalize(gradients[1]), normalize(gradients[2])};
-    vec3 least = scale(make3(away[0].length, away[1].length, away[2].length), margin);
-    least = scale(least, R(1) / larger(least.x + least.y + least.z, R(1)));
-    if (!any_of((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z)))
-        return weights;
-    vec3 moved = leave_edge(weights, weights.x, least.x, gradients, away[0]);
-    moved = leave_edge(moved, moved.y, least.y, gradients, away[1]);
-    moved = leave_edge(moved, moved.z, least.z, gradients, away[2]);
-    /* In a corner that is not enough; the other weights make room in proportion. */
-    vec3 excess = larger3(sub(moved, least), zero3());
-    real room = R(1) - (least.x + least.y + least.z);
-    moved = add_scaled(least, excess, room * reciprocal_or_zero(excess.x + excess.y + excess.z));
-    return pick3((weights.x < least.x) | (weights.y < least.y) | (weights.z < least.z), moved,
-                 weights);
-}
-
 RG_KERNEL mask spawn_load(row *r, spawn_state *s) {
     placed_face f;
     mask live = load_placed_face(r, load_int(r, SPAWN_SHAPE), load_int(r, SPAWN_FACE), &f);
-    vec3 p = load3(r, SPAWN_P), weights = load3(r, SPAWN_BARYCENTRIC), gradients[3];
     s->direction = load3(r, SPAWN_DIRECTIONS);
-    vec3 error = rounding_error(&f.to_world, f.local, f.corners, 3,
-                                gather3(r, SPAWN_SCENE_ORIGIN, splat_int(0)),
-                                gather3(r, SPAWN_FRAMES, f.shape));
-    real unit = largest_component(error);
-
-    weight_gradients(f.edges, f.normal, gradients);
-    polar back = normalize(sub(load3(r, SPAWN_SOURCES), p));
-    real retreat = smaller(R(RETREAT) * unit, R(0.5) * back.length);
-    vec3 moved = add_scaled(weights, dot_each(gradients, back.unit), retreat);
-    vec3 change = sub(inset(moved, gradients, R(INSET) * unit), weights);
-    vec3 shift = add_scaled(scale(f.edges[0], change.y), f.edges[1], change.z);
-    shift = scale(shift, smaller(R(MOST_SHIFT) * unit / normalize(shift).length, R(1)));
-
-    real offset = R(OFFSET) * dot(absolute3(f.normal.unit), error) + R(0x1p-16) * unit;
-    offset = with_sign_of(offset, dot(f.normal.unit, s->direction) + R(0));
-    s->origin = add(p, add_scaled(shift, f.normal.unit, offset));
+    s->origin = spawn_origin(r, SPAWN_FRAMES, SPAWN_SCENE_ORIGIN, &f, load3(r, SPAWN_P),
+                             load3(r, SPAWN_BARYCENTRIC), load3(r, SPAWN_SOURCES), s->direction);
     return live & is_finite3(s->origin) & is_finite3(s->direction);
 }
 

@@ -1,32 +1,30 @@
 /* The operation visible_chain. */
 #include "visibility/lone_rounds.h"
 
-enum { POINTS, LENGTH, SIGHT, ALL_VISIBLE = SIGHT + SIGHT_ARRAYS, SEGMENT, PRIM };
-
 RG_INLINE int32_t most_segments(const rg_job *job) {
-    return RG_MAX(job->ports[POINTS].width / 3 - 1, 0);
+    return RG_MAX(job->ports[LINKS_POINTS].width / 3 - 1, 0);
 }
 
 RG_INLINE int32_t segments_of(const rg_job *job, int64_t row) {
-    const rg_port_data *lengths = &job->ports[LENGTH];
+    const rg_port_data *lengths = &job->ports[LINKS_LENGTH];
     int32_t most = most_segments(job);
     return lengths->value ? RG_MIN(((const int32_t *)lengths->value)[rg_row_in(lengths, row)], most)
                           : most;
 }
 
 RG_INLINE void report(const rg_job *job, int64_t row, bool visible, int32_t link, int32_t prim) {
-    if (job->ports[ALL_VISIBLE].value)
-        ((uint8_t *)job->ports[ALL_VISIBLE].value)[row] = visible;
-    if (job->ports[SEGMENT].value)
-        ((int32_t *)job->ports[SEGMENT].value)[row] = link;
-    if (job->ports[PRIM].value)
-        ((int32_t *)job->ports[PRIM].value)[row] = prim;
+    if (job->ports[LINKS_VISIBLE].value)
+        ((uint8_t *)job->ports[LINKS_VISIBLE].value)[row] = visible;
+    if (job->ports[LINKS_SEGMENT].value)
+        ((int32_t *)job->ports[LINKS_SEGMENT].value)[row] = link;
+    if (job->ports[LINKS_PRIM].value)
+        ((int32_t *)job->ports[LINKS_PRIM].value)[row] = prim;
 }
 
 RG_INLINE void open_chains(rg_round *round, int64_t end) {
     const rg_job *job = round->job;
     for (int64_t row = round->first; row < end; row++) {
-        bool active = rg_is_active(&job->ports[SIGHT + SIGHT_ACTIVE], row);
+        bool active = rg_is_active(&job->ports[LINKS_SIGHT + SIGHT_ACTIVE], row);
         report(job, row, active, -1, -1);
         round->rows[round->count] = (int32_t)(row - round->first);
         round->count += active & (segments_of(job, row) > 0);
@@ -34,7 +32,7 @@ RG_INLINE void open_chains(rg_round *round, int64_t end) {
 }
 
 RG_KERNEL void copy_links(const rg_round *round, rg_dtype precision) {
-    const rg_port_data *points = &round->job->ports[POINTS];
+    const rg_port_data *points = &round->job->ports[LINKS_POINTS];
     for (int64_t i = 0; i < round->count; i++) {
         int64_t row = rg_row_in(points, round->first + round->rows[i]);
         int64_t link = row * points->width + (int64_t)3 * round->number;
@@ -69,10 +67,11 @@ RG_ROUNDS_TASK(follow_chain, open_chains, aim_chains, settle_chains)
 #if RG_HOST
 #include "scene/scene.h"
 
-static rg_status follow_chains(const rg_job *job, rg_arena *arena) {
-    rg_rounds rounds = {.sight_port = SIGHT,
+rg_status rg_follow_chains(const rg_job *job, rg_arena *arena) {
+    rg_rounds rounds = {.sight_port = LINKS_SIGHT,
                         .lists = most_segments(job),
-                        .needs_blockers = job->wanted & (RG_BIT(SEGMENT) | RG_BIT(PRIM)),
+                        .needs_blockers =
+                            job->wanted & (RG_BIT(LINKS_SEGMENT) | RG_BIT(LINKS_PRIM)),
                         .open = open_chains,
                         .aim = aim_chains,
                         .settle = settle_chains,
@@ -102,14 +101,14 @@ const rg_op rg_op_visible_chain = {.name = "visible_chain",
                                               {"first_blocked_segment", "N", RG_OUTPUT, RG_INDEX},
                                               {"first_blocked_prim", "N", RG_OUTPUT, RG_INDEX}},
                                    .resolve = count_segments,
-                                   .stages = {{.procedure = follow_chains,
+                                   .stages = {{.procedure = rg_follow_chains,
                                                .rows = 'N',
-                                               .ports = {{RG_READS, POINTS},
-                                                         {RG_READS, LENGTH},
-                                                         RG_SIGHT_PORTS(SIGHT),
-                                                         {RG_WRITES, ALL_VISIBLE},
-                                                         {RG_WRITES, SEGMENT},
-                                                         {RG_WRITES, PRIM}}}}};
+                                               .ports = {{RG_READS, LINKS_POINTS},
+                                                         {RG_READS, LINKS_LENGTH},
+                                                         RG_SIGHT_PORTS(LINKS_SIGHT),
+                                                         {RG_WRITES, LINKS_VISIBLE},
+                                                         {RG_WRITES, LINKS_SEGMENT},
+                                                         {RG_WRITES, LINKS_PRIM}}}}};
 
 RG_TYPED_QUERY(rg_scene_visible_chain, visible_chain, rg_scene, rg_chain_visibility)
 #endif

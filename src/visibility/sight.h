@@ -29,4 +29,10 @@ enum { LOOK_START, LOOK_END, LOOK_SIGHT, LOOK_VISIBLE = LOOK_SIGHT + SIGHT_ARRAY
 /* The stage that tests segments, with those ports. */
 rg_status rg_find_visible(const rg_job *job, rg_arena *arena);
 
+enum { LINKS_POINTS, LINKS_LENGTH, LINKS_SIGHT, LINKS_VISIBLE = LINKS_SIGHT + SIGHT_ARRAYS };
+enum { LINKS_SEGMENT = LINKS_VISIBLE + 1, LINKS_PRIM };
+
+/* The stage that tests chains of segments, with those. */
+rg_status rg_follow_chains(const rg_job *job, rg_arena *arena);
+
 #endif

@@ -33,11 +33,12 @@ enum { RG_MATERIAL_ARRAY_COUNT = MATERIAL_PORTS_END - MATERIAL_EPS_R };
     {"frequency", "", RG_DIFFERENTIABLE}
 
 /* A row meets at most `uses` walls, times the dimensions in the string `times`, which may be "". */
-#define RG_MATERIAL_PORTS(first, uses, times) \
-    [MATERIAL_EPS_R] = {RG_READS, (first), uses, 0, times "Y"}, \
-    {RG_READS, (first) + 1, uses, 0, times "Y"}, {RG_READS, (first) + 2, uses, 0, times "Y"}, \
-    {RG_READS, (first) + 3, uses, 0, times "Y"}, {RG_READS, (first) + 4}, {RG_READS, (first) + 5}, \
-    {RG_READS, (first) + 6, uses, 0, times}, {RG_READS, (first) + 7, 1}
+#define RG_MATERIAL_PORTS(first, uses, times) RG_MATERIAL_PORTS_FEEDING(first, uses, times, 0)
+#define RG_MATERIAL_PORTS_FEEDING(first, uses, times, feeds) \
+    [MATERIAL_EPS_R] = {RG_READS, (first), uses, feeds, times "Y"}, \
+    {RG_READS, (first) + 1, uses, feeds, times "Y"}, {RG_READS, (first) + 2, uses, feeds, times "Y"}, \
+    {RG_READS, (first) + 3, uses, feeds, times "Y"}, {RG_READS, (first) + 4}, {RG_READS, (first) + 5}, \
+    {RG_READS, (first) + 6, uses, feeds, times}, {RG_READS, (first) + 7, 1, feeds}
 /* clang-format on */
 
 /* An entry's `resolve` and `check`, or the start of them. They find the materials by name. */

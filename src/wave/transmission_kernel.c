@@ -3,8 +3,8 @@
 #include "wave/walls.h"
 
 typedef struct through_state {
-    cvec3 arriving[RG_MAX_WALLS];
-    cplx terms[RG_MAX_WALLS][2];
+    cvec3 arriving[RG_MAX_WALLS_IN_A_ROW];
+    cplx terms[RG_MAX_WALLS_IN_A_ROW][2];
     polar path;
     vec3 tx_axis, rx_axis, receiver;
     cvec3 passed, field; /* before and after the factor of free space */

@@ -98,9 +98,9 @@ const rg_op rg_op_jones_step = {.name = "jones_step",
 RG_TYPED_FUNCTIONS(rg_wave_jones_step, jones_step, rg_jones_step)
 
 static rg_status limit_walls(const rg_call *call, rg_plan *plan) {
-    if (rg_dim(&plan->dims, 'D') > RG_MAX_WALLS)
+    if (rg_dim(&plan->dims, 'D') > RG_MAX_WALLS_IN_A_ROW)
         return RG_FAIL(RG_INVALID_ARGUMENT, "normal has %lld walls in a row; the limit is %d",
-                       (long long)rg_dim(&plan->dims, 'D'), RG_MAX_WALLS);
+                       (long long)rg_dim(&plan->dims, 'D'), RG_MAX_WALLS_IN_A_ROW);
     return rg_resolve_materials(call, plan);
 }
 

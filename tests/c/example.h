@@ -37,6 +37,8 @@ typedef struct recipe {
     const char *sizes;          /* other sizes, such as "K3C2" */
     void (*adjust)(example *e); /* may change inputs and options, or leave inputs out */
     int64_t most_rows;          /* if 70,001 would be too slow */
+    /* Inputs whose derivatives hold samples in place, and so are not the results' differences. */
+    const char *estimated;
 } recipe;
 
 /* Four shapes around the origin: a smooth sphere, a flat-shaded grid with uv, and an instance of

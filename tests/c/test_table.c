@@ -149,7 +149,8 @@ static void jvp_matches_central_differences(void) {
         rg_array seeds[RG_MAX_ARRAYS] = {0};
         make_seeds(&e, seeds);
         for (int in = 0; in < e.info.array_count && e.call.precision == RG_FLOAT64; in++) {
-            if (!seeds[in].dtype || flagged(&e, in, RG_OUTPUT))
+            if (!seeds[in].dtype || flagged(&e, in, RG_OUTPUT) ||
+                (e.recipe->estimated && strstr(e.recipe->estimated, e.info.arrays[in].name)))
                 continue;
             /* Frequencies are of another size than all else. */
             double unit = strcmp(e.info.arrays[in].name, "frequency") ? 1 : 1e8, step = 1e-6 * unit;
@@ -302,8 +303,9 @@ static void bad_arguments_are_named_and_nothing_is_written(void) {
             check_refused(&e, bad, RG_INVALID_TYPE, name);
             bad.arrays[i] = junk(e.shapes[i]);
             bad.arrays[i].shape[bad.arrays[i].ndim++] = 7;
+            const char *shape = e.info.arrays[i].shape;
             bool sets_the_batch =
-                with_rows <= number / 2 && strcmp(e.info.arrays[i].shape, "N") == 0;
+                with_rows <= number / 2 && (!strcmp(shape, "N") || !strcmp(shape, "N,B"));
             if (!sets_the_batch)
                 check_refused(&e, bad, RG_INVALID_ARGUMENT, name);
             if (e.info.arrays[i].bound && !flagged(&e, i, RG_OUTPUT)) {

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-DEFINITION = re.compile(r"(?ms)^(\.visible \.entry|\.func) ([^;{]*)^\{(.*?)^\}")
+DEFINITION = re.compile(
+    r"(?ms)^(\.visible \.entry|\.func) ([^;{]*)^\{(.*?)^\}\s*(?=^\.|^\t// \.globl|\Z)"
+)
 
 
 class Kernel(NamedTuple):

@@ -174,7 +174,9 @@ def _instruction(statement: str) -> str:
     if name == "call":
         found = re.fullmatch(r"(?:\((\w+)\), )?(\w+), \((.*)\)", rest)
         assert found, statement
-        return f"{found[2]}({', '.join(filter(None, (found[1] or '(void *)0', found[3].strip())))});"
+        return (
+            f"{found[2]}({', '.join(filter(None, (found[1] or '(void *)0', found[3].strip())))});"
+        )
     if name in ("ret", "membar", "fence"):
         return "return;" * (name == "ret")
     if name in ("ld", "st", "atom"):

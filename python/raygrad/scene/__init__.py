@@ -5,9 +5,12 @@ from .dfr_states import DfrSources, DfrStates
 from .diffraction import DfrCoherentMap, DfrMap, DfrPaths, DfrPhysics
 from .edge_sampling import EdgeSamples
 from .edges import EdgeInfo, NearestEdge, SceneEdges
+from .exact_paths import ExactPaths
 from .penetration import Penetration
 from .proximity import ClosestPoint
 from .records import Geometry, Hit, Ray, RayFlags
+from .reflection_maps import ReflectionMap, WedgeEvents
+from .reflections import ReflectionChain
 from .scene import Scene
 from .visibility import ChainVisibility
 from .wedges import SceneWedges, WedgeTopology
@@ -23,14 +26,18 @@ __all__ = [
     "DfrStates",
     "EdgeInfo",
     "EdgeSamples",
+    "ExactPaths",
     "Geometry",
     "Hit",
     "NearestEdge",
     "Penetration",
     "Ray",
     "RayFlags",
+    "ReflectionChain",
+    "ReflectionMap",
     "Scene",
     "SceneEdges",
     "SceneWedges",
+    "WedgeEvents",
     "WedgeTopology",
 ]

@@ -23,10 +23,13 @@ from .devices import Devices
 from .diffraction import DiffractionQueries
 from .edge_sampling import EdgeSamplingQueries
 from .edges import EdgeQueries
+from .exact_paths import ExactPathQueries
 from .held import Held, Transform, merged
 from .proximity import ProximityQueries
 from .queries import ray_inputs
 from .records import Geometry, Hit, Ray, RayFlags
+from .reflection_maps import ReflectionMapQueries
+from .reflections import ReflectionQueries
 from .replica import Shape
 from .state import State
 from .visibility import VisibilityQueries
@@ -49,7 +52,14 @@ _FIELDS = {
 
 
 class Scene(
-    DiffractionQueries, EdgeQueries, EdgeSamplingQueries, ProximityQueries, VisibilityQueries
+    DiffractionQueries,
+    EdgeQueries,
+    EdgeSamplingQueries,
+    ExactPathQueries,
+    ProximityQueries,
+    ReflectionMapQueries,
+    ReflectionQueries,
+    VisibilityQueries,
 ):
     """Meshes and their instances, ready for queries.
 
