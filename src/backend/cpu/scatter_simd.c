@@ -133,12 +133,58 @@ RG_KERNEL void visit(const layout *l, step what, int64_t row, int64_t term) {
     }
 }
 
+/* The one row that these terms add to, or -1 if there are several or none. */
+RG_KERNEL int32_t only_row(const int32_t *rows, int length) {
+    int32_t most = -1;
+    uint32_t least = UINT32_MAX;
+    for (int i = 0; i < length; i++) {
+        most = RG_MAX(most, rows[i]);
+        least = RG_MIN(least, (uint32_t)rows[i]);
+    }
+    return least == (uint32_t)most ? most : -1;
+}
+
+/* Single floats that all add to one element, as for a frequency or a material, in loops that
+ * vectorize. Terms of no row count as zeros. */
+RG_KERNEL void visit_alike(const layout *l, step what, int32_t row, int64_t first, int length) {
+    const int32_t *rows = l->scatter.term_index + first;
+    const int32_t *values = (const int32_t *)l->scatter.term_value + first;
+    cell *c = cell_at(l, row, 0);
+    double per_unit = ((doubles)((UINT64_C(2046) << 52) - unit_bits(l, c->largest)))[0];
+    int32_t largest = c->largest[0];
+    uint64_t sum = c->sum[0][0];
+    for (int i = 0; i < length; i++) {
+        union {
+            int32_t bits;
+            float value;
+        } term = {values[i] & -(rows[i] >= 0)};
+        union {
+            double value;
+            uint64_t bits;
+        } shifted = {term.value * per_unit + ROUNDER};
+        if (what == FIND_LARGEST)
+            largest = RG_MAX(largest, term.bits >> 23 & 0xff);
+        else
+            sum += shifted.bits - ROUNDER_BITS;
+    }
+    c->largest[0] = largest;
+    c->sum[0][0] = sum;
+}
+
 RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk, int32_t begin,
                            int32_t end) {
     const int32_t *rows = l->scatter.term_index;
     for (int64_t first = 0; first < chunk->terms; first += BATCH) {
         int32_t mine[BATCH + RG_LANES];
         int count = 0, length = (int)RG_MIN(BATCH, chunk->terms - first);
+        bool is_single = !l->is_double && l->scatter.width == 1;
+        int32_t only = is_single && (what == FIND_LARGEST || what == ADD)
+                           ? only_row(rows + first, length)
+                           : -1;
+        if (only >= begin && only < end) {
+            visit_alike(l, what, only, first, length);
+            continue;
+        }
         for (int i = 0; i < length; i += RG_LANES) {
             ints row = load_some_ints(rows + first + i, 1, RG_MIN(RG_LANES, length - i));
             ints position = lane_numbers() + i;
