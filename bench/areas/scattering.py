@@ -130,7 +130,7 @@ def _ensembles(rows: int, depth: int) -> Iterator[Result]:
     points, normals = torch.rand(rows, depth, 3) * 4 + UP, torch.randn(rows, depth, 3)
     position = torch.rand(rows, 3) * torch.tensor([6, 6, 0]) - 3 * (1 - UP)
     ids = torch.zeros(1, depth, dtype=torch.int32)
-    chain = wave.ReflectionChain(points, normalize(normals, dim=2), ids)
+    chain = wave.Mirrors(points, normalize(normals, dim=2), ids)
     sigma = torch.tensor([SIGMA])
 
     def ours(table: Tensor, position: Tensor, sigma: Tensor = sigma) -> Tensor:

@@ -91,11 +91,11 @@ typedef struct rg_path_ends {
 
 /* Up to 8 specular reflections, in the order of travel. Leave it empty for none. The points are
  * taken as they are: nothing checks that they obey the law of reflection, or see each other. */
-typedef struct rg_reflection_chain {
+typedef struct rg_mirrors {
     rg_array points, normals; /* [N, B, 3]; layers are listed from the normal's side */
     rg_array material_id;     /* [N, B] int32; an id out of range absorbs */
     rg_array depth;           /* [N] int32, optional: the slots in use, from 0 to B */
-} rg_reflection_chain;
+} rg_mirrors;
 
 /* ---- Mean power ---- */
 
@@ -141,7 +141,7 @@ RG_API rg_status rg_wave_scattering_ensemble_jvp(const rg_single_ensemble *array
 typedef struct rg_chained_ensemble {
     rg_rough_samples samples;
     rg_path_ends ends;
-    rg_reflection_chain before, after;
+    rg_mirrors before, after;
     rg_materials materials;
     rg_scattered_power power; /* out */
     double isotropic, threshold;
@@ -179,7 +179,9 @@ typedef struct rg_scattered_field {
     rg_array integral, row_value; /* [N, 2] */
     rg_array path_gain;           /* [N]: |row_value|^2 */
     rg_array total;               /* [2]: the sum of row_value */
-    rg_array valid;               /* [N] bool */
+    /* Derivative calls need these two from the forward call. */
+    rg_array valid;       /* [N] bool */
+    rg_array mean_phasor; /* [N, 2]: integral e^(-j q . c) / area */
 } rg_scattered_field;
 
 typedef struct rg_single_realization {
@@ -204,7 +206,7 @@ typedef struct rg_chained_realization {
     rg_path_ends ends;
     rg_array material_id; /* [N] int32: the patch's own */
     rg_array cos_spec;    /* [N], optional: the cosine at which it reflects; |q| / 2k */
-    rg_reflection_chain before, after;
+    rg_mirrors before, after;
     rg_materials materials;
     rg_scattered_field field; /* out */
     double isotropic;

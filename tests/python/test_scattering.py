@@ -42,7 +42,7 @@ class Paths:
         spare = [(0, 0), (0, min(2, 8 - ids.shape[1]))]
         vectors = (points[:, 1:-1], -2 * reference.mirror_normals(points))
         padded = (np.pad(v, [*spare, (0, 0)], constant_values=np.nan) for v in vectors)
-        return wave.ReflectionChain(*padded, np.pad(ids, spare, constant_values=99), ids.shape[1])
+        return wave.Mirrors(*padded, np.pad(ids, spare, constant_values=99), ids.shape[1])
 
 
 def rough_samples():
@@ -146,7 +146,7 @@ def test_phase_screen_at_normal_incidence(dtype):
     along_x = {"tx_polarization": (1, 0, 0), "rx_polarization": (1, 0, 0)}
     field = wave.patch_integral(patch, [0, 0, 100], [0, 0, 100], F, 1, -1, **along_x)
     assert abs(field.total) == pytest.approx(1.167474e-5, rel=1e-6)
-    assert field.integral == pytest.approx(0.01, rel=1e-6)
+    assert (field.integral, field.mean_phasor) == pytest.approx((0.01, 1), rel=1e-6)
 
 
 @pytest.mark.parametrize("offset", [0, 1.2])
@@ -203,7 +203,7 @@ def test_swapping_the_ends_changes_no_field():
     patches = rough_patches()
     p = Paths(patches.corners.mean(axis=1), (2, 3))
     back = [
-        wave.ReflectionChain(*(a[:, c.depth - 1 :: -1] for a in dataclasses.astuple(c)[:3]))
+        wave.Mirrors(*(a[:, c.depth - 1 :: -1] for a in dataclasses.astuple(c)[:3]))
         for c in p.chains[::-1]
     ]
     there = wave.chain_realization(patches, *p.ends, F, WALLS, 0, *p.chains, **p.antennas)
@@ -215,7 +215,7 @@ def test_swapping_the_ends_changes_no_field():
 
 def test_float32_keeps_the_phase_of_kilometers():
     corners = (sheet(0.02, 1) + np.array([300, 200, 0])).astype(np.float32)
-    wall = wave.ReflectionChain([[-700.25, 100, 400.5]], [[1, 0, 0.125]], [0])
+    wall = wave.Mirrors([[-700.25, 100, 400.5]], [[1, 0, 0.125]], [0])
     ends, frequency = ([0, 0, 900], [1200, 500, 300]), float(np.float32(28e9))
     metal = wave.Materials.perfect_conductor()
     single, double = (
@@ -251,7 +251,7 @@ def test_normal_grazing_and_broken_legs_give_finite_values_and_gradients(dtype):
     samples = wave.RoughSamples(np.zeros(3, dtype), np.array([0, 0, 1], dtype))
     tables = wave.ScatteringTables(LAMBERT.values.astype(dtype))
     walls = wave.Materials(*np.array([[1, 4], [1e7, 0], [1, 1], [10, 0]], dtype))
-    chain = wave.ReflectionChain(ends[0][:, None] * 2, samples.normal[None], [0], np.arange(36) % 2)
+    chain = wave.Mirrors(ends[0][:, None] * 2, samples.normal[None], [0], np.arange(36) % 2)
     power, pullback = rg.vjp(wave.chain_ensemble, tables, samples, *ends, F, walls, chain)
     assert np.array_equal(power.valid.reshape(6, 6), np.outer(*[np.arange(6) < 3] * 2))
     assert np.array_equal(np.isfinite(power.length), power.valid)
@@ -284,9 +284,9 @@ def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match="frequency must be"):
         wave.scattering_ensemble(LAMBERT, sample, *ends, -1)
     for chain, words in [
-        (wave.ReflectionChain(points, points, [0] * 9), "9 reflections, but the limit is 8"),
-        (wave.ReflectionChain(points[:2], points[:2], [0, 0], [3]), r"after_depth\[0\] is 3"),
-        (wave.ReflectionChain(points[:2], None, [0, 0]), "after_normals is required"),
+        (wave.Mirrors(points, points, [0] * 9), "9 reflections, but the limit is 8"),
+        (wave.Mirrors(points[:2], points[:2], [0, 0], [3]), r"after_depth\[0\] is 3"),
+        (wave.Mirrors(points[:2], None, [0, 0]), "after_normals is required"),
     ]:
         with pytest.raises(ValueError, match=words):
             wave.chain_ensemble(LAMBERT, sample, *ends, F, WALLS, after=chain)

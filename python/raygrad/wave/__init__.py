@@ -11,7 +11,7 @@ from .diffraction import (
 from .grid import Grid
 from .materials import ITU_MATERIALS, ItuProperties, Materials, itu_properties
 from .scattering import (
-    ReflectionChain,
+    Mirrors,
     RoughPatches,
     RoughSamples,
     ScatteredField,
@@ -51,7 +51,7 @@ __all__ = [
     "JonesStep",
     "LayerStack",
     "Materials",
-    "ReflectionChain",
+    "Mirrors",
     "RoughPatches",
     "RoughSamples",
     "ScatteredField",

@@ -52,7 +52,7 @@ class RoughPatches(Record):
 
 
 @dataclass(eq=False, slots=True)
-class ReflectionChain(Record):
+class Mirrors(Record):
     """Up to 8 specular reflections, in the order of travel. Their points are taken as given."""
 
     points: Array  #: [..., B, 3]
@@ -83,8 +83,9 @@ class ScatteredField(Record):
     path_gain: Array  #: its squared modulus
     total: Array  #: the sum of all rows' values
     valid: Array
+    mean_phasor: Array  #: the integral over the area, with its phase counted from the centroid
 
-    _continuous = ("integral", "row_value", "path_gain", "total")
+    _continuous = ("integral", "row_value", "path_gain", "total", "mean_phasor")
 
 
 def _sample_inputs(
@@ -102,11 +103,11 @@ def _patch_inputs(patches: RoughPatches) -> tuple[Array, ...]:
     return patches.corners, patches.uv, patches.heights, patches.nodes
 
 
-def _chain_inputs(chain: ReflectionChain | None, name: str) -> tuple[Array, ...]:
+def _chain_inputs(chain: Mirrors | None, name: str) -> tuple[Array, ...]:
     if chain is None:
         return (None,) * 4
-    if not isinstance(chain, ReflectionChain):
-        raise TypeError(f"{name} must be an rg.wave.ReflectionChain, not {type(chain).__name__}")
+    if not isinstance(chain, Mirrors):
+        raise TypeError(f"{name} must be an rg.wave.Mirrors, not {type(chain).__name__}")
     return chain.points, chain.normals, chain.material_id, chain.depth
 
 
@@ -155,8 +156,8 @@ def chain_ensemble(
     target: Array,
     frequency: Array,
     materials: Materials,
-    before: ReflectionChain | None = None,
-    after: ReflectionChain | None = None,
+    before: Mirrors | None = None,
+    after: Mirrors | None = None,
     active: Array | None = None,
     *,
     tx_polarization: Array = _VERTICAL,
@@ -218,8 +219,8 @@ def chain_realization(
     frequency: Array,
     materials: Materials,
     material_id: Array = 0,
-    before: ReflectionChain | None = None,
-    after: ReflectionChain | None = None,
+    before: Mirrors | None = None,
+    after: Mirrors | None = None,
     active: Array | None = None,
     *,
     tx_polarization: Array = _VERTICAL,

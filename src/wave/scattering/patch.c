@@ -16,7 +16,7 @@ enum { R_TE = ENDS + ENDS_ARRAY_COUNT, R_TM, FREQUENCY, RESULTS };
 enum { MATERIAL_ID = R_TE, COS_SPEC, CHAINS, CHAIN_RESULTS = CHAINS + CHAINS_ARRAY_COUNT };
 
 /* Counted from the first result. */
-enum { INTEGRAL, VALUE, GAIN, TOTAL, VALID, LIVE, RATES, AREA, WEIGHT, PARTS, RELAYS };
+enum { INTEGRAL, VALUE, GAIN, TOTAL, VALID, MEAN, LIVE, RATES, AREA, WEIGHT, RELAYS };
 
 static rg_status resolve_screen(const rg_call *call, rg_plan *plan) {
     if (!call->arrays[UV].dtype != !call->arrays[HEIGHTS].dtype)
@@ -53,9 +53,10 @@ static rg_status resolve_chain(const rg_call *call, rg_plan *plan) {
 #define RESULT_ARRAYS \
     {"integral", "N,2", COMPLEX_RESULT}, {"row_value", "N,2", COMPLEX_RESULT}, \
     {"path_gain", "N", RG_OUTPUT | RG_DIFFERENTIABLE}, {"total", "2", COMPLEX_RESULT}, \
-    {"valid", "N", RG_OUTPUT, RG_FLAG}, \
+    {"valid", "N", RG_OUTPUT | RG_SAVED, RG_FLAG}, \
+    {"mean_phasor", "N,2", COMPLEX_RESULT | RG_SAVED}, \
     {"live", "N", RG_INTERNAL, RG_FLAG}, {"rates", "N,3", BETWEEN}, {"area", "N,2", BETWEEN}, \
-    {"weight", "N,2", BETWEEN}, {"parts", "N,G,2", BETWEEN}
+    {"weight", "N,2", BETWEEN}
 #define PATCH_PORTS(first) \
     {RG_READS, ACTIVE}, {RG_READS, CORNERS}, [PATCH_SPREADING] = {RG_READS, SPREADING}, \
     {RG_WRITES, (first) + LIVE}, {RG_WRITES, (first) + RATES}, {RG_WRITES, (first) + AREA}, \
@@ -63,13 +64,13 @@ static rg_status resolve_chain(const rg_call *call, rg_plan *plan) {
 #define SCREEN_STAGES(first) \
     {.procedure = rg_integrate_screen, .differentiates = true, .rows = 'N', .slots = 'G', \
      .ports = {{RG_READS, HEIGHTS}, {RG_READS, UV}, {RG_READS, NODES}, {RG_READS, (first) + LIVE}, \
-               {RG_READS, (first) + RATES}, {RG_WRITES, (first) + PARTS}}}, \
+               {RG_READS, (first) + RATES}, {RG_WRITES, (first) + MEAN}, \
+               {RG_WRITES, (first) + VALID}}}, \
     {.kernel = &rg_screen_sum_kernel, .rows = 'N', \
-     .ports = {{RG_READS, (first) + PARTS}, {RG_READS, (first) + LIVE}, \
+     .ports = {{RG_READS, (first) + MEAN}, {RG_READS, (first) + VALID}, \
                {RG_READS, (first) + AREA}, {RG_READS, (first) + WEIGHT}, \
                {RG_WRITES, (first) + INTEGRAL}, {RG_WRITES, (first) + VALUE}, \
-               {RG_WRITES, (first) + GAIN}, {RG_WRITES, (first) + TOTAL, 1}, \
-               {RG_WRITES, (first) + VALID}}}
+               {RG_WRITES, (first) + GAIN}, {RG_WRITES, (first) + TOTAL, 1}}}
 
 const rg_op rg_op_patch_integral = {
     .name = "patch_integral",

@@ -132,7 +132,7 @@ RG_ROUTINE void screen_forward(row *r, const screen_state *s) {
     for (int k = 0; k < SCREEN_GROUP_NODES; k++)
         c_accumulate(&sum, s->nodes[k].term);
     real part[2] = {sum.re, sum.im};
-    emit(r, SCREEN_PARTS, part, 2);
+    emit(r, SCREEN_MEAN, part, 2);
 }
 
 /* The heights' gradient on its way out. Neighboring nodes in one cell share a term. */
@@ -165,9 +165,8 @@ RG_KERNEL void sink_height(row *r, int index, const screen_node *n, real grad, c
 
 RG_ROUTINE void screen_vjp(row *r, const screen_state *s) {
     real given[2];
-    cotangent(r, SCREEN_PARTS, given, 2);
-    if (r->pass == RG_VJP) /* which leaves out the rows that a bad height has made inert */
-        r->live &= (given[0] != R(0)) | (given[1] != R(0));
+    ints owner = owner_of(r, SCREEN_RATES);
+    cotangent_of_sum(r, SCREEN_MEAN, &owner, NULL, 1, given, 2);
     cplx grad_part = c_make(given[0] * R(2 * RG_PI), given[1] * R(2 * RG_PI));
     vec3 grad_rates = zero3(), grad_texels[2] = {zero3(), zero3()};
     cell_term open = {{R(0), R(0), R(0), R(0)}, splat_int(-1)};
@@ -189,12 +188,12 @@ RG_ROUTINE void screen_vjp(row *r, const screen_state *s) {
     real grad_uv[6] = {grad_texels[0].x, grad_texels[1].x, grad_texels[0].y,
                        grad_texels[1].y, grad_texels[0].z, grad_texels[1].z};
     sink_at(r, SCREEN_UV, 0, owner_of(r, SCREEN_UV), grad_uv, 6);
-    sink3_at(r, SCREEN_RATES, 0, owner_of(r, SCREEN_RATES), grad_rates);
+    sink3_at(r, SCREEN_RATES, 0, owner, grad_rates);
 }
 
 RG_ROW_KERNEL(screen)
 
-/* ---- The sum of a row's parts ---- */
+/* ---- From the mean to the results ---- */
 
 typedef struct screen_sum_state {
     cplx mean, factors[2], products[2]; /* for the integral and the value */
@@ -202,12 +201,9 @@ typedef struct screen_sum_state {
 
 RG_ROUTINE mask screen_sum_load(row *r, screen_sum_state *s) {
     real v[2];
-    s->mean = c_zero();
-    for (int column = 0; column < port_of(r, SUM_PARTS)->width; column += 2) {
-        load_columns(r, SUM_PARTS, column, v, 2);
-        c_accumulate(&s->mean, c_make(v[0], v[1]));
-    }
-    mask live = load_flag(r, SUM_LIVE);
+    load(r, SUM_MEAN, v, 2);
+    s->mean = c_make(v[0], v[1]);
+    mask live = load_flag(r, SUM_VALID);
     for (int k = 0; k < 2; k++) {
         load(r, SUM_AREA + k, v, 2);
         s->factors[k] = c_make(v[0], v[1]);
@@ -227,7 +223,6 @@ RG_ROUTINE void screen_sum_forward(row *r, const screen_sum_state *s) {
     }
     emit(r, SUM_GAIN, &gain, 1);
     emit_sum(r, SUM_TOTAL, &only, NULL, 1, v, 2);
-    emit_flag(r, SUM_VALID, all_lanes());
 }
 
 RG_ROUTINE void screen_sum_vjp(row *r, const screen_sum_state *s) {
@@ -248,8 +243,7 @@ RG_ROUTINE void screen_sum_vjp(row *r, const screen_sum_state *s) {
     }
     v[0] = grad_mean.re;
     v[1] = grad_mean.im;
-    for (int column = 0; column < port_of(r, SUM_PARTS)->width; column += 2)
-        sink_columns(r, SUM_PARTS, column, v, 2);
+    sink(r, SUM_MEAN, v, 2);
 }
 
 RG_ROW_KERNEL(screen_sum)

@@ -120,7 +120,7 @@ const recipe scattering_recipes[] = {
     {"scattering_table_pdf", 0x33e6cad6, NULL, "I3A2O4B5", NULL, 5001},
     {"scattering_ensemble", 0xb03adcdc, NULL, "E1S2", make_ensemble, 5001},
     {"chain_ensemble", 0xe3226097, NULL, "E1S2L5M3B2C3", make_chain_ensemble, 2101},
-    {"patch_integral", 0xe6edaf8a, NULL, "H5W7Q1", make_integrals, 301},
-    {"chain_realization", 0x66936f3e, NULL, "H5W7Q1L5M3B2C3", make_realization, 301},
+    {"patch_integral", 0x448e6d8e, NULL, "H5W7Q1", make_integrals, 301},
+    {"chain_realization", 0x83fb03fa, NULL, "H5W7Q1L5M3B2C3", make_realization, 301},
     {NULL},
 };

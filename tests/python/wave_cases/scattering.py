@@ -6,7 +6,7 @@ import raygrad as rg
 _random = np.random.default_rng(6)
 ABOVE, UV = _random.uniform(1, 2, (6, 3)), _random.uniform(0, 1, (6, 3, 2))
 SOURCE, WALL = [0, 1, 2], rg.wave.Materials(4, 0.1)
-CHAIN = rg.wave.ReflectionChain([[2.0, 0, 1]], [[1.0, 0, 0.1]], [0])
+CHAIN = rg.wave.Mirrors([[2.0, 0, 1]], [[1.0, 0, 0.1]], [0])
 
 
 @case(values=_random.uniform(0.5, 1, (2, 1, 3, 4, 2)), target=ABOVE)
