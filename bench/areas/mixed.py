@@ -75,7 +75,43 @@ def _case(surfels: int, subdivisions: int, side: int) -> Iterator[Result]:
     yield Result(f"{kind}: forward and backward", mixed, by_hand, peer)
 
 
+def _bounce_by_hand(scene: rg.MixedScene, ray: rg.Ray, bounces: int) -> tuple[Tensor, ...]:
+    """t, points, normals, image sources and ids, with a fixed step off each surface."""
+    origins, d, image, slots = ray.origins, ray.directions, ray.origins, []
+    for _ in range(bounces):
+        hit = scene.intersect(rg.Ray(origins, d), flags=rg.RayFlags.GEOMETRIC)
+        along = (d * hit.geo_n).sum(1, keepdim=True)
+        n = -along.sign() * hit.geo_n
+        image = image - 2 * ((image - hit.p) * n).sum(1, keepdim=True) * n
+        origins, d = hit.p + 1.6e-4 * n, (d - 2 * along * hit.geo_n) * hit.valid[:, None]
+        slots.append((hit.t, hit.p, n, image, hit.global_prim_id))
+    return tuple(torch.stack(field, 1) for field in zip(*slots, strict=True))
+
+
+def _reflections(rays: int) -> Iterator[Result]:
+    scene, tensors = _scene(20_000, 5)
+    room = rg.shapes.box()
+    scene.meshes.add_mesh(room.with_vertices(room.vertices * 3 / np.ptp(room.vertices)))
+    ray = rg.Ray(torch.rand(rays, 3) * 0.2 + 1.2, torch.randn(rays, 3))
+    kind = f"PyTorch, mixed, 4 reflections of {rays} rays"
+    with torch.no_grad():
+        ids = scene.trace_reflections(ray, 4).global_prim_id
+        assert (ids == _bounce_by_hand(scene, ray, 4)[4])[:, :2].float().mean() > 0.99
+        forward = best_time(lambda: scene.trace_reflections(ray, 4))
+        theirs = best_time(lambda: _bounce_by_hand(scene, ray, 4))
+    yield Result(f"{kind}: forward", forward, theirs, "a loop of intersect")
+    points = scene.trace_reflections(ray, 4).hit_point, _bounce_by_hand(scene, ray, 4)[1]
+    times = [
+        best_time(lambda p=p: torch.autograd.grad(p, tensors, p.detach(), retain_graph=True))
+        for p in points
+    ]
+    yield Result(f"{kind}: backward", *times, "a loop of intersect")
+    yield Result(f"{kind}: backward", times[0], forward, "our forward", 1 / 3)
+
+
 def run() -> Iterator[Result]:
+    yield from _reflections(1_000)
+    yield from _reflections(100_000)
     yield from _case(1_000, 2, 32)
     yield from _case(20_000, 5, 256)
     yield from _case(200_000, 7, 800)

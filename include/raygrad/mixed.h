@@ -6,6 +6,7 @@
 #ifndef RAYGRAD_MIXED_H
 #define RAYGRAD_MIXED_H
 
+#include "raygrad/reflections.h"
 #include "raygrad/sdf.h"
 #include "raygrad/surfels.h"
 #include "raygrad/visibility.h"
@@ -57,6 +58,25 @@ RG_API rg_status rg_mixed_scene_intersect_jvp(const rg_mixed_scene *scene, const
                                               const rg_mixed_hits *hits,
                                               const rg_mixed_derivatives *tangents,
                                               const rg_hits *hit_tangents, rg_context *context);
+
+/* As rg_scene_trace_reflections, with this scene's ids. For grids or clouds alone, give it an empty
+ * scene of meshes. A ray starts again 4 eps_hit off a grid's surface, along the normal. */
+RG_API rg_status rg_mixed_scene_trace_reflections(const rg_mixed_scene *scene,
+                                                  const rg_reflections *arrays,
+                                                  rg_context *context);
+
+/* These read only the rays and options of `arrays`, and search the scene as it is now. The VJP's
+ * workspace has about 50 numbers for each ray and leg. */
+RG_API rg_status rg_mixed_scene_trace_reflections_vjp(const rg_mixed_scene *scene,
+                                                      const rg_reflections *arrays,
+                                                      const rg_reflections *result_gradients,
+                                                      const rg_mixed_derivatives *gradients,
+                                                      rg_context *context);
+RG_API rg_status rg_mixed_scene_trace_reflections_jvp(const rg_mixed_scene *scene,
+                                                      const rg_reflections *arrays,
+                                                      const rg_mixed_derivatives *tangents,
+                                                      const rg_reflections *result_tangents,
+                                                      rg_context *context);
 
 /* blocked [N] bool: whether rg_mixed_scene_intersect would hit. */
 RG_API rg_status rg_mixed_scene_shadow_test(const rg_mixed_scene *scene, const rg_rays *rays,

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._arrays import Array, Dtype
-from ._operation import OPERATIONS
-from ._record import Record
+from ._operation import OPERATIONS, all_outputs, first_output
 from .mesh import Mesh
+from .reflectors import Reflector
 from .scene import Hit, Ray, RayFlags, Scene
 from .sdf import SdfGrid, SdfHit, sdf_intersect
 from .streaming import Controls, PartControls
@@ -32,7 +32,7 @@ _RECORD = ("t", "shape_id", "prim_id", "global_prim_id", "p", "barycentric", "ge
 
 
 @dataclass(frozen=True, eq=False)
-class MixedGrid(Record):
+class MixedGrid(Reflector):
     """A grid or a batch of grids, with its options in a mixed scene.
 
     An `opaque` grid stops rays in `transmittance`. The others are those of `rg.sdf_intersect`.
@@ -50,6 +50,9 @@ class MixedGrid(Record):
 
     def __post_init__(self) -> None:
         self._intersect(Ray(np.empty((0, 3)), np.empty((0, 3))), None, {})  # checks them all
+
+    def _as_mixed(self) -> MixedScene:
+        return MixedScene(grids=self)
 
     def _intersect(self, ray: Ray, active: Array | None, controls: Controls) -> SdfHit:
         method = (self.max_steps, self.relaxation, self.eps_hit)
@@ -74,7 +77,7 @@ def _listed(parts: Any, name: str, *kinds: type) -> list[Any]:
     return items
 
 
-class MixedScene(Record):
+class MixedScene(Reflector):
     """Meshes, distance grids and surfel clouds, queried together.
 
     It only refers to its parts, so it sees what they see and costs nothing to make. Shape ids run
@@ -207,6 +210,30 @@ class MixedScene(Record):
             if truncated:
                 full = _OCCLUDE((full, own.candidate_buffer_full), _FLAGS)[0]
         return (product, full) if truncated else product
+
+    def _as_mixed(self) -> MixedScene:
+        return self
+
+    def _restart(self, ray: Ray, hit: Hit) -> tuple[Array, Array]:
+        """The `margin` and `spawned` of src/mixed/bounce.h."""
+        margin = spawned = None
+        for part, (shape, _) in self._numbered_parts():
+            given = (hit.p, hit.shape_id, hit.prim_id, ray.origins, margin)
+            if isinstance(part, MixedGrid):
+                grid = part.grid
+                options = (shape, part.eps_hit or 0, *map(int, grid.values.shape[-3:]))
+                inputs = (*given, grid.position, grid.scale)
+                margin = OPERATIONS["mixed_grid_margin"](inputs, 0, options, None, grid.dtype)[0]
+            else:
+                margin = part._query(
+                    OPERATIONS["mixed_cloud_margin"], given, {}, first_output, 0, (shape,)
+                )
+        if meshes := len(self.meshes.face_offsets) - 1:
+            hits = (hit.shape_id, hit.global_prim_id, ray.directions)
+            *ids, backward = OPERATIONS["mixed_face_hits"](hits, 0, (meshes,), None, self.dtype)
+            leaving = (hit.p, hit.barycentric, *ids, ray.origins, backward)
+            spawned = self.meshes._query(OPERATIONS["spawn"], leaving, 0, None, all_outputs)[0][0]
+        return margin, spawned
 
     def _solid_shadow(
         self, ray: Ray, active: Array | None, grids: Iterable[MixedGrid], controls: Controls

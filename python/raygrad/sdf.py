@@ -24,10 +24,13 @@ from ._operation import OPERATIONS, first_output
 from ._places import on_device
 from ._record import Record
 from .frameworks import common_framework, framework_of
+from .reflectors import Reflector
 from .streaming import Controls
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from .mixed import MixedScene
 
 __all__ = ["SdfGrid", "SdfHit", "sdf_intersect"]
 
@@ -44,7 +47,7 @@ def _method(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SdfGrid(Record):
+class SdfGrid(Reflector):
     """A box of signed distances, or a batch of G such boxes in one world.
 
     Samples stand at the cells' corners, the outermost on the box, and the field is trilinear
@@ -98,6 +101,11 @@ class SdfGrid(Record):
 
     def _arrays(self) -> tuple[Array, ...]:
         return self.values, self.position, self.rotation, self.scale
+
+    def _as_mixed(self) -> MixedScene:
+        from .mixed import MixedScene
+
+        return MixedScene(grids=self)
 
     def visible(
         self,

@@ -281,23 +281,10 @@ static rg_status differentiate_part(rg_steps *s, const query *q, const part *p) 
 /* Each saved id must be one of its own part's. The host checks before anything is written. */
 static rg_status check_winners(rg_steps *s, const query *q, const part *p) {
     rg_winners winners = winners_of(q, p);
-    if (!s->arena.measuring && !s->arena.queue)
+    if (!s->arena.queue && (!s->arena.measuring || rg_is_measured_only(winners.shapes)))
         return RG_OK;
     return rg_check_winners(&winners, rg_dim(&s->dims, 'N'), p->grid ? "cell" : "global_prim_id",
                             &s->arena);
-}
-
-static void vouch_for_derivatives(rg_steps *s, const query *q) {
-    const rg_mixed_derivatives *in = q->inputs;
-    if (q->pass == RG_JVP) {
-        rg_vouch_for(s, q->outputs, offsetof(rg_hits, version));
-        return;
-    }
-    rg_vouch_for(s, &in->scene, sizeof in->scene);
-    for (int32_t k = 0; in->grids && k < s->scene->grid_count; k++)
-        rg_vouch_for(s, &in->grids[k], sizeof *in->grids);
-    for (int32_t k = 0; in->clouds && k < s->scene->cloud_count; k++)
-        rg_vouch_for(s, &in->clouds[k], sizeof *in->clouds);
 }
 
 static rg_status differentiate(rg_steps *s, void *arguments) {
@@ -319,7 +306,10 @@ static rg_status differentiate(rg_steps *s, void *arguments) {
         RG_TRY(differentiate_part(s, q, &p));
         RG_TRY(check_winners(s, q, &p));
     }
-    vouch_for_derivatives(s, q);
+    if (q->pass == RG_JVP)
+        rg_vouch_for(s, q->outputs, offsetof(rg_hits, version));
+    else
+        rg_vouch_for_inputs(s, q->inputs);
     return RG_OK;
 }
 

@@ -88,6 +88,14 @@ rg_status rg_count_step(rg_steps *steps, rg_status status) {
     return status;
 }
 
+void rg_vouch_for_inputs(rg_steps *steps, const rg_mixed_derivatives *gradients) {
+    rg_vouch_for(steps, &gradients->scene, sizeof gradients->scene);
+    for (int32_t k = 0; gradients->grids && k < steps->scene->grid_count; k++)
+        rg_vouch_for(steps, &gradients->grids[k], sizeof *gradients->grids);
+    for (int32_t k = 0; gradients->clouds && k < steps->scene->cloud_count; k++)
+        rg_vouch_for(steps, &gradients->clouds[k], sizeof *gradients->clouds);
+}
+
 rg_array rg_take_like(rg_steps *steps, rg_array model) {
     model.data = model.dtype ? rg_arena_take(&steps->arena, rg_array_bytes(&model)) : NULL;
     return model;

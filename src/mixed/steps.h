@@ -37,6 +37,7 @@ rg_status rg_count_step(rg_steps *steps, rg_status status);
  * device has refused a value in any step, it spoils the arrays and tells the caller's record.
  * `arrays` is an rg_array, or a list or struct of them, any of which may be left out. */
 void rg_vouch_for(rg_steps *steps, const void *arrays, size_t bytes);
+void rg_vouch_for_inputs(rg_steps *steps, const rg_mixed_derivatives *gradients);
 
 /* Prepares for that, on a CUDA device. */
 void rg_start_refusals(rg_steps *steps);

@@ -29,6 +29,8 @@ enum { SURFACE_CELL = GRID_PORTS, SURFACE_FOUND_T, SURFACE_T, SURFACE_POSITION, 
  */
 enum { SURFACE_CORNERS = SURFACE_NORMAL + 1 };
 
+#define RG_SDF_TOLERANCE 1e-3 /* the default eps_hit, in shortest sides of a cell */
+
 enum { TRACE_MAX_STEPS, TRACE_RELAXATION, TRACE_EPS_HIT, TRACE_EXACT };
 
 /* Then a VJP sums its frame's gradient over runs of rows. */

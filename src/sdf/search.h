@@ -5,8 +5,7 @@
 #include "sdf/march.h"
 #include "sdf/walk.h"
 
-#define PARALLEL 1e-7          /* along an axis with a smaller cosine, only the origin is tested */
-#define DEFAULT_TOLERANCE 1e-3 /* of a cell's shortest side */
+#define PARALLEL 1e-7 /* along an axis with a smaller cosine, only the origin is tested */
 #define ROUNDING (RG_DOUBLE ? 4 * DBL_EPSILON : 4 * FLT_EPSILON)
 #define NEARBY 16 /* in boxes; a longer segment does not blur its ends any further */
 
@@ -99,7 +98,7 @@ RG_KERNEL mask enter_grid(const grid_search *s, const row *r, int32_t grid, real
 
     double eps_hit = s->job->options[TRACE_EPS_HIT];
     real shortest = smaller(smaller(spacing.x, spacing.y), spacing.z);
-    real tolerance = eps_hit > 0 ? R(eps_hit) : shortest * R(DEFAULT_TOLERANCE);
+    real tolerance = eps_hit > 0 ? R(eps_hit) : shortest * R(RG_SDF_TOLERANCE);
     ints first_sample = grids * l->samples;
     if (s->segments) {
         vec3 start = add_scaled(o, d, ray.low), end = add_scaled(o, d, ray.high);

@@ -1,7 +1,7 @@
 /* Every query of a mixed scene on a CUDA device, against the host. */
 #include "example.h"
 
-enum { RAYS = 150, SURFELS = 30, CLOUDS = 3, SIDE = 5, MOST_RESULTS = 128 };
+enum { RAYS = 150, SURFELS = 30, CLOUDS = 3, SIDE = 5, MOST_RESULTS = 192 };
 
 /* Made from one seed on either device. */
 typedef struct world {
@@ -149,9 +149,9 @@ static rg_mixed_hits intersect(world *w) {
     return hits;
 }
 
-static void differentiate_hits(world *w, const rg_mixed_hits *hits, bool reverse) {
-    rg_sdf_grid grids[2];
-    rg_surfels clouds[CLOUDS];
+static rg_mixed_derivatives input_rates(world *w, bool reverse) {
+    rg_sdf_grid *grids = NEW(rg_sdf_grid, 2);
+    rg_surfels *clouds = NEW(rg_surfels, CLOUDS);
     for (int k = 0; k < w->scene.grid_count; k++) {
         grids[k].values = rate(w, reverse, w->grids[k].grid.values);
         grids[k].position = rate(w, reverse, w->grids[k].grid.position);
@@ -163,6 +163,11 @@ static void differentiate_hits(world *w, const rg_mixed_hits *hits, bool reverse
     rg_mixed_derivatives inputs = {{rate(w, reverse, w->rays.origins)}, grids, clouds};
     inputs.scene.directions = rate(w, reverse, w->rays.directions);
     inputs.scene.vertices = rate(w, reverse, SHAPED(w->precision, 12, 3));
+    return inputs;
+}
+
+static void differentiate_hits(world *w, const rg_mixed_hits *hits, bool reverse) {
+    rg_mixed_derivatives inputs = input_rates(w, reverse);
     rg_hits outputs = hit_rates(w, !reverse);
     if (reverse)
         QUERY(w, rg_mixed_scene_intersect_vjp, &w->rays, hits, &outputs, &inputs);
@@ -183,6 +188,24 @@ static void differentiate_light(world *w, bool reverse) {
         QUERY(w, rg_mixed_scene_transmittance_jvp, &w->rays, &rates);
 }
 
+static void reflect(world *w, rg_pass pass) {
+    rg_reflections arrays = {w->rays, .max_bounces = 2, .trailing = 1};
+    arrays.t = rate(w, pass != RG_VJP, SHAPED(w->precision, RAYS, 2));
+    arrays.image_source = rate(w, pass != RG_VJP, SHAPED(w->precision, RAYS, 2, 3));
+    arrays.trailing_dir = rate(w, pass != RG_VJP, w->rays.origins);
+    if (pass == RG_FORWARD) {
+        arrays.valid = result(w, SHAPED(RG_BOOL, RAYS, 2));
+        arrays.trailing_prim = result(w, SHAPED(RG_INT32, RAYS));
+        QUERY(w, rg_mixed_scene_trace_reflections, &arrays);
+        return;
+    }
+    rg_mixed_derivatives inputs = input_rates(w, pass == RG_VJP);
+    if (pass == RG_VJP)
+        QUERY(w, rg_mixed_scene_trace_reflections_vjp, &arrays, &arrays, &inputs);
+    else
+        QUERY(w, rg_mixed_scene_trace_reflections_jvp, &arrays, &inputs, &arrays);
+}
+
 static void query_rays(world *w, const rg_mixed_hits *hits) {
     rg_array blocked = result(w, w->rays.active), truncated = result(w, w->rays.active);
     rg_array light = result(w, w->rays.tmax);
@@ -192,6 +215,8 @@ static void query_rays(world *w, const rg_mixed_hits *hits) {
         differentiate_hits(w, hits, reverse);
         differentiate_light(w, reverse);
     }
+    for (rg_pass pass = RG_FORWARD; pass <= RG_JVP; pass++)
+        reflect(w, pass);
 }
 
 static void small_scenes_of_every_mix_give_the_hosts_bits(void) {

@@ -217,6 +217,15 @@ static void answers_are_those_of_the_parts(void) {
     }
 }
 
+static rg_mixed_derivatives derivatives_of(inputs *in, const rg_sdf_grid *grids,
+                                           const rg_surfels *clouds) {
+    return (rg_mixed_derivatives){{RG_ARRAY(*in->origins, RAYS, 3),
+                                   RG_ARRAY(*in->directions, RAYS, 3),
+                                   RG_ARRAY(*in->vertices, VERTICES, 3)},
+                                  grids,
+                                  clouds};
+}
+
 /* A VJP gives two gradients, that of the hits in in[0] and that of the transmittance in in[1]. */
 static void differentiate(const world *w, bool reverse, inputs *in, outputs *out) {
     inputs *second = in + reverse;
@@ -226,11 +235,7 @@ static void differentiate(const world *w, bool reverse, inputs *in, outputs *out
         clouds[0][k] = surfels_of(in, k);
         clouds[1][k] = surfels_of(second, k);
     }
-    rg_mixed_derivatives of_hits = {{RG_ARRAY(*in->origins, RAYS, 3),
-                                     RG_ARRAY(*in->directions, RAYS, 3),
-                                     RG_ARRAY(*in->vertices, VERTICES, 3)},
-                                    grids,
-                                    clouds[0]};
+    rg_mixed_derivatives of_hits = derivatives_of(in, grids, clouds[0]);
     rg_transmittance_derivatives of_light = {RG_ARRAY(*second->origins, RAYS, 3),
                                              RG_ARRAY(*second->directions, RAYS, 3), clouds[1],
                                              ROWS(out->transmittance)};
@@ -288,6 +293,113 @@ static void derivatives_match_central_differences(void) {
     check_derivatives(0, 0);
 }
 
+enum { BOUNCES = 3 };
+
+/* The continuous fields of rg_reflections. */
+typedef struct chains {
+    double t[RAYS][BOUNCES], vectors[3][RAYS][BOUNCES][3], trailing[2][RAYS][3], trailing_t[RAYS];
+} chains;
+
+static rg_reflections reflections_of(const world *w, chains *c) {
+    return (rg_reflections){w->rays,
+                            .t = RG_ARRAY(*c->t, RAYS, BOUNCES),
+                            .hit_point = RG_ARRAY(**c->vectors[0], RAYS, BOUNCES, 3),
+                            .geo_normal = RG_ARRAY(**c->vectors[1], RAYS, BOUNCES, 3),
+                            .image_source = RG_ARRAY(**c->vectors[2], RAYS, BOUNCES, 3),
+                            .trailing_origin = RG_ARRAY(*c->trailing[0], RAYS, 3),
+                            .trailing_dir = RG_ARRAY(*c->trailing[1], RAYS, 3),
+                            .trailing_t = ROWS(c->trailing_t),
+                            .max_bounces = BOUNCES,
+                            .trailing = 1};
+}
+
+/* Inside a room, so that chains go on. Restarts are short, as they have no derivative. */
+static world *room_of(inputs *in) {
+    world *w = query_world(in, 2, CLOUDS);
+    for (int k = 0; k < 2; k++)
+        w->grids[k].method.eps_hit = 1e-10;
+    return w;
+}
+
+static inputs *random_room(void) {
+    inputs *in = random_inputs();
+    for (int i = 0; i < 3 * VERTICES; i++)
+        in->vertices[i / 3][i % 3] *= 7;
+    return in;
+}
+
+static void each_leg_ends_at_the_first_hit_after_its_start(void) {
+    world *w = room_of(random_room());
+    chains *c = NEW(chains, 1);
+    int32_t ids[RAYS][BOUNCES], counts[RAYS], kinds[3] = {0};
+    rg_reflections arrays = reflections_of(w, c);
+    arrays.global_prim_id = RG_ARRAY(*ids, RAYS, BOUNCES);
+    arrays.bounce_count = ROWS(counts);
+    QUERY(rg_mixed_scene_trace_reflections, &w->scene, &arrays);
+    for (int i = 0; i < RAYS; i++) {
+        CHECK(ids[i][0] == w->global[i] && (counts[i] > 0) == w->valid[i]);
+        double d[3], t, tmin = 1e-4;
+        memcpy(d, (double *)w->rays.directions.data + (ptrdiff_t)3 * i, sizeof d);
+        for (int b = 1; b < BOUNCES && b <= counts[i]; b++) {
+            SUBJECT("ray %d, leg %d", i, b);
+            double *n = c->vectors[1][i][b - 1], along = inner(d, n, 3);
+            CHECK(along < 0);
+            for (int k = 0; k < 3; k++)
+                d[k] -= 2 * along * n[k];
+            int32_t id;
+            rg_rays ray = {RG_ARRAY(c->vectors[0][i][b - 1], 3), RG_ARRAY(d, 3), RG_SCALAR(&tmin)};
+            rg_mixed_hits hit = {{RG_SCALAR(&t), .global_prim_id = RG_SCALAR(&id)}};
+            OK(rg_mixed_scene_intersect(&w->scene, &ray, &hit, roomy_context()));
+            CHECK(ids[i][b] == id && (t == c->t[i][b] || fabs(t - c->t[i][b]) < 2e-3));
+            kinds[(id >= FACES) + (id >= FACES + GRIDS)] += id >= 0;
+        }
+    }
+    CHECK(kinds[0] && kinds[1] && kinds[2]);
+    destroy(w);
+}
+
+static void differentiate_chains(const world *w, bool reverse, inputs *in, chains *c) {
+    rg_sdf_grid grids[] = {grid_of(in, 0), grid_of(in, 1)};
+    rg_surfels clouds[CLOUDS];
+    for (int k = 0; k < CLOUDS; k++)
+        clouds[k] = surfels_of(in, k);
+    rg_mixed_derivatives of_inputs = derivatives_of(in, grids, clouds);
+    rg_reflections results = reflections_of(w, c);
+    if (reverse)
+        QUERY(rg_mixed_scene_trace_reflections_vjp, &w->scene, &results, &results, &of_inputs);
+    else
+        QUERY(rg_mixed_scene_trace_reflections_jvp, &w->scene, &results, &of_inputs, &results);
+}
+
+/* The tolerance is for the restarts, which are held fixed and which small discs magnify. */
+static void chains_have_the_derivatives_of_their_differences(void) {
+    const double step = 1e-7;
+    inputs *in = random_room(), *moved = NEW(inputs, 1), *gradients = NEW(inputs, 1);
+    inputs *rates = (inputs *)randomize(NEW(inputs, 1), sizeof(inputs), -1, 1);
+    chains *c = (chains *)randomize(NEW(chains, 4), 4 * sizeof(chains), -1, 1);
+    for (int side = 0; side < 2; side++) {
+        for (int i = 0; i < COUNT(inputs); i++)
+            ((double *)moved)[i] = ((double *)in)[i] + (side ? -step : step) * ((double *)rates)[i];
+        world *w = room_of(moved);
+        rg_reflections arrays = reflections_of(w, &c[side]);
+        QUERY(rg_mixed_scene_trace_reflections, &w->scene, &arrays);
+        destroy(w);
+    }
+    world *w = room_of(in);
+    differentiate_chains(w, false, rates, &c[2]);
+    for (int i = 0; i < COUNT(chains); i++) {
+        SUBJECT("element %d", i);
+        double a = ((double *)&c[0])[i], b = ((double *)&c[1])[i];
+        double expected = a == b ? 0 : (a - b) / (2 * step);
+        CHECK_NEAR(((double *)&c[2])[i], expected, 1e-2 * (1 + fabs(expected)));
+    }
+    randomize(gradients, 2 * sizeof in->origins, 1, 2); /* these must be overwritten */
+    differentiate_chains(w, true, gradients, &c[3]);
+    double expected = inner(&c[3], &c[2], COUNT(chains));
+    CHECK_NEAR(inner(gradients, rates, COUNT(inputs)), expected, 1e-9 * fabs(expected));
+    destroy(w);
+}
+
 static bool note_progress(void *user, double fraction) {
     double *latest = user;
     CHECK(fraction >= *latest && fraction <= 1);
@@ -311,7 +423,16 @@ static void a_refused_call_writes_nothing(void) {
     w->grids[1].method.relaxation = 1;
     w->tmin[1] = -1;
     FAILS(FORWARD(c), RG_INVALID_ARGUMENT, "tmin");
+    chains *traced = NEW(chains, 1);
+    rg_reflections arrays = reflections_of(w, traced);
+#define TRACE() rg_mixed_scene_trace_reflections(&w->scene, &arrays, c)
+    FAILS(TRACE(), RG_INVALID_ARGUMENT, "tmin");
     w->tmin[1] = 0;
+    arrays.max_bounces = BOUNCES + 1;
+    FAILS(TRACE(), RG_INVALID_ARGUMENT, "t must have shape");
+    arrays.max_bounces = NAN;
+    FAILS(TRACE(), RG_INVALID_ARGUMENT, "max_bounces");
+    CHECK(inner(traced, traced, COUNT(chains)) == 0);
     w->shape[1] = 5;
     w->global[1] = 0;
     FAILS(JVP(), RG_INVALID_ARGUMENT, "global_prim_id");
@@ -335,5 +456,7 @@ static void a_refused_call_writes_nothing(void) {
 void run_tests(void) {
     RUN(answers_are_those_of_the_parts);
     RUN(derivatives_match_central_differences);
+    RUN(each_leg_ends_at_the_first_hit_after_its_start);
+    RUN(chains_have_the_derivatives_of_their_differences);
     RUN(a_refused_call_writes_nothing);
 }

@@ -16,6 +16,7 @@ from .._operation import OPERATIONS, Operation, Result, first_output
 from .._places import DeviceArray, common_place
 from .._record import Parts, Stateful, assembled
 from ..frameworks import common_framework, framework_of
+from ..reflectors import Reflector
 from ..scene.held import Held
 from ..scene.queries import ray_inputs
 from ..scene.records import Ray
@@ -25,6 +26,8 @@ from .records import SurfelHit, SurfelOptions, SurfelRender
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from ..mixed import MixedScene
 
 _APPEARANCE = ("values", "colors", "features")
 _HELD = (None,) * len(GEOMETRY)
@@ -62,7 +65,7 @@ def _appearance(name: str, value: Array, count: int, precision: Dtype) -> Array:
     return kept(value, precision, name)
 
 
-class SurfelCloud(Stateful[Discs]):
+class SurfelCloud(Reflector, Stateful[Discs]):
     """M flat Gaussian discs, ready for ray queries.
 
     NumPy and CuPy arrays are copied. Tensors are followed: the next query sees in-place changes and
@@ -212,6 +215,11 @@ class SurfelCloud(Stateful[Discs]):
         return self._blend(
             ray, active, wanted, controls, _render, looks, operation, stored - int(chosen)
         )
+
+    def _as_mixed(self) -> MixedScene:
+        from ..mixed import MixedScene
+
+        return MixedScene(clouds=self)
 
     def _blend(
         self,
