@@ -1,5 +1,6 @@
 # make demo    fit a mesh by gradient descent; needs a C compiler and Python 3.10 or later
-# make test    every test: C, C under sanitizers, the installed library, and Python
+# make test    the tests of C, the installed library, and Python
+# make test-builds    the C tests again: under sanitizers, with clang, and for arm64
 # make lint    formatters, clang-tidy, ruff and mypy
 # make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
 # make test-gpu, make bench-gpu    the same for CUDA, with this machine's own Python and tools
@@ -18,13 +19,16 @@ GPU := build/gpu
 GPU_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-c test-sanitizers test-install test-python test-compilers lint format bench clean
+.PHONY: demo test test-c test-install test-python lint format bench clean
+.PHONY: test-builds test-asan test-tsan test-clang test-arm64
 .PHONY: gpu-package test-gpu bench-gpu
 
 demo: .venv/raygrad
 	$(BIN)/raygrad fit
 
-test: test-c test-sanitizers test-install test-python
+test: test-c test-install test-python
+
+test-builds: test-asan test-tsan test-clang test-arm64
 
 .venv/tools:
 	$(PYTHON) -m venv .venv
@@ -53,8 +57,10 @@ test-c: .venv/tools
 # Each SIMD level takes minutes to compile, so the further builds below leave some out.
 OMIT = -DRAYGRAD_OMIT_SIMD='$(1)'
 
-test-sanitizers: .venv/tools
+test-asan: .venv/tools
 	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512))
+
+test-tsan: .venv/tools
 	$(call c_tests,tsan,$(call SANITIZE,thread) $(call OMIT,sse2;avx2;avx512;neon),--exclude-regex 'search|table|device')
 
 test-install: test-c
@@ -65,8 +71,10 @@ test-python: .venv/raygrad .venv/test
 
 # The result hashes in tests/c hold for every compiler and processor. Needs clang, and for arm64
 # Debian's gcc-aarch64-linux-gnu and qemu-user.
-test-compilers: .venv/tools
+test-clang: .venv/tools
 	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang -DBUILD_SHARED_LIBS=ON $(call OMIT,sse2;avx2),--exclude-regex device)
+
+test-arm64: .venv/tools
 	$(call c_tests,arm64,--toolchain cmake/arm64-on-qemu.cmake)
 
 lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),$(EMBREE))

@@ -51,7 +51,7 @@ def _chains(name: str, mesh: rg.Mesh, count: int, targets: bool) -> Iterator[Res
     if np.mean(~np.isclose(loop()[6].numpy(), chain.t[:, 1], 0.01, 0.01)) > 0.02:
         raise SystemExit("the second legs differ from Mitsuba's")
     ours = best_time(lambda: scene.trace_reflections(ray, BOUNCES))
-    separate = BOUNCES * best_time(lambda: scene.intersect(ray))
+    separate = best_time(lambda: [scene.intersect(ray) for _ in range(BOUNCES)])
     yield Result(title, ours, separate, "our intersect, 4 times", 1 / 1.2 if targets else None)
     yield Result(title, ours, best_time(loop), "Mitsuba", 3 if targets else None)
     backward = _backward(pullback, t=np.ones_like(chain.t), hit_point=chain.hit_point)
@@ -71,7 +71,9 @@ def _maps(name: str, mesh: rg.Mesh, source: Any, height: float, count: int) -> I
     options: dict[str, Any] = {"max_bounces": BOUNCES, "directions": ray.directions}
     title = f"{name}, {count:,}: map"
     ours = best_time(lambda: scene.accumulate_reflections(*arguments, **options))
-    traced = best_time(lambda: scene.trace_reflections(ray, BOUNCES, export="minimal", trailing=True))
+    traced = best_time(
+        lambda: scene.trace_reflections(ray, BOUNCES, export="minimal", trailing=True)
+    )
     yield Result(title, ours, traced, "tracing the same rays", 1 / 1.5)
     for wrt in (["source"], ["eps_r", "sigma"], ["source", "eps_r", "sigma", "vertices"]):
         found, pullback = rg.vjp(scene.accumulate_reflections, *arguments, **options, wrt=wrt)
@@ -94,7 +96,9 @@ def _exact_paths(name: str, mesh: rg.Mesh, count: int) -> Iterator[Result]:
     ours = best_time(lambda: scene.trace_refl_epc_field(*arguments))
     traced = best_time(lambda: scene.trace_reflections(ray, BOUNCES, trailing=True))
     yield Result(title, ours, traced, "tracing the same rays")
-    yield Result(f"{title}, backward", _backward(pullback, field=paths.field), ours, "forward", 1 / 3)
+    yield Result(
+        f"{title}, backward", _backward(pullback, field=paths.field), ours, "forward", 1 / 3
+    )
 
 
 def _slabs(count: int) -> Iterator[Result]:
@@ -114,7 +118,9 @@ def _slabs(count: int) -> Iterator[Result]:
         dr.sync_thread()
         return terms
 
-    slab, pullback = rg.vjp(rg.wave.layer_stack, cosines, FREQUENCY, walls, wrt=["cos_theta", "eps_r"])
+    slab, pullback = rg.vjp(
+        rg.wave.layer_stack, cosines, FREQUENCY, walls, wrt=["cos_theta", "eps_r"]
+    )
     theirs = [z.real.numpy() + 1j * z.imag.numpy() for z in sionna()]
     if not np.allclose([slab.r_te, slab.r_tm, slab.t_te, slab.t_tm], theirs, atol=1e-5):
         raise SystemExit("the slab's terms differ from Sionna RT's")
@@ -129,7 +135,9 @@ def _transmission(count: int) -> Iterator[Result]:
     ends = random.uniform(-20, 20, (2, count, 3)).astype(np.float32)
     normals = random.normal(size=(count, 3, 3)).astype(np.float32)
     arguments = (*ends, normals, FREQUENCY, walls, random.integers(0, 3, (count, 3), np.int32))
-    found, pullback = rg.vjp(rg.wave.transmission_sequence, *arguments, wrt=["source", "eps_r", "sigma"])
+    found, pullback = rg.vjp(
+        rg.wave.transmission_sequence, *arguments, wrt=["source", "eps_r", "sigma"]
+    )
     ours = best_time(lambda: rg.wave.transmission_sequence(*arguments))
     backward = _backward(pullback, path_gain=found.path_gain)
     yield Result(f"{count:,} paths through 3 walls, backward", backward, ours, "forward", 1 / 3)

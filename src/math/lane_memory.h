@@ -200,6 +200,23 @@ RG_KERNEL void gather_square(real *out, const scalar *array, ints index, ptrdiff
 #endif
 }
 
+/* table[index]. A short table is shuffled in a register instead. */
+RG_KERNEL real table_entries(const scalar *table, int64_t length, ints index) {
+#if RG_AVX_FLOATS && RG_LANES == 16
+    if (length <= RG_LANES)
+        return _mm512_permutexvar_ps((__m512i)index,
+                                     _mm512_maskz_loadu_ps((__mmask16)((1U << length) - 1), table));
+#elif RG_AVX_FLOATS
+    if (length <= RG_LANES)
+        return _mm256_permutevar8x32_ps(
+            _mm256_maskload_ps(table, (__m256i)(lane_numbers() < (int32_t)length)), (__m256i)index);
+#endif
+    real value = splat(table[0]);
+    if (length > 1)
+        gather_rows(&value, table, index, 1);
+    return value;
+}
+
 RG_KERNEL void gather_int_rows(ints *out, const int32_t *array, ints index, int width) {
 #if RG_AVX_FLOATS
     real bits[4];

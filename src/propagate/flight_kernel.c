@@ -211,6 +211,34 @@ RG_KERNEL mask chain_leg_load(row *r, landing *l) {
     return l->ray >= 0;
 }
 
+/* In one loop over the lanes, since stores are a third of the work. */
+RG_KERNEL void put_bounces(const row *r, unsigned lanes, ints at, const landing *l) {
+    vec3 vectors[3] = {l->out.next.origin, l->out.normal, l->out.next.image};
+    scalar staged[3][3 * RG_LANES], t[RG_LANES], *targets[3];
+    int32_t places[RG_LANES], faces[RG_LANES];
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        real v[3] = {vectors[k].x, vectors[k].y, vectors[k].z};
+        store_rows(staged[k], v, 3);
+        targets[k] = (scalar *)port_of(r, CHAIN_POINT + k)->value;
+    }
+    store_lanes(t, l->out.t);
+    store_int_lanes(places, at);
+    store_int_lanes(faces, l->face);
+    int32_t *all_faces = (int32_t *)port_of(r, PATH_FACES)->value;
+    scalar *all_t = (scalar *)port_of(r, CHAIN_T)->value;
+    for (; lanes; lanes &= lanes - 1) {
+        ptrdiff_t lane = rg_lowest_bit(lanes), place = places[lane];
+        all_faces[place] = faces[lane];
+        if (all_t)
+            all_t[place] = t[lane];
+#pragma GCC unroll 3
+        for (int k = 0; k < 3; k++)
+            if (targets[k])
+                memcpy(targets[k] + 3 * place, staged[k] + 3 * lane, 3 * sizeof(scalar));
+    }
+}
+
 RG_KERNEL void chain_leg_forward(row *r, const landing *l) {
     unsigned lanes = mask_bits(l->hits);
     int slot = leg_number(r), slots = bounces_of(r);
@@ -220,12 +248,7 @@ RG_KERNEL void chain_leg_forward(row *r, const landing *l) {
         return;
     }
     const leg *next = &l->out.next;
-    ints at = l->ray * slots + slot;
-    put_id(r, PATH_FACES, lanes, at, l->face);
-    put(r, CHAIN_T, lanes, at, &l->out.t, 1);
-    put3(r, CHAIN_POINT, lanes, at, next->origin);
-    put3(r, CHAIN_NORMAL, lanes, at, l->out.normal);
-    put3(r, CHAIN_IMAGE, lanes, at, next->image);
+    put_bounces(r, lanes, l->ray * slots + slot, l);
     if (has(r, CHAIN_LAST_ORIGIN) || has(r, CHAIN_LAST_DIRECTION)) {
         leg last = pick_leg(l->hits, next, &l->in);
         put_last_leg(r, slot + 1 == slots ? r->live : r->live & invert(l->hits), l->ray,

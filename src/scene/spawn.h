@@ -31,6 +31,11 @@ RG_KERNEL vec3 leave_edge(vec3 weights, real weight, real least, const vec3 *gra
 /* Weights of a point near these that is `margin` inside every edge, or as far as the face allows.
  */
 RG_KERNEL vec3 inset(vec3 weights, const vec3 *gradients, real margin) {
+    vec3 ones = make3(R(1.01), R(1.01), R(1.01)); /* for bounds on lengths, which need no root */
+    if (all_of((weights.x > margin * dot(absolute3(gradients[0]), ones)) &
+               (weights.y > margin * dot(absolute3(gradients[1]), ones)) &
+               (weights.z > margin * dot(absolute3(gradients[2]), ones))))
+        return weights;
     polar away[3] = {normalize(gradients[0]), normalize(gradients[1]), normalize(gradients[2])};
     vec3 least = scale(make3(away[0].length, away[1].length, away[2].length), margin);
     least = scale(least, R(1) / larger(least.x + least.y + least.z, R(1)));
@@ -63,7 +68,8 @@ RG_KERNEL vec3 spawn_origin(const row *r, int frames_port, int origin_port, cons
     vec3 moved = add_scaled(weights, dot_each(gradients, back.unit), retreat);
     vec3 change = sub(inset(moved, gradients, R(INSET) * unit), weights);
     vec3 shift = add_scaled(scale(f->edges[0], change.y), f->edges[1], change.z);
-    shift = scale(shift, smaller(R(MOST_SHIFT) * unit / normalize(shift).length, R(1)));
+    if (!all_of(largest_component(absolute3(shift)) < R(0.5 * MOST_SHIFT) * unit))
+        shift = scale(shift, smaller(R(MOST_SHIFT) * unit / normalize(shift).length, R(1)));
 
     real offset = R(OFFSET) * dot(absolute3(f->normal.unit), error) + R(0x1p-16) * unit;
     offset = with_sign_of(offset, dot(f->normal.unit, direction) + R(0));

@@ -63,9 +63,9 @@ typedef struct wall {
 } wall;
 
 RG_KERNEL real gather_or(const row *r, int port, ints index, real absent) {
-    if (has(r, port))
-        gather(r, port, index, &absent, 1);
-    return absent;
+    const rg_port_data *p = port_of(r, port);
+    return p->value && p->length ? table_entries((const scalar *)p->value, p->length, index)
+                                 : absent;
 }
 
 RG_KERNEL wall find_wall(const row *r, ints material) {

@@ -207,8 +207,9 @@ def test_dask_gets_the_scene_once_per_worker_and_survives_the_loss_of_one(capsys
     assert bits(np.concatenate(chunks)) == bits(expected.t)
 
 
-def test_two_gloo_processes_fit_what_one_does(tmp_path):
-    example = Path(__file__).parents[2] / "examples/fit_on_many_processes.py"
+def on_two_gloo_processes(name, tmp_path):
+    """The example's functions, and the array that it saved."""
+    example = Path(__file__).parents[2] / "examples" / name
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
@@ -221,6 +222,16 @@ def test_two_gloo_processes_fit_what_one_does(tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert "With 2 process" in result.stdout
-    alone = runpy.run_path(str(example))["fit"](0, 1)[0].vertices
+    return runpy.run_path(str(example)), np.load(tmp_path / "two.npy")
+
+
+def test_two_gloo_processes_fit_what_one_does(tmp_path):
+    example, shared = on_two_gloo_processes("fit_on_many_processes.py", tmp_path)
+    alone = example["fit"](0, 1)[0].vertices
     assert np.ptp(alone[:, 2]) > 0.2
-    np.testing.assert_allclose(np.load(tmp_path / "two.npy"), alone, rtol=0, atol=1e-12)  # sums
+    np.testing.assert_allclose(shared, alone, rtol=0, atol=1e-12)  # sums
+
+
+def test_two_gloo_processes_map_what_one_does(tmp_path):
+    example, shared = on_two_gloo_processes("map_on_many_processes.py", tmp_path)
+    np.testing.assert_allclose(shared, np.append(*example["cover"](0, 1)), rtol=1e-9)
