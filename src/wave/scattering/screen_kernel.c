@@ -139,7 +139,24 @@ RG_ROUTINE void screen_forward(row *r, const screen_state *s) {
 typedef struct cell_term {
     real corners[4];
     ints cell;
+    int32_t listed[RG_LANES];
 } cell_term;
+
+/* Each row fills its first terms, so that the scatter-add finds them close together. */
+RG_KERNEL void list_cell_term(const row *r, mask ended, cell_term *term) {
+    const rg_port_data *p = port_of(r, SCREEN_HEIGHTS);
+    scalar staged[4 * RG_LANES];
+    int32_t cells[RG_LANES];
+    store_rows(staged, term->corners, 4);
+    store_int_lanes(cells, term->cell);
+    for (unsigned lanes = mask_bits(ended & r->live & lanes_in_use(r)); lanes; lanes &= lanes - 1) {
+        ptrdiff_t lane = rg_lowest_bit(lanes);
+        int64_t at =
+            term->listed[lane]++ * r->job->chunk_rows + r->first - r->job->chunk_first + lane;
+        p->term_index[at] = cells[lane];
+        memcpy((scalar *)p->term_value + 4 * at, staged + 4 * lane, 4 * sizeof(scalar));
+    }
+}
 
 RG_KERNEL void sink_height(row *r, int index, const screen_node *n, real grad, cell_term *open) {
     real lower = grad * n->fraction[1], upper = grad - lower, own[4];
@@ -156,8 +173,7 @@ RG_KERNEL void sink_height(row *r, int index, const screen_node *n, real grad, c
     }
     mask same = n->cell == open->cell;
     if (index)
-        list_term(r, SCREEN_HEIGHTS, index - 1, pick_int(same, splat_int(-1), open->cell),
-                  open->corners, 4);
+        list_cell_term(r, invert(same), open);
     for (int k = 0; k < 4; k++)
         open->corners[k] = keep(same, open->corners[k]) + own[k];
     open->cell = n->cell;
@@ -184,7 +200,7 @@ RG_ROUTINE void screen_vjp(row *r, const screen_state *s) {
             sink_height(r, index, n, grad_height, &open);
     }
     if (r->pass == RG_VJP && wants(r, SCREEN_HEIGHTS))
-        list_term(r, SCREEN_HEIGHTS, SCREEN_GROUP_NODES - 1, open.cell, open.corners, 4);
+        list_cell_term(r, all_lanes(), &open);
     real grad_uv[6] = {grad_texels[0].x, grad_texels[1].x, grad_texels[0].y,
                        grad_texels[1].y, grad_texels[0].z, grad_texels[1].z};
     sink_at(r, SCREEN_UV, 0, owner_of(r, SCREEN_UV), grad_uv, 6);
