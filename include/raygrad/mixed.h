@@ -66,7 +66,7 @@ RG_API rg_status rg_mixed_scene_trace_reflections(const rg_mixed_scene *scene,
                                                   rg_context *context);
 
 /* These read only the rays and options of `arrays`, and search the scene as it is now. The VJP's
- * workspace has about 50 numbers for each ray and leg. */
+ * workspace keeps every leg of every ray. */
 RG_API rg_status rg_mixed_scene_trace_reflections_vjp(const rg_mixed_scene *scene,
                                                       const rg_reflections *arrays,
                                                       const rg_reflections *result_gradients,

@@ -121,6 +121,17 @@ def test_ensembles_match_numpy(depths, azimuths, isotropic):
         assert np.array_equal(single.gain, power.gain)
 
 
+def test_chunks_keep_the_bits():
+    s = rough_samples()
+    p = Paths(s.position, (2, 3))
+    whole, chunked = (
+        wave.chain_ensemble(LAMBERT, s, *p.ends, F, WALLS, *p.chains, chunk_rows=rows)
+        for rows in (None, 7)
+    )
+    assert whole.keep.any()
+    assert np.array_equal(whole.gain, chunked.gain)
+
+
 def test_a_leg_along_the_normal_takes_the_other_legs_plane():
     tables = wave.ScatteringTables(np.random.default_rng(4).uniform(0.1, 1, (3, 1, 4, 5, 2)))
     antennas = {"tx_polarization": (1, 2, 0), "rx_polarization": (0, 1, 1)}

@@ -49,10 +49,11 @@ RG_TASK(add_screen_shares, screen_shares)
 
 RG_ROW_BUILDS(rg_screen_kernel);
 
-static const rg_stage stage = {.kernel = &rg_screen_kernel,
-                               .ports = {[SCREEN_HEIGHTS] = {.terms = SCREEN_GROUP_NODES, .times = ""},
-                                         [SCREEN_UV].terms = 1,
-                                         [SCREEN_RATES].terms = 1}};
+static const rg_stage stage = {
+    .kernel = &rg_screen_kernel,
+    .ports = {[SCREEN_HEIGHTS] = {.terms = SCREEN_GROUP_NODES, .times = ""},
+              [SCREEN_UV].terms = 1,
+              [SCREEN_RATES].terms = 1}};
 
 static rg_status pull_back(rg_job *job, rg_arena *arena) {
     if (!(job->wanted & RG_BIT(SCREEN_HEIGHTS)))
