@@ -182,6 +182,19 @@ class ndarray:
         assert self.flags.c_contiguous
         return ndarray((self.size,) if shape == -1 else shape, self.dtype, self)
 
+    def view(self, dtype):
+        assert self.flags.c_contiguous
+        last = self.shape[-1] * self.dtype.itemsize // np.dtype(dtype).itemsize
+        return ndarray((*self.shape[:-1], last), dtype, self)
+
+    def astype(self, dtype, order="K", copy=True):
+        is_ready = self.dtype == dtype and (order == "K" or order == self._order)
+        return self if is_ready and not copy else asarray(self.get().astype(dtype))
+
+    @property
+    def real(self):
+        return asarray(self.get().real)
+
     def __getitem__(self, index):
         if not isinstance(index, slice) or len(self.shape) != 1:
             return asarray(self.get()[index])

@@ -137,7 +137,8 @@ def welds_and_masks(vertices, faces, points):
     scene = rg.Scene([rg.mesh.weld(rg.Mesh(vertices, faces)), BALL])
     scene.add_mesh(rg.Mesh(vertices, faces[:9], weld_edges=True))
     scene.set_edge_mask(np.arange(scene.edge_offsets[-1]) % 3 > 0)
-    return fields(edge=scene.nearest_edge(points), topology=rg.mesh.build_edge_topology(faces))
+    topology, wedges = rg.mesh.build_edge_topology(faces), scene.wedge_topology()
+    return fields(edge=scene.nearest_edge(points), topology=topology, wedges=wedges)
 
 
 @case(vector=uniform(2, 5, 3))

@@ -18,8 +18,10 @@ def waves_at_edges(target, start, eps_r, x):
     screens = rg.wave.Wedge.from_vertices(start, end, foot)
     walls = rg.wave.Materials(eps_r, 0.01)
     path = rg.wave.wedge_field([-4, 0, -1], target, screens, 1e8, walls, chain=True)
+    roof = rg.wave.Wedge.from_vertices(TOPS[0] - ALONG, TOPS[0] + ALONG, TOPS[0] + DOWN)
     return fields(
         field=path.field_vector,
+        single=rg.wave.wedge_field([-4, 0, -1], target, roof, 1e8, walls).field_vector,
         coefficient=rg.wave.wedge_coefficient(5, 1, x, 2, 1e8).hard,
         transition=rg.wave.transition_function(x),
     )
