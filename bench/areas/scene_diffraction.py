@@ -123,7 +123,7 @@ def run() -> Iterator[Result]:
     ):
         mesh = workloads.city(name)
         scene, name = rg.Scene(mesh), name.rpartition("_")[2].title()
-        walls = FREQUENCY, CONCRETE, np.zeros(len(mesh.faces), np.int32)
+        walls = FREQUENCY, CONCRETE
         edges = best_time(partial(rg.mesh.build_edge_topology, mesh.faces), 0.2)
         yield Result(f"{name}: wedges", best_time(scene.wedges, 0.2), edges, "its edge topology")
         states = scene.dfr_states(np.float32(source))  # type: ignore[arg-type]

@@ -63,7 +63,7 @@ typedef struct rg_dfr_inputs {
     rg_array polarization, source_field;
     rg_dfr_states states;
     rg_materials materials;
-    rg_array material_id; /* [face_count] int32; a face with -1 absorbs all that meets it */
+    rg_array material_id; /* [face_count] int32, or 0. A face with -1 absorbs everything */
 } rg_dfr_inputs;
 
 /* Each is 0 or 1. */
@@ -138,7 +138,7 @@ RG_API rg_status rg_scene_accum_dfr_vjp(const rg_scene *scene, const rg_dfr_map 
 RG_API rg_status rg_scene_accum_dfr_jvp(const rg_scene *scene, const rg_dfr_map *arrays,
                                         const rg_dfr_map *tangents, rg_context *context);
 
-/* Adds up the fields at the cells' centers. There is a lane for each cell and state, by cell. */
+/* Adds up the fields at the cells' centers. There is a lane for each state and cell, by state. */
 typedef struct rg_dfr_coherent_map {
     rg_dfr_inputs inputs;
     /* [order], optional: fixes each edge point this far from start to end, off the shortest path.

@@ -337,6 +337,10 @@ RG_KERNEL void store_some_ints(int32_t *rows, ints value, int width, int count) 
 }
 
 RG_KERNEL mask load_some_flags(const uint8_t *flags, int count) {
+#if RG_LANES == 16
+    if (count == RG_LANES)
+        return (ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)flags)) != 0;
+#endif
     int32_t staged[RG_LANES];
     for (int lane = 0; lane < RG_LANES; lane++)
         staged[lane] = flags[lane < count ? lane : count - 1];
@@ -344,17 +348,19 @@ RG_KERNEL mask load_some_flags(const uint8_t *flags, int count) {
 }
 
 RG_KERNEL void store_some_flags(uint8_t *flags, mask value, int count) {
-    uint64_t bytes[2];
-    for (int half = 0; half * 8 < RG_LANES; half++) {
-        uint64_t bits = mask_bits(value) >> 8 * half & 0xff;
-        /* Puts bit k alone in byte k, then carries it to that byte's top and down to its bottom. */
-        uint64_t spread = (bits * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU;
-        bytes[half] = spread >> 7 & 0x0101010101010101U;
-    }
+#if RG_LANES == 16
+    _mm512_mask_cvtepi32_storeu_epi8(flags, (__mmask16)((1U << count) - 1),
+                                     (__m512i)((value < 0) & 1));
+#else
+    /* Puts bit k alone in byte k, then carries it to that byte's top and down to its bottom. */
+    uint64_t bits = mask_bits(value);
+    uint64_t spread = (bits * 0x0101010101010101U & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU;
+    uint64_t bytes = spread >> 7 & 0x0101010101010101U;
     if (RG_LANES == 1 || count == RG_LANES)
-        memcpy(flags, bytes, RG_LANES);
+        memcpy(flags, &bytes, RG_LANES);
     else
-        memcpy(flags, bytes, (size_t)count);
+        memcpy(flags, &bytes, (size_t)count);
+#endif
 }
 
 #endif

@@ -16,7 +16,8 @@ rg_status rg_resolve_dfr_inputs(const rg_call *call, rg_plan *plan) {
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "there must be fewer than 2^31 - 1 states of all sources, not %.0f", rows);
     rg_set_dim(dims, 'A', (int64_t)rows);
-    return rg_resolve_materials(call, plan);
+    RG_TRY(rg_resolve_materials(call, plan));
+    return rg_dim(dims, 'M') ? RG_OK : RG_FAIL(RG_INVALID_ARGUMENT, "there are no materials");
 }
 
 rg_status rg_resolve_dfr(rg_plan *plan, bool has_suffix, int most_edges, double lanes) {

@@ -7,9 +7,10 @@ typedef struct wedge_faces {
 } wedge_faces;
 
 RG_KERNEL void look_up_wedge_materials(const wedge_faces *w, int64_t wedge) {
-    for (int k = 0; k < 2; k++)
-        w->materials[2 * wedge + k] =
-            w->prims[k][wedge] < 0 ? -1 : w->material_id[w->prims[k][wedge]];
+    for (int k = 0; k < 2; k++) {
+        int32_t face = w->prims[k][wedge];
+        w->materials[2 * wedge + k] = face < 0 ? -1 : w->material_id ? w->material_id[face] : 0;
+    }
 }
 
 RG_TASK(look_up_wedge_materials, wedge_faces)

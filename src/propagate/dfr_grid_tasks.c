@@ -72,29 +72,32 @@ static void tally(const summing *s, const rg_job *lanes, int from, int to, rg_ar
         launch_tally_lanes(arena, lanes->rows, &t);
 }
 
-static rg_status follow_cones(rg_job *lanes, rg_arena *arena) {
-    if (lanes->ports[LANES_EARLIER_EDGES].width)
+/* What drawing the lanes has left to do, until each has its target and points. */
+static rg_status complete_samples(rg_job *lanes, rg_arena *arena) {
+    int strategy = (int)lanes->options[SAMPLING_STRATEGY];
+    bool is_plain = rg_lanes_are_plain(lanes);
+    bool leaves_later = !is_plain && (strategy == RG_DFR_KELLER || strategy == RG_DFR_SUFFIX);
+    if (leaves_later) {
         RG_TRY(rg_solve_lanes(lanes, LANES_EARLIER_EDGES, arena));
-    RG_TRY(rg_run_on_lanes(&rg_leave_lane_edge_kernel, lanes, arena));
-    if (lanes->options[SAMPLING_STRATEGY] == RG_DFR_SUFFIX) {
+        RG_TRY(rg_run_on_lanes(&rg_leave_lane_edge_kernel, lanes, arena));
+    }
+    if (strategy == RG_DFR_SUFFIX) {
         RG_TRY(rg_search_legs(lanes, LANES_HIT, arena));
         RG_TRY(rg_run_on_lanes(&rg_reflect_lane_kernel, lanes, arena));
     }
-    rg_keep_lanes(lanes, LANES_OPEN, LANES_EDGES, arena);
-    return RG_OK;
+    if (leaves_later)
+        rg_keep_lanes(lanes, LANES_OPEN, LANES_EDGES, arena);
+    return is_plain ? RG_OK : rg_solve_lanes(lanes, LANES_EDGES, arena);
 }
 
 static rg_status sift_samples(const void *data, rg_job *lanes, int64_t first, int64_t row,
                               rg_arena *arena) {
     (void)row;
     const summing *s = data;
-    int strategy = (int)lanes->options[SAMPLING_STRATEGY];
     lanes->options[SAMPLING_FIRST] = (double)first;
     RG_TRY(rg_run_on_lanes(&rg_draw_lane_kernel, lanes, arena));
     tally(s, lanes, -1, MAP_REJECTED_GEOMETRY, arena);
-    if (strategy == RG_DFR_KELLER || strategy == RG_DFR_SUFFIX)
-        RG_TRY(follow_cones(lanes, arena));
-    RG_TRY(rg_solve_lanes(lanes, LANES_EDGES, arena));
+    RG_TRY(complete_samples(lanes, arena));
     rg_keep_lanes(lanes, LANES_OPEN, LANES_POINTS, arena);
     tally(s, lanes, MAP_REJECTED_GEOMETRY, MAP_REJECTED_VISIBILITY, arena);
     if (s->run->tests_visibility)

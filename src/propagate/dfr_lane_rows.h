@@ -5,24 +5,31 @@
 
 #include "backend/row.h"
 #include "propagate/dfr_lanes.h"
-#include "wave/formulas/wedge.h"
+#include "wave/formulas/edge_path.h"
 
-/* For a kernel that is one function of a row. */
-#define RG_LANE_KERNEL(name)                                                                       \
+#define RG_LANE_PASS(name, prologue, call)                                                         \
     RG_INLINE void name##_forward_pass(const rg_job *job, int64_t begin, int64_t end) {            \
+        prologue;                                                                                  \
         for (int64_t first = begin; first < end; first += RG_LANES) {                              \
             row r = start_row(job, RG_FORWARD, first, end);                                        \
             r.live = all_lanes();                                                                  \
-            name(&r);                                                                              \
+            call;                                                                                  \
         }                                                                                          \
     }                                                                                              \
     RG_FORWARD_ENTRY(name)
+
+/* For a kernel that is one function of a row, or of that and what `prepare` finds for all rows. */
+#define RG_LANE_KERNEL(name) RG_LANE_PASS(name, (void)0, name(&r))
+#define RG_PREPARED_LANE_KERNEL(name, type, prepare)                                               \
+    RG_LANE_PASS(name, type shared; prepare(job, &shared), name(&r, &shared))
 
 RG_KERNEL int whole_option(const row *r, int option) { return (int)r->job->options[option]; }
 RG_KERNEL int order_of(const row *r) { return port_of(r, LANES_EDGES)->width; }
 RG_KERNEL ints id_or_first(ints id) { return pick_int(id >= 0, id, splat_int(0)); }
 
-RG_KERNEL ints lane_edge(const row *r, int slot) { return load_slot_int(r, LANES_EDGES, slot); }
+RG_KERNEL ints lane_edge(const row *r, int slot) {
+    return order_of(r) == 1 ? load_int(r, LANES_EDGES) : load_slot_int(r, LANES_EDGES, slot);
+}
 
 RG_KERNEL vec3 lane_point(const row *r, int slot) {
     return port_of(r, LANES_POINTS)->width == 3 ? load3(r, LANES_POINTS)
@@ -49,6 +56,24 @@ RG_ROUTINE void gather_lane_wedge(const row *r, ints id, wedge *w) {
 
 RG_KERNEL vec3 along_wedge(const wedge *w, real fraction) {
     return add_scaled(w->start, sub(w->end, w->start), fraction);
+}
+
+/* A little more lenient than the diffraction kernel. A point on the edge's line is not outside. */
+RG_KERNEL mask is_outside(const wedge *w, vec3 axis, vec3 point) {
+    vec3 way = sub(point, w->start), across = add_scaled(way, axis, -dot(way, axis));
+    real height = larger(dot(across, w->n0), dot(across, w->n1));
+    return (height > R(0)) |
+           (height * height < R(2 * RG_COPLANAR_ANGLE * RG_COPLANAR_ANGLE) * dot(across, across));
+}
+
+/* Solves a lane of rg_lanes_are_plain, and returns where it may have a path. Of the frame, only
+ * the edge is read. */
+RG_KERNEL mask meet_edge(const row *r, const wedge *w, const wedge_frame *f, vec3 source,
+                         vec3 target) {
+    real fraction = keller_fraction(w, f, source, target);
+    emit3(r, LANES_POINTS, along_wedge(w, fraction));
+    return (fraction >= R(0)) & (fraction <= R(1)) & is_outside(w, f->edge.unit, source) &
+           is_outside(w, f->edge.unit, target);
 }
 
 /* Where the test of a leg from an edge begins. A search spares the face that a leg ends on only

@@ -58,6 +58,13 @@ RG_KERNEL uint8_t *lane_flags(const rg_job *lanes, int port) {
     return (uint8_t *)lanes->ports[port].value;
 }
 
+/* Whether a path has one edge, whose point is Keller's and must be on it. Such lanes are solved
+ * at a fraction of rg_solve_lanes's cost, but a few are left open that it would close. */
+RG_KERNEL bool rg_lanes_are_plain(const rg_job *lanes) {
+    return lanes->ports[LANES_EDGES].width == 1 && !lanes->ports[LANES_FRACTIONS].value &&
+           lanes->options[DIFFRACTION_FINITE_EDGES] == 0;
+}
+
 /* The most lanes of a call. They are counted in doubles too. */
 #define RG_MOST_DFR_LANES 0x1p48
 

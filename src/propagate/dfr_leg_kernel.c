@@ -1,5 +1,17 @@
-/* The segments whose visibility decides about a lane. Those to a source end there. */
+/* The points and segments whose visibility decides about a lane. Those to a source end there. */
 #include "propagate/dfr_lane_rows.h"
+
+RG_KERNEL void meet_lane_edge(row *r) {
+    wedge w;
+    wedge_frame f;
+    gather_lane_wedge(r, lane_edge(r, 0), &w);
+    f.edge = normalize(sub(w.end, w.start));
+    vec3 source = named_by_lane(r, DIFFRACTION_SOURCE_ID, LANES_SOURCE);
+    emit_flag(r, LANES_OPEN,
+              load_flag(r, LANES_OPEN) & meet_edge(r, &w, &f, source, lane_target(r)));
+}
+
+RG_LANE_KERNEL(meet_lane_edge)
 
 RG_ROUTINE vec3 off_lane_edge(const row *r, ints edge, vec3 point, vec3 toward) {
     wedge w;
@@ -25,11 +37,8 @@ RG_KERNEL void lane_leg(row *r) {
 
 RG_LANE_KERNEL(lane_leg)
 
-/* As lenient as the diffraction kernel. A point on the edge's line is not outside. */
-RG_ROUTINE mask is_outside(const wedge *w, vec3 point) {
-    vec3 way = sub(point, w->start), across = cross(way, normalize(sub(w->end, w->start)).unit);
-    return larger(dot(way, w->n0), dot(way, w->n1)) >
-           R(-RG_COPLANAR_ANGLE) * root(dot(across, across));
+RG_ROUTINE mask is_faced(const wedge *w, vec3 point) {
+    return is_outside(w, normalize(sub(w->end, w->start)).unit, point);
 }
 
 /* Probe LANES_STEP of LANES_STEPS between a pending lane's last edge and what comes before it: a
@@ -51,9 +60,9 @@ RG_KERNEL void lane_probe(row *r) {
     for (int end = 0; end <= (probe < 0 && order > 1); end++) {
         here = along_wedge(&last, R(probe < 0 ? end : fractions[0]));
         there = along_wedge(&before, R(probe < 0 ? end : fractions[1]));
-        faces[0] |= is_outside(&last, there);
+        faces[0] |= is_faced(&last, there);
         if (order > 1)
-            faces[1] |= is_outside(&before, here);
+            faces[1] |= is_faced(&before, here);
     }
     mask open = load_flag(r, LANES_PENDING) & faces[0] & faces[1];
     emit_flag(r, probe < 0 ? LANES_PENDING : LANES_OPEN, open);

@@ -99,14 +99,19 @@ RG_TASK(name_path_ends, path_ends)
 #include "backend/stage.h"
 #include "propagate/dfr_arrays.h"
 
+RG_ROW_BUILDS(rg_meet_lane_edge_kernel);
+
 static rg_status sift_paths(const void *data, rg_job *lanes, int64_t first, int64_t row,
                             rg_arena *arena) {
     (void)row;
     launch_propose_paths(arena, lanes->rows,
                          &(path_slice){*lanes, *(const rg_lineup *)data, first});
-    RG_TRY(rg_solve_lanes(lanes, LANES_EDGES, arena));
+    bool is_plain = rg_lanes_are_plain(lanes);
+    RG_TRY(is_plain ? rg_run_on_lanes(&rg_meet_lane_edge_kernel, lanes, arena)
+                    : rg_solve_lanes(lanes, LANES_EDGES, arena));
     rg_keep_lanes(lanes, LANES_OPEN, LANES_POINTS, arena);
-    return rg_test_paths(lanes, arena);
+    RG_TRY(rg_test_paths(lanes, arena));
+    return is_plain ? rg_solve_lanes(lanes, LANES_EDGES, arena) : RG_OK;
 }
 
 static rg_status find_paths(const rg_job *job, rg_arena *arena) {

@@ -1,18 +1,54 @@
-/* Samples paths that end on a receiver grid. A lane only finds where its path ends, and a weight;
- * the path itself is then solved for that point, like any other. */
-#include "math/random.h"
+/* Samples paths that end on a receiver grid. A lane only finds where its path ends; the field is
+ * then that of the path to this point, like any other.
+ *
+ * Consecutive samples share a state, and later edges too while there are samples enough for each
+ * choice. That gives each its fair number, in a run that Sobol's sequence spreads evenly. */
+#include "math/sobol.h"
 #include "propagate/dfr_lane_rows.h"
 #include "propagate/dfr_sampling.h"
-#include "wave/formulas/edge_path.h"
 #include "wave/formulas/mirror.h"
 
-RG_KERNEL int live_states(const row *r) {
-    return *(const int32_t *)port_of(r, LANES_LIVE_STATES)->value;
+typedef struct sampler {
+    receiver_grid grid;
+    int strategy;
+    bool follows_cones, is_plain;
+    double samples;
+    four_words shifts; /* of the whole run: of Sobol's points, and of its division among states */
+
+    /* The states of the last rows, as the next ones mostly have the same. */
+    ints place, state[LINEUP_WIDTH];
+    vec3 source;
+    wedge first;
+    wedge_frame frame;
+} sampler;
+
+enum { FOR_POINTS, FOR_EDGES, FOR_SHIFTS };
+
+RG_KERNEL uint32_t dimension_for(const rg_job *lanes, int use) {
+    int strategy = (int)lanes->options[SAMPLING_STRATEGY];
+    return (uint32_t)(16 * use + 4 * lanes->ports[LANES_EDGES].width + strategy);
 }
 
-/* The lineup's width is that of the states. Later edges are drawn from this many. */
-RG_KERNEL int given_edges(const row *r) { return (int)rg_dim(&r->job->dims, 'O'); }
-RG_KERNEL uint32_t edge_choices(const row *r) { return (uint32_t)rg_dim(&r->job->dims, 'H'); }
+RG_KERNEL uint64_t first_sample(const row *r) {
+    return (uint64_t)((int64_t)r->job->options[SAMPLING_FIRST] + r->first);
+}
+
+RG_ROUTINE void draw_words(const row *r, int use, four_words *out) {
+    *out = random_words((uint64_t)r->job->options[SAMPLING_SEED], first_sample(r),
+                        dimension_for(r->job, use));
+}
+
+RG_KERNEL void prepare_sampler(const rg_job *lanes, sampler *s) {
+    s->grid = grid_of(lanes->options + SAMPLING_GRID);
+    s->strategy = (int)lanes->options[SAMPLING_STRATEGY];
+    s->follows_cones = s->strategy == RG_DFR_KELLER || s->strategy == RG_DFR_SUFFIX;
+    s->is_plain = rg_lanes_are_plain(lanes);
+    s->samples = lanes->options[s->follows_cones ? SAMPLING_CONE : SAMPLING_DIRECT];
+    four_words counter = {{splat_word(0), splat_word(0),
+                           splat_word(dimension_for(lanes, FOR_SHIFTS)), splat_word(0)}};
+    s->shifts = philox_rounds(counter, (uint64_t)lanes->options[SAMPLING_SEED], 10);
+    s->place = splat_int(-1);
+}
 
 /* In (0, 1). */
 RG_KERNEL real unit_of(words bits) {
@@ -21,33 +57,6 @@ RG_KERNEL real unit_of(words bits) {
 
 RG_KERNEL ints choice_of(words bits, uint32_t choices) {
     return RG_CONVERT(high_product(bits, choices), ints);
-}
-
-/* The first two dimensions of Sobol's sequence: an index's bits reversed, and the same after their
- * product with Pascal's triangle modulo 2. */
-RG_KERNEL void sobol_pair(words index, words *pair) {
-    pair[0] = pair[1] = index;
-    uint32_t lower = 0xffffU;
-    for (int shift = 16; shift; shift /= 2, lower ^= lower << shift)
-        pair[1] ^= pair[1] >> shift & lower;
-    for (int k = 0; k < 2; k++) {
-        lower = 0xffffU;
-        for (int shift = 16; shift; shift /= 2, lower ^= lower << shift)
-            pair[k] = (pair[k] >> shift & lower) | (pair[k] & lower) << shift;
-    }
-}
-
-RG_ROUTINE void draw_words(const row *r, uint32_t use, four_words *out) {
-    const double *options = r->job->options;
-    uint32_t dimension =
-        16 * use + 4 * (uint32_t)order_of(r) + (uint32_t)options[SAMPLING_STRATEGY];
-    *out = random_words((uint64_t)options[SAMPLING_SEED],
-                        (uint64_t)options[SAMPLING_FIRST] + (uint64_t)r->first, dimension);
-}
-
-RG_KERNEL double sample_count(const row *r) {
-    bool is_direct = whole_option(r, SAMPLING_STRATEGY) == RG_DFR_DIRECT;
-    return r->job->options[is_direct ? SAMPLING_DIRECT : SAMPLING_CONE];
 }
 
 /* Takes one of `choices` by a share in [0, 1), and leaves the share within that choice. */
@@ -59,32 +68,28 @@ RG_KERNEL ints take_choice(wide *share, double choices) {
     return choice;
 }
 
-/* The first two words place a sample, and the third moves it among its neighbors. */
-RG_KERNEL void draw_sample(const row *r, four_words *random) {
-    const double *options = r->job->options;
-    int strategy = whole_option(r, SAMPLING_STRATEGY);
-    draw_words(r, 0, random);
-    if (options[SAMPLING_SOBOL] != 0) {
-        uint32_t first = (uint32_t)((uint64_t)options[SAMPLING_FIRST] + (uint64_t)r->first);
-        sobol_pair(RG_CONVERT(lane_numbers(), words) + first, random->w);
-        four_words shift = {{splat_word((uint32_t)strategy), splat_word((uint32_t)order_of(r)),
-                             splat_word(~0U), splat_word(0)}};
-        shift = philox_rounds(shift, (uint64_t)options[SAMPLING_SEED], 4);
-        for (int k = 0; k < 2; k++)
-            random->w[k] ^= shift.w[k];
-    }
+RG_ROUTINE void fetch_states(const row *r, ints place, sampler *s) {
+    s->place = place;
+    gather_ints(r, LANES_LINEUP, place, s->state, LINEUP_WIDTH);
+    if (!s->is_plain)
+        return;
+    s->source = gather3(r, LANES_SOURCE, id_or_first(s->state[LINEUP_SOURCE]));
+    gather_lane_wedge(r, s->state[LINEUP_EDGES], &s->first);
+    if (s->follows_cones)
+        frame_wedge(&s->first, &s->frame);
+    else
+        s->frame.edge = normalize(sub(s->first.end, s->first.start));
 }
 
-/* Consecutive samples share a state, and later edges too while there are samples enough for each
- * choice. That gives each its fair number, in a run that Sobol's sequence spreads evenly. */
-RG_KERNEL void draw_later_edges(const row *r, wide share, ints *edges) {
-    double chains = live_states(r);
+RG_KERNEL void draw_later_edges(const row *r, const sampler *s, wide share, ints *edges) {
+    double chains = live_states(r->job);
+    uint32_t choices = edge_choices(r->job);
     four_words random;
-    draw_words(r, 1, &random);
-    for (int slot = given_edges(r); slot < order_of(r); slot++) {
-        chains *= edge_choices(r);
-        edges[slot] = chains <= sample_count(r) ? take_choice(&share, edge_choices(r))
-                                                : choice_of(random.w[slot], edge_choices(r));
+    draw_words(r, FOR_EDGES, &random);
+    for (int slot = given_edges(r->job); slot < order_of(r); slot++) {
+        chains *= choices;
+        edges[slot] = chains <= s->samples ? take_choice(&share, choices)
+                                           : choice_of(random.w[slot], choices);
         if (has(r, LANES_NEXT_EDGES))
             gather_ints(r, LANES_NEXT_EDGES, edges[slot], &edges[slot], 1);
     }
@@ -99,184 +104,182 @@ RG_KERNEL mask has_prefix(const row *r, ints source) {
     return all >= 0;
 }
 
-RG_ROUTINE void emit_lane_ints(const row *r, int port, const ints *values) {
-    int width = port_of(r, port)->width;
+RG_KERNEL void emit_ids(const row *r, const ints *ids) {
 #if RG_AVX_FLOATS
-    if (width == 4) {
-        real bits[4] = {from_bits(values[0]), from_bits(values[1]), from_bits(values[2]),
-                        from_bits(values[3])};
-        emit(r, port, bits, 4);
-        return;
-    }
+    real bits[4] = {from_bits(ids[0]), from_bits(ids[1]), from_bits(ids[2]), from_bits(ids[3])};
+    emit(r, LANES_IDS, bits, 4);
+#else
+    emit_ints(r, LANES_IDS, ids, 4);
 #endif
-    emit_ints(r, port, values, width);
 }
 
-/* Gives a lane its source and edges. One that follows a cone gets a point of its last edge as its
- * target for now, and in its weight the share of the exterior angle at which it will leave. */
-RG_KERNEL void draw_lane(row *r) {
-    int strategy = whole_option(r, SAMPLING_STRATEGY), order = order_of(r);
-    receiver_grid grid = grid_of(r->job->options + SAMPLING_GRID);
-    ints lane = pick_int(lanes_in_use(r), lane_numbers(), splat_int(0));
-    wide sample = RG_CONVERT(lane, wide) + (r->job->options[SAMPLING_FIRST] + (double)r->first);
-    ints place, steps[2], state[LINEUP_WIDTH];
-    real within[2] = {R(0.5), R(0.5)};
-    if (strategy == RG_DFR_CENTERS) {
-        double states = (double)port_of(r, LANES_LINEUP)->length;
-        ints cell = RG_CONVERT((sample + 0.5) / states, ints);
-        place = RG_CONVERT(sample - RG_CONVERT(cell, wide) * states, ints);
-        steps[1] = RG_CONVERT((RG_CONVERT(cell, wide) + 0.5) / (double)grid.resolution[0], ints);
-        steps[0] = cell - steps[1] * grid.resolution[0];
-    } else {
-        four_words random;
-        draw_sample(r, &random);
-        sample = (sample + widen(unit_of(random.w[2]))) * (1 / sample_count(r));
-        place = take_choice(&sample, live_states(r));
-        for (int k = 0; k < 2; k++) {
-            uint32_t cells = strategy == RG_DFR_DIRECT ? (uint32_t)grid.resolution[k] : 1;
-            steps[k] = choice_of(random.w[k], cells);
-            within[k] = unit_of(random.w[k] * cells);
-        }
-    }
-    gather_ints(r, LANES_LINEUP, place, state, LINEUP_WIDTH);
-    mask open = place < live_states(r);
-    ints *edges = state + LINEUP_EDGES;
-    if (order > given_edges(r)) {
-        draw_later_edges(r, sample, edges);
-        open &= splat_int(edge_choices(r) > 0) != 0;
-    }
-    ints ids[4] = {state[LINEUP_SOURCE], row_numbers(r), splat_int(-1),
-                   steps[1] * grid.resolution[0] + steps[0]};
-    if (strategy == RG_DFR_CENTERS)
-        ids[DIFFRACTION_CELL] +=
-            pick_int(has_prefix(r, id_or_first(state[LINEUP_SOURCE])) & open,
-                     splat_int(grid.resolution[0] * grid.resolution[1]), splat_int(0));
-    emit_lane_ints(r, LANES_IDS, ids);
-    emit_lane_ints(r, LANES_EDGES, edges);
-    emit_flag(r, LANES_OPEN, open);
-    if (strategy == RG_DFR_DIRECT || strategy == RG_DFR_CENTERS) {
-        emit3(r, LANES_TARGET,
-              grid_point(&grid, RG_CONVERT(steps[0], real) + within[0],
-                         RG_CONVERT(steps[1], real) + within[1]));
-        return;
+/* Makes the point where a ray meets the grid the lane's target, and returns where there is one. */
+RG_KERNEL mask land(const row *r, const receiver_grid *grid, vec3 origin, vec3 direction,
+                    ints *ids) {
+    grid_crossing crossing = cross_grid(grid, origin, direction, R(INFINITY));
+    ids[DIFFRACTION_CELL] = crossing.cell;
+    emit3(r, LANES_TARGET, crossing.point);
+    return crossing.cell >= 0;
+}
+
+typedef struct departure {
+    vec3 point, arriving;
+    real share; /* of the exterior angle */
+} departure;
+
+/* Sends a lane on along the Keller cone: to the grid, or as a leg into the scene. */
+RG_KERNEL mask leave_edge(const row *r, const receiver_grid *grid, const wedge *w,
+                          const wedge_frame *f, const departure *d, mask open, ints *ids) {
+    vec3 across = cross(d->arriving, f->edge.unit);
+    real sine, cosine;
+    sine_cosine_of_turns(d->share * f->exterior * R(0.5 / RG_PI), &sine, &cosine);
+    vec3 leaving = add_scaled(scale(f->edge.unit, dot(d->arriving, f->edge.unit)),
+                              add_scaled(scale(f->tangent.unit, cosine), f->normal, sine),
+                              root(dot(across, across)));
+    if (whole_option(r, SAMPLING_STRATEGY) == RG_DFR_KELLER)
+        return open & land(r, grid, d->point, leaving, ids);
+    vec3 far = add_scaled(d->point, leaving, R(r->job->options[SAMPLING_REACH]));
+    emit3(r, LANES_TARGET, d->point);
+    emit3(r, LANES_DIRECTION, leaving);
+    emit_leg(r, off_edge(w, d->point, far), far, open);
+    return open;
+}
+
+RG_KERNEL void emit_point(const row *r, int slot, vec3 point) {
+    real v[3] = {point.x, point.y, point.z};
+    if (port_of(r, LANES_POINTS)->width == 3)
+        emit3(r, LANES_POINTS, point);
+    else
+        emit_columns(r, LANES_POINTS, 3 * slot, v, 3);
+}
+
+/* Unless it is plain, the lane gets its point of the last edge as its target for now, and in its
+ * weight the share of the exterior angle. */
+RG_KERNEL mask start_cone(const row *r, const sampler *s, const ints *edges, const real *within,
+                          mask open, ints *ids) {
+    if (s->is_plain) {
+        vec3 point = along_wedge(&s->first, within[0]);
+        departure d = {point, normalize(sub(point, s->source)).unit, within[1]};
+        emit_point(r, 0, point);
+        open &= is_outside(&s->first, s->frame.edge.unit, s->source);
+        return leave_edge(r, &s->grid, &s->first, &s->frame, &d, open, ids);
     }
     wedge last;
-    gather_lane_wedge(r, edges[order - 1], &last);
-    emit_lane_ints(r, LANES_EARLIER_EDGES, edges);
+    gather_lane_wedge(r, edges[order_of(r) - 1], &last);
+    emit_ints(r, LANES_EARLIER_EDGES, edges, order_of(r) - 1);
     emit3(r, LANES_TARGET, along_wedge(&last, within[0]));
     emit(r, LANES_WEIGHT, &within[1], 1);
+    return open;
 }
 
-RG_LANE_KERNEL(draw_lane)
+/* Where a sample falls: among the states, in a cell, and in the unit square of that or a cone. */
+typedef struct draw {
+    ints place, steps[2];
+    wide share; /* within its state */
+    real within[2];
+} draw;
 
-/* Makes the point where a ray meets the grid the lane's target. */
-RG_ROUTINE void land(const row *r, vec3 origin, vec3 direction, ints mirror_id, mask open) {
-    receiver_grid grid = grid_of(r->job->options + SAMPLING_GRID);
-    ints ids[4];
-    grid_crossing crossing = cross_grid(&grid, origin, direction, R(INFINITY));
-    load_ints(r, LANES_IDS, ids, 4);
-    ids[DIFFRACTION_CELL] = crossing.cell;
-    ids[DIFFRACTION_MIRROR_ID] = mirror_id;
-    emit_lane_ints(r, LANES_IDS, ids);
-    emit3(r, LANES_TARGET, crossing.point);
-    emit_flag(r, LANES_OPEN, open & (ids[DIFFRACTION_CELL] >= 0));
+RG_KERNEL draw draw_sample(const row *r, const sampler *s) {
+    ints lane = pick_int(lanes_in_use(r), lane_numbers(), splat_int(0));
+    const int32_t *resolution = s->grid.resolution;
+    draw d;
+    d.share = RG_CONVERT(lane, wide) + (double)(int64_t)first_sample(r);
+    if (s->strategy == RG_DFR_CENTERS) {
+        double cells = (double)resolution[0] * resolution[1];
+        d.place = RG_CONVERT((d.share + 0.5) / cells, ints);
+        wide cell = d.share - RG_CONVERT(d.place, wide) * cells;
+        d.steps[1] = RG_CONVERT((cell + 0.5) / (double)resolution[0], ints);
+        d.steps[0] = RG_CONVERT(cell, ints) - d.steps[1] * resolution[0];
+        d.within[0] = d.within[1] = R(0.5);
+        return d;
+    }
+    four_words random;
+    if (r->job->options[SAMPLING_SOBOL] != 0)
+        sobol_pair(RG_CONVERT(lane, words) + (uint32_t)first_sample(r), random.w);
+    else
+        draw_words(r, FOR_POINTS, &random);
+    d.share = (d.share + widen(unit_of(s->shifts.w[2]))) * (1 / s->samples);
+    d.place = take_choice(&d.share, live_states(r->job));
+    for (int k = 0; k < 2; k++) {
+        uint32_t cells = s->follows_cones ? 1 : (uint32_t)resolution[k];
+        words bits = random.w[k] ^ s->shifts.w[k];
+        d.steps[k] = choice_of(bits, cells);
+        d.within[k] = unit_of(bits * cells);
+    }
+    return d;
 }
 
-/* Sends a drawn lane on along the Keller cone: to the grid, or as a leg into the scene. */
-RG_KERNEL void leave_lane_edge(row *r) {
-    int order = order_of(r);
+RG_KERNEL void draw_lane(row *r, sampler *s) {
+    draw d = draw_sample(r, s);
+    if (any_of(d.place != s->place))
+        fetch_states(r, d.place, s);
+    mask open = d.place < live_states(r->job);
+    ints edges[RG_MAX_DIFFRACTION_ORDER];
+    memcpy(edges, s->state + LINEUP_EDGES, sizeof edges);
+    if (order_of(r) > given_edges(r->job)) {
+        draw_later_edges(r, s, d.share, edges);
+        open &= splat_int(edge_choices(r->job) > 0) != 0;
+    }
+    const int32_t *resolution = s->grid.resolution;
+    ints ids[4] = {s->state[LINEUP_SOURCE], row_numbers(r), splat_int(-1),
+                   d.steps[1] * resolution[0] + d.steps[0]};
+    if (s->strategy == RG_DFR_CENTERS)
+        ids[DIFFRACTION_CELL] +=
+            pick_int(has_prefix(r, id_or_first(ids[DIFFRACTION_SOURCE_ID])) & open,
+                     splat_int((scalar_int)resolution[0] * resolution[1]), splat_int(0));
+    if (s->follows_cones) {
+        open = start_cone(r, s, edges, d.within, open, ids);
+    } else {
+        vec3 target = grid_point(&s->grid, RG_CONVERT(d.steps[0], real) + d.within[0],
+                                 RG_CONVERT(d.steps[1], real) + d.within[1]);
+        emit3(r, LANES_TARGET, target);
+        if (s->is_plain)
+            open &= meet_edge(r, &s->first, &s->frame, s->source, target);
+    }
+    emit_ids(r, ids);
+    if (order_of(r) == 1)
+        emit_ints(r, LANES_EDGES, edges, 1);
+    else
+        emit_ints(r, LANES_EDGES, edges, order_of(r));
+    emit_flag(r, LANES_OPEN, open);
+}
+
+RG_PREPARED_LANE_KERNEL(draw_lane, sampler, prepare_sampler)
+
+RG_KERNEL void prepare_grid(const rg_job *lanes, receiver_grid *grid) {
+    *grid = grid_of(lanes->options + SAMPLING_GRID);
+}
+
+/* For lanes that are not plain, once the way to their last edge is known. */
+RG_KERNEL void leave_lane_edge(row *r, const receiver_grid *grid) {
     wedge w;
     wedge_frame f;
-    gather_lane_wedge(r, lane_edge(r, order - 1), &w);
+    ints ids[4];
+    gather_lane_wedge(r, lane_edge(r, order_of(r) - 1), &w);
     frame_wedge(&w, &f);
-    vec3 point = load3(r, LANES_TARGET);
-    vec3 arriving =
-        order > 1
-            ? load3(r, LANES_DIRECTION)
-            : normalize(sub(point, named_by_lane(r, DIFFRACTION_SOURCE_ID, LANES_SOURCE))).unit;
-    vec3 across = cross(arriving, f.edge.unit);
-    real sine, cosine;
-    sine_cosine_of_turns(load_or(r, LANES_WEIGHT, R(0)) * f.exterior * R(0.5 / RG_PI), &sine,
-                         &cosine);
-    vec3 leaving = add_scaled(scale(f.edge.unit, dot(arriving, f.edge.unit)),
-                              add_scaled(scale(f.tangent.unit, cosine), f.normal, sine),
-                              root(dot(across, across)));
-    mask open = load_flag(r, LANES_OPEN);
-    if (whole_option(r, SAMPLING_STRATEGY) == RG_DFR_KELLER) {
-        land(r, point, leaving, splat_int(-1), open);
-        return;
-    }
-    emit3(r, LANES_DIRECTION, leaving);
-    vec3 far = add_scaled(point, leaving, R(r->job->options[SAMPLING_REACH]));
-    emit_leg(r, off_edge(&w, point, far), far, open);
+    load_ints(r, LANES_IDS, ids, 4);
+    departure d = {load3(r, LANES_TARGET), load3(r, LANES_DIRECTION),
+                   load_or(r, LANES_WEIGHT, R(0))};
+    emit_flag(r, LANES_OPEN, leave_edge(r, grid, &w, &f, &d, load_flag(r, LANES_OPEN), ids));
+    emit_ids(r, ids);
 }
 
-RG_LANE_KERNEL(leave_lane_edge)
+RG_PREPARED_LANE_KERNEL(leave_lane_edge, receiver_grid, prepare_grid)
 
-/* Reflects that leg at what it has hit. */
-RG_KERNEL void reflect_lane(row *r) {
-    ints face = load_int(r, LANES_HIT);
+/* Reflects the leg that has left the last edge at what it has hit. */
+RG_KERNEL void reflect_lane(row *r, const receiver_grid *grid) {
+    ints ids[4], face = load_int(r, LANES_HIT);
     mask open = load_flag(r, LANES_OPEN) & (face >= 0) &
                 (face < (scalar_int)port_of(r, LANES_PLANE_POINT)->length);
-    face = pick_int(open, face, splat_int(0));
-    vec3 on_plane = gather3(r, LANES_PLANE_POINT, face),
-         normal = gather3(r, LANES_PLANE_NORMAL, face);
+    load_ints(r, LANES_IDS, ids, 4);
+    face = ids[DIFFRACTION_MIRROR_ID] = pick_int(open, face, splat_int(0));
+    vec3 normal = gather3(r, LANES_PLANE_NORMAL, face);
     vec3 point = load3(r, LANES_TARGET), leaving = load3(r, LANES_DIRECTION);
-    real distance = dot(sub(on_plane, point), normal) / dot(leaving, normal);
-    land(r, add_scaled(point, leaving, distance), mirror(leaving, normal), face, open);
+    real height = dot(sub(gather3(r, LANES_PLANE_POINT, face), point), normal);
+    point = add_scaled(point, leaving, height / dot(leaving, normal));
+    emit_point(r, order_of(r), point);
+    emit_flag(r, LANES_OPEN, open & land(r, grid, point, mirror(leaving, normal), ids));
+    emit_ids(r, ids);
 }
 
-RG_LANE_KERNEL(reflect_lane)
-
-/* The density of a solved path's target, per area, among the rays of its last edge's cone. The
- * area that they sweep grows with the curvature of the length up to that edge, along it. */
-RG_KERNEL real cone_density(const row *r, const receiver_grid *grid) {
-    int order = order_of(r);
-    vec3 from = named_by_lane(r, DIFFRACTION_SOURCE_ID, LANES_SOURCE), earlier_axis = zero3();
-    real curvature = R(0);
-    wedge_frame f;
-    polar leg;
-    for (int slot = 0; slot < order; slot++) {
-        wedge w;
-        gather_lane_wedge(r, lane_edge(r, slot), &w);
-        frame_wedge(&w, &f);
-        vec3 point = lane_point(r, slot), axis = f.edge.unit;
-        leg = normalize(sub(point, from));
-        real coupling = leg_stiffness(&leg, leg.unit, earlier_axis, axis);
-        real pivot = curvature + leg_stiffness(&leg, leg.unit, earlier_axis, earlier_axis);
-        curvature = leg_stiffness(&leg, leg.unit, axis, axis) -
-                    coupling * coupling * reciprocal_or_zero(pivot);
-        from = point;
-        earlier_axis = axis;
-    }
-    vec3 across = cross(leg.unit, f.edge.unit);
-    real distance = R(0);
-    for (int slot = order; slot <= port_of(r, LANES_POINTS)->width / 3; slot++) {
-        vec3 point =
-            3 * slot < port_of(r, LANES_POINTS)->width ? lane_point(r, slot) : lane_target(r);
-        leg = normalize(sub(point, from));
-        distance += leg.length;
-        from = point;
-    }
-    real swept = distance * (dot(across, across) + distance * curvature);
-    return absolute(to_grid_axes(grid, leg.unit).z) / (f.edge.length * f.exterior * swept);
-}
-
-/* The balance heuristic (Veach and Guibas, 1995): one over the samples that both strategies
- * together expect in the cell. */
-RG_KERNEL void weigh_lane(row *r) {
-    const double *options = r->job->options;
-    receiver_grid grid = grid_of(options + SAMPLING_GRID);
-    double chains = live_states(r);
-    for (int slot = given_edges(r); slot < order_of(r); slot++)
-        chains *= edge_choices(r);
-    real expected = R(options[SAMPLING_DIRECT] / grid.resolution[0] / grid.resolution[1]);
-    if (options[SAMPLING_CONE] > 0)
-        expected += R(options[SAMPLING_CONE] * grid.cell_area) * cone_density(r, &grid);
-    real weight = keep(expected > R(0), R(chains) * reciprocal_or_zero(expected));
-    if (whole_option(r, SAMPLING_STRATEGY) == RG_DFR_CENTERS)
-        weight = R(1);
-    emit(r, LANES_WEIGHT, &weight, 1);
-}
-
-RG_LANE_KERNEL(weigh_lane)
+RG_PREPARED_LANE_KERNEL(reflect_lane, receiver_grid, prepare_grid)

@@ -24,4 +24,12 @@ enum {
     SAMPLING_GRID
 };
 
+RG_KERNEL int32_t live_states(const rg_job *lanes) {
+    return *(const int32_t *)lanes->ports[LANES_LIVE_STATES].value;
+}
+
+/* A lane has so many edges from its state, and draws each further one from so many. */
+RG_KERNEL int given_edges(const rg_job *lanes) { return (int)rg_dim(&lanes->dims, 'O'); }
+RG_KERNEL uint32_t edge_choices(const rg_job *lanes) { return (uint32_t)rg_dim(&lanes->dims, 'H'); }
+
 #endif

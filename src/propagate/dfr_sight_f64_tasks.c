@@ -109,7 +109,7 @@ rg_status rg_test_legs(const rg_job *lanes, bool end_at_source, rg_arena *arena)
 /* Last legs first: a state's own have mostly been found free before. */
 rg_status rg_test_paths(rg_job *lanes, rg_arena *arena) {
     int order = lanes->ports[LANES_EDGES].width, last = lanes->ports[LANES_POINTS].width / 3;
-    for (int leg = last; leg >= 0; leg = RG_MIN(leg, order) - 1) {
+    for (int leg = last; leg >= 0 && lanes->rows; leg = RG_MIN(leg, order) - 1) {
         lanes->options[LANES_STEP] = leg;
         RG_TRY(rg_run_on_lanes(&rg_lane_leg_kernel, lanes, arena));
         RG_TRY(rg_test_legs(lanes, leg == 0, arena));

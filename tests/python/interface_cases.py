@@ -14,7 +14,8 @@ precision_of = _boundary.traceable(_arrays.precision_of)
 as_pairs = _boundary.traceable(_complex.as_pairs)
 
 CASES = {}
-NEED_VALUES = ("welds_and_masks", "pairs_in_balls", "an_opengl_projection")  # so no trace has them
+#: No trace has them.
+NEED_VALUES = ("welds_and_masks", "pairs_in_balls", "an_opengl_projection", "counted_diffraction")
 
 _random = np.random.default_rng(0)
 TORUS = bumpy(rg.shapes.torus(6, 8, 0.8, 0.4, dtype=np.float64))

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import affine
+from helpers import UTM, affine
 from streets import FREQUENCY, STREET, WALLS, block, halved, placed, sheet, street, walls_of
 
 import raygrad as rg
@@ -33,7 +33,7 @@ def test_a_wedge_link_has_the_tabulated_loss():
     concrete = rg.wave.Materials.itu("concrete", 3.5e9)
     for materials, loss in ((rg.wave.Materials.perfect_conductor(), -100.848), (concrete, -98.271)):
         states = scene.dfr_states(source)
-        paths = scene.trace_dfr_paths(states, receiver, 3.5e9, materials, [0] * 12)
+        paths = scene.trace_dfr_paths(states, receiver, 3.5e9, materials)
         assert paths.count == 1
         assert 20 * np.log10(abs(paths.field[0, 2])) == pytest.approx(loss, abs=1e-3)
         assert paths.delay[0] == pytest.approx(20 / 299792458, rel=1e-12)
@@ -171,10 +171,18 @@ def test_paths_do_not_depend_on_tessellation(dtype, order):
         scene = rg.Scene([rg.Mesh(mesh.vertices.astype(dtype), mesh.faces) for mesh in meshes])
         states = scene.dfr_states(ends[0], probes=0)
         states = scene.dfr_state_pairs(states, probes=0) if order == 2 else states
-        ids = np.zeros(scene.face_offsets[-1], int)
-        found.append(scene.trace_dfr_paths(states, ends[1], FREQUENCY, WALLS, ids))
+        found.append(scene.trace_dfr_paths(states, ends[1], FREQUENCY, WALLS))
     np.testing.assert_array_equal(keys(found[0]), keys(found[1]))
     np.testing.assert_allclose(*[np.linalg.norm(paths.field, axis=1) for paths in found], rtol=2e-3)
+
+
+def test_paths_are_the_same_at_map_coordinates():
+    near, far = street(), rg.Scene([mesh.with_vertices(mesh.vertices + UTM) for mesh in STREET])
+    here = trace(near, near.dfr_state_pairs(near.dfr_states(SOURCES, probes=0), probes=0))
+    states = far.dfr_state_pairs(far.dfr_states(SOURCES + UTM, probes=0), probes=0)
+    there = trace(far, states, RECEIVERS + UTM)
+    assert here.count == there.count > 100
+    np.testing.assert_allclose(np.sort(here.delay), np.sort(there.delay), rtol=1e-9)
 
 
 def test_a_long_edge_is_not_hidden_by_its_own_small_triangles():
@@ -197,7 +205,7 @@ def test_a_leg_that_grazes_an_edge_is_blocked_as_the_next_order_expects():
     edge = np.array([[first, -1], [second, -1], [first, second]])
     states = rg.DfrStates(wedges, rg.DfrSources([0, 0, 0]), edge)
     metal = rg.wave.Materials.perfect_conductor()
-    paths = scene.trace_dfr_paths(states, [300, 0, 0], 3.5e9, metal, [0] * 4)
+    paths = scene.trace_dfr_paths(states, [300, 0, 0], 3.5e9, metal)
     assert paths.order.tolist() == [2]
     free_space = 299792458 / 3.5e9 / (4 * np.pi * 300)
     assert 20 * np.log10(np.linalg.norm(paths.field) / free_space) == pytest.approx(-9.54, abs=0.5)
@@ -226,6 +234,25 @@ def test_an_image_source_reaches_an_edge_only_by_way_of_its_mirrors():
     assert paths_with(block((0.5, -1, 2), (1, 1, 2.9)))[0] == [1]  # between transmitter and floor
     assert paths_with(block((-3, -1, 0.5), (-2, 1, 1.5)))[0] == [0]  # between wall and floor
     assert paths_with(block((-3, -1, 1.5), (-2, 1, 2.5)))[0] == [0]
+
+
+def test_traced_reflections_serve_as_image_sources():
+    scene, source = street(), np.array([-6.0, 0, 4])
+    chain = scene.trace_reflections(rg.Ray(source, [[0, 0, -1]]), 1)
+    images = rg.DfrSources(chain.image_source[:, 0], prefix_prim=chain.global_prim_id)
+    paths = trace(scene, scene.dfr_states(images, probes=0))
+
+    houses = rg.Scene([placed(STREET[0], affine(0, (0, 0, -900))), *STREET[1:]])
+    free = trace(
+        houses, rg.DfrStates(scene.wedges(), rg.DfrSources(images.position), np.arange(16)[:, None])
+    )
+    edge_point = free.points[:, 0]
+    bounce = edge_point + (images.position - edge_point) * edge_point[:, 2:] / (
+        edge_point[:, 2:] + 4
+    )
+    seen = scene.visible(bounce, source) & scene.visible(bounce, edge_point)
+    assert seen.sum() > 20
+    np.testing.assert_array_equal(keys(paths), keys(free)[seen])
 
 
 def test_gradients_reach_the_vertices_and_transforms():

@@ -99,7 +99,7 @@ class DiffractionQueries(StateQueries):
         receivers: Array,
         frequency: Array,
         materials: Materials,
-        material_id: Array,
+        material_id: Array | None = None,
         *,
         layout: Literal["compact", "fixed_lane"] = "compact",
         capacity: int | None = None,
@@ -112,7 +112,7 @@ class DiffractionQueries(StateQueries):
 
         Args:
             states: their edges may be padded with -1, to mix orders.
-            material_id: [faces], into `materials`.
+            material_id: [faces], into `materials`; 0 by default. A face with -1 ends its paths.
             layout: "fixed_lane" gives a path the row `(tx * R + rx) * S + state`. "compact" has
                 the valid ones of those rows, in that order.
             capacity: the rows of a compact result; `count` tells how many are needed. By default
@@ -142,7 +142,7 @@ class DiffractionQueries(StateQueries):
         grid: Grid,
         frequency: Array,
         materials: Materials,
-        material_id: Array,
+        material_id: Array | None = None,
         *,
         direct_samples: int = 0,
         keller_samples: int = 0,
@@ -180,7 +180,7 @@ class DiffractionQueries(StateQueries):
         grid: Grid,
         frequency: Array,
         materials: Materials,
-        material_id: Array,
+        material_id: Array | None = None,
         *,
         max_order: int = 2,
         next_edges: Array | None = None,
@@ -228,7 +228,7 @@ class DiffractionQueries(StateQueries):
         grid: Grid,
         frequency: Array,
         materials: Materials,
-        material_id: Array,
+        material_id: Array | None = None,
         *,
         edge_fraction: Array | None = None,
         visibility: bool = True,
@@ -240,7 +240,7 @@ class DiffractionQueries(StateQueries):
     ) -> DfrCoherentMap:
         """Adds the complex fields of all states at each cell's center, without sampling.
 
-        There is a lane for each cell and state, by cell. Windows and derivatives are as in
+        There is a lane for each state and cell, by state. Windows and derivatives are as in
         `accum_dfr_direct`.
 
         Args:

@@ -126,8 +126,10 @@ RG_ROUTINE mask shorten_edge_path(edge_path *p, mask wanted) {
     enum { MOST_STEPS = 40 };
     vec3 duals[MOST_LEGS] = {zero3(), zero3(), zero3(), zero3()};
     mask arrived = invert(p->present[1]), moving = wanted & p->present[1];
+    /* At map coordinates, the rounding of the points limits how well directions are known. */
+    real blur = largest_component(absolute3(narrow3(p->source))) * R(0x1p-50);
     for (int count = 0; count < MOST_STEPS && any_of(moving); count++) {
-        real steps[MOST_EDGES], worst = R(0);
+        real steps[MOST_EDGES], worst = R(0), noise = R(0);
         for (int j = 0; j < p->order; j++) {
             steps[j] = -length_slope(p, j);
             worst += absolute(steps[j]);
@@ -144,10 +146,11 @@ RG_ROUTINE mask shorten_edge_path(edge_path *p, mask wanted) {
             vec3 stretch = scale(sub(ahead, behind), leg->inverse_length);
             vec3 dual = add(leg->unit, add_scaled(stretch, duals[j], -dot(leg->unit, stretch)));
             duals[j] = scale(dual, R(1) / root(larger(dot(dual, dual), R(1))));
+            noise += blur * leg->inverse_length;
             behind = ahead;
         }
         place_edge_points(p);
-        arrived |= moving & (worst < R(RG_DOUBLE ? 1e-11 : 3e-6));
+        arrived |= moving & (worst < larger(noise, R(RG_DOUBLE ? 1e-11 : 3e-6)));
         moving &= invert(arrived) & has_distinct_points(p);
     }
     return arrived;

@@ -7,7 +7,7 @@ const recipe propagate_recipes[] = {
     {"dfr_states", 0x7b9f5537, &scene_fixture, "K4B2", make_lit_states, 20001},
     {"dfr_state_pairs", 0x96ad4aa5, &scene_fixture, "K4O2H4T3", make_state_pairs, 20001},
     {"trace_dfr_paths", 0x7db45f9d, &scene_fixture, "K4T3B2Z8O2L5M3", make_dfr_paths, 3001},
-    {"accum_dfr", 0x20033d99, &scene_fixture, "K4T3B2Z8O2H3L5M3", make_dfr_map, 3001},
+    {"accum_dfr", 0x3216d082, &scene_fixture, "K4T3B2Z8O2H3L5M3", make_dfr_map, 3001},
     {"accum_dfr_coherent_direct", 0x436db6d1, &scene_fixture, "K4T3B2O2L5M3", make_coherent_dfr_map,
      301},
     {NULL},
