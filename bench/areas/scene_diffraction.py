@@ -126,7 +126,7 @@ def run() -> Iterator[Result]:
         walls = FREQUENCY, CONCRETE
         edges = best_time(partial(rg.mesh.build_edge_topology, mesh.faces), 0.2)
         yield Result(f"{name}: wedges", best_time(scene.wedges, 0.2), edges, "its edge topology")
-        states = scene.dfr_states(np.float32(source))  # type: ignore[arg-type]
+        states = scene.dfr_states(np.float32(source), probes=16)  # type: ignore[arg-type]
         hand = ByHand(scene, states, rg.wave.Grid(1.5, ((-reach, reach),) * 2, (200, 200)))
         for count in (1 << 10, 1 << 20):
             yield from _maps(name, hand, walls, count)

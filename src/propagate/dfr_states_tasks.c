@@ -150,7 +150,7 @@ static rg_status size_states(const rg_call *call, rg_plan *plan) {
 #define NEW_STATE_PORTS(first) \
     [NEW_SOURCE] = {RG_WRITES, first}, {RG_WRITES, (first) + 1}, {RG_WRITES, (first) + 2}, \
     {RG_WRITES, (first) + 3}
-#define BUILDER_OPTIONS {"probes", 16, 0, 4096, true}, {"capacity", 64, 0, INT32_MAX - 1, true}
+#define BUILDER_OPTIONS {"probes", 0, 0, 4096, true}, {"capacity", 64, 0, INT32_MAX - 1, true}
 /* clang-format on */
 
 enum { START, END, N0, N1, SOURCE, PREFIX_PRIM, LIT_STATES };

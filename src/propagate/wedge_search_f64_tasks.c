@@ -46,6 +46,40 @@ RG_KERNEL bool runs_from(const rg_wedge_search *s, int32_t side, int32_t place) 
 
 /* The faces around an edge leave more than a half turn open if they all fit into less. The first
  * and the last of them in azimuth then bound that opening. */
+typedef struct opening {
+    int32_t bounding[2]; /* by the caller's numbers */
+    bool forward[2];     /* the face's winding runs along the edge */
+    real angles[2], blurs[2];
+    vec3 reference;
+} opening;
+
+RG_INLINE void add_wing(opening *o, wing w, vec3 direction, int32_t number, bool forward) {
+    if (!is_finite(w.blur))
+        return;
+    o->reference = o->bounding[0] < 0 ? w.across : o->reference;
+    real angle =
+        angle_of(dot(cross(o->reference, w.across), direction), dot(o->reference, w.across));
+    for (int k = 0; k < 2; k++)
+        if (o->bounding[k] < 0 || (k ? angle < o->angles[k] : angle > o->angles[k])) {
+            o->bounding[k] = number;
+            o->forward[k] = forward;
+            o->angles[k] = angle;
+            o->blurs[k] = w.blur;
+        }
+}
+
+typedef enum edge_kind { NO_WEDGE, RIM, CORNER } edge_kind;
+
+RG_KERNEL edge_kind kind_of(const rg_wedge_search *s, const opening *o) {
+    real inside = o->angles[0] - o->angles[1];
+    real tolerance = s->flat_angle + o->blurs[0] + o->blurs[1];
+    if (o->bounding[0] < 0 || !(inside < RG_PI - tolerance))
+        return NO_WEDGE;
+    if (inside <= tolerance)
+        return RIM;
+    return !o->forward[0] && o->forward[1] && !s->two_sided ? NO_WEDGE : CORNER;
+}
+
 RG_KERNEL void find_wedge_piece(const rg_wedge_search *s, int64_t first) {
     const rg_sides *sides = &s->sides;
     rg_wedge_piece *piece = &s->pieces[first];
@@ -58,31 +92,18 @@ RG_KERNEL void find_wedge_piece(const rg_wedge_search *s, int64_t first) {
     vec3 direction = normalize(sub(wedge_vertex(s, ends[1]), wedge_vertex(s, ends[0]))).unit;
     bool reversed = dot(direction, make3(1, 0.7548776662, 0.5698402910)) < 0; /* on no usual axis */
     direction = reversed ? negate(direction) : direction;
-    vec3 start = wedge_vertex(s, ends[reversed]), reference = zero3();
-
-    int32_t bounding[2] = {-1, -1};
-    real angles[2] = {0, 0}, blurs[2] = {0, 0};
+    vec3 start = wedge_vertex(s, ends[reversed]);
+    opening o = {{-1, -1}};
     for (int64_t i = first, end = rg_end_of_edge(sides, first); i < end; i++) {
-        wing w = wing_of(s, start, direction, s->faces[sides->side[i]]);
-        if (!is_finite(w.blur))
-            continue;
-        reference = bounding[0] < 0 ? w.across : reference;
-        real angle = angle_of(dot(cross(reference, w.across), direction), dot(reference, w.across));
-        for (int k = 0; k < 2; k++)
-            if (bounding[k] < 0 || (k ? angle < angles[k] : angle > angles[k])) {
-                bounding[k] = sides->side[i];
-                angles[k] = angle;
-                blurs[k] = w.blur;
-            }
+        int32_t side = sides->side[i];
+        add_wing(&o, wing_of(s, start, direction, s->faces[side]), direction, side,
+                 runs_from(s, side, s->places[ends[reversed]]));
     }
-    real inside = angles[0] - angles[1], tolerance = s->flat_angle + blurs[0] + blurs[1];
-    int32_t from = s->places[ends[reversed]];
-    if (bounding[0] < 0 || !(inside < RG_PI - tolerance))
+    edge_kind kind = kind_of(s, &o);
+    if (kind == NO_WEDGE)
         return;
-    bool is_boundary = inside <= tolerance, forward = runs_from(s, bounding[0], from);
-    bool is_concave = !forward && runs_from(s, bounding[1], from);
-    if (is_boundary ? !s->keeps_boundaries : is_concave && !s->two_sided)
-        return;
+    const int32_t *bounding = o.bounding;
+    bool is_boundary = kind == RIM, forward = o.forward[0];
     /* The ends are face 0's own, and not their twins in a mesh that only touches it. */
     piece->vertices[WEDGE_START] = s->faces[corner_after(bounding[0], forward ? 1 : 2)];
     piece->vertices[WEDGE_END] = s->faces[corner_after(bounding[0], forward ? 2 : 1)];
@@ -191,6 +212,37 @@ RG_KERNEL void key_whole_wedges(const rg_wedge_search *s, int64_t i) {
 
 RG_TASK(key_whole_wedges, rg_wedge_search)
 
+/* Where faces cut their common edge differently (a T-junction), each has a rim there. Once merged,
+ * those have the same ends, and so stand together in the sorted runs. */
+RG_KERNEL void join_rims(const rg_wedge_search *s, int64_t first) {
+    if (s->keys[first] == last_key(s) || (first && s->keys[first - 1] == s->keys[first]))
+        return;
+    const int32_t *ends = s->pieces[s->order[first]].vertices;
+    vec3 start = wedge_vertex(s, ends[WEDGE_START]);
+    vec3 direction = normalize(sub(wedge_vertex(s, ends[WEDGE_END]), start)).unit;
+    opening o = {{-1, -1}};
+    for (int64_t i = first; i < s->sides.count && s->keys[i] == s->keys[first]; i++) {
+        const rg_wedge_piece *rim = &s->pieces[s->order[i]];
+        if (rim->faces[0] != rim->faces[1])
+            continue;
+        s->is_wedge[s->order[i]] = false;
+        add_wing(&o, wing_of(s, start, direction, rim->vertices[WEDGE_OPPOSITE]), direction,
+                 s->order[i], !rim->is_backward);
+    }
+    edge_kind kind = kind_of(s, &o);
+    if (kind == NO_WEDGE)
+        return;
+    s->is_wedge[o.bounding[0]] = kind == CORNER || s->keeps_boundaries;
+    if (kind == RIM)
+        return;
+    rg_wedge_piece *wedge = &s->pieces[o.bounding[0]];
+    wedge->vertices[WEDGE_OPPOSITE + 1] = s->pieces[o.bounding[1]].vertices[WEDGE_OPPOSITE];
+    wedge->faces[1] = s->pieces[o.bounding[1]].faces[0];
+    wedge->is_backward = false;
+}
+
+RG_TASK(join_rims, rg_wedge_search)
+
 typedef struct wedge_list {
     rg_wedge_search search;
     int32_t *vertices, *faces[2], *count;
@@ -253,6 +305,9 @@ rg_status rg_find_wedges(const rg_job *job, rg_arena *arena) {
     sort_by_ends(&s, arena);
     launch_link_wedge_pieces(arena, count, &s);
     launch_merge_wedge_pieces(arena, count, &s);
+    launch_key_whole_wedges(arena, count, &s);
+    sort_by_ends(&s, arena);
+    launch_join_rims(arena, count, &s);
     RG_TRY(rg_drop_covered_wedges(&s, job, arena));
     launch_key_whole_wedges(arena, count, &s);
     sort_by_ends(&s, arena);

@@ -26,6 +26,16 @@ rg_array *named(example *e, const char *name) {
     fail(__FILE__, __LINE__, name);
 }
 
+void refill(example *e, const char *name, double low, double high) {
+    *named(e, name) = filled(*named(e, name), low, high);
+}
+
+void set_option(example *e, const char *name, double value) {
+    for (int i = 0; i < e->info.option_count; i++)
+        if (strcmp(e->info.options[i].name, name) == 0)
+            e->call.options[i] = value;
+}
+
 enum { SHAPES = 4, SPHERE_VERTICES = 42, GRID_VERTICES = 12, VERTEX_COUNT = 54, UV_COUNT = 12 };
 enum { VERTICES, TRANSFORMS, UV, SPHERE_FACES, GRID_FACES };
 

@@ -51,4 +51,8 @@ rg_array filled(rg_array array, double low, double high);
 /* An input, or an array that the object is built from. */
 rg_array *named(example *e, const char *name);
 
+/* Gives such an array new random contents, and sets an option if the operation has it. */
+void refill(example *e, const char *name, double low, double high);
+void set_option(example *e, const char *name, double value);
+
 #endif

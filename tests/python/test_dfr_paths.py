@@ -84,7 +84,7 @@ def test_pairs_see_each_other_along_faces_but_not_through_solids_or_walls():
     scene = rg.Scene(cube)
     wedges = scene.wedges()
     every = rg.DfrStates(wedges, rg.DfrSources(SOURCES), np.arange(12)[:, None])
-    pairs = scene.dfr_state_pairs(every)
+    pairs = scene.dfr_state_pairs(every, probes=16)
     normals = np.stack([wedges.n0, wedges.n1], axis=1)
     share_a_face = np.einsum("aik,bjk->abij", normals, normals).max(axis=(2, 3)) == 1
     np.testing.assert_array_equal(pairs.edge, np.argwhere(share_a_face & ~np.eye(12, dtype=bool)))
@@ -96,7 +96,7 @@ def test_pairs_see_each_other_along_faces_but_not_through_solids_or_walls():
     wedges = scene.wedges()
     near = wedges.start[:, 0] < 2
     every = rg.DfrStates(wedges, every.sources, np.argwhere(near))
-    assert scene.dfr_state_pairs(every, np.flatnonzero(~near)).count == 0
+    assert scene.dfr_state_pairs(every, np.flatnonzero(~near), probes=16).count == 0
     assert scene.dfr_state_pairs(every, np.flatnonzero(~near), probes=0).count > 16
 
 

@@ -98,6 +98,15 @@ def test_windows_add_up_to_the_whole_and_so_do_their_gradients():
         assert_allclose(sum(parts), whole, 1e-12)
 
 
+def test_a_gradient_refuses_a_scene_that_has_changed():
+    scene = room()
+    _, pullback = rg.vjp(lambda source: accumulate(scene, source, samples=99), SOURCE)
+    scene.update_mesh_vertices(0, rg.shapes.box(2 * SIZE).vertices)
+    scene.sync()
+    with pytest.raises(ValueError, match="changed"):
+        pullback(power=1)
+
+
 def test_options_leave_paths_out():
     scene, few = room(), {"samples": 20_000}
     whole, direct = accumulate(scene, **few), accumulate(scene, max_bounces=0, **few)

@@ -136,3 +136,13 @@ def test_empty_and_degenerate_scenes_and_bad_arguments():
         rg.Scene(line).wedges(topology)
     with pytest.raises(TypeError, match="topology must be"):
         rg.Scene(line).wedges(topology.vertices)
+
+
+@pytest.mark.parametrize("options", [{}, {"two_sided": False}, {"boundary_edges": True}])
+def test_faces_that_cut_their_edges_differently_have_the_same_wedges(options):
+    box = placed(block((0, 0, 0), (30, 20, 10)), affine(1, (100, -50, 3)))
+    sides = [rg.Mesh(box.vertices, faces) for faces in np.split(box.faces, 6)]
+    uneven = [halved(halved(sides[0])), *map(halved, sides[1:3]), *sides[3:]]
+    np.testing.assert_allclose(
+        table(wedges_of(*uneven, **options)), table(wedges_of(box)), rtol=0, atol=1e-12
+    )

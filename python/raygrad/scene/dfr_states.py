@@ -120,17 +120,17 @@ class StateQueries(WedgeQueries):
         sources: DfrSources | Array,
         wedges: SceneWedges | None = None,
         *,
-        probes: int = 16,
+        probes: int = 0,
         capacity: int | None = None,
         **controls: Unpack[PartControls],
     ) -> DfrStates:
-        """The wedges that each source lights, by source and then wedge.
+        """The wedges that each source can light, by source and then wedge.
 
         Args:
             sources: or just their positions.
             wedges: `self.wedges()` by default.
-            probes: a wedge is lit if any of this many points along it is, so a smaller gap may be
-                missed. With 0, every wedge that faces the source is kept.
+            probes: with 0, every wedge that faces the source is kept, and no path is lost.
+                Otherwise one of this many points along it must be lit, which misses narrow gaps.
             capacity: the rows to return, of which spare ones are not `valid`; `count` tells how
                 many are needed. By default there are as many as that, which waits for a device.
         """
@@ -147,7 +147,7 @@ class StateQueries(WedgeQueries):
         states: DfrStates,
         next_edges: Array | None = None,
         *,
-        probes: int = 16,
+        probes: int = 0,
         capacity: int | None = None,
         **controls: Unpack[PartControls],
     ) -> DfrStates:

@@ -1,10 +1,6 @@
 #include "../harness.h"
 #include "walls.h"
 
-static void refill(example *e, const char *name, double low, double high) {
-    *named(e, name) = filled(*named(e, name), low, high);
-}
-
 static void write3(rg_array *array, int64_t row, const double *v) {
     for (int k = 0; k < 3; k++)
         rg_write_real(array->data, array->dtype, 3 * row + k, v[k]);

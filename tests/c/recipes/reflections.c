@@ -1,16 +1,6 @@
 #include "raygrad/reflections.h"
 #include "walls.h"
 
-static void set_option(example *e, const char *name, double value) {
-    for (int i = 0; i < e->info.option_count; i++)
-        if (strcmp(e->info.options[i].name, name) == 0)
-            e->call.options[i] = value;
-}
-
-static void refill(example *e, const char *name, double low, double high) {
-    *named(e, name) = filled(*named(e, name), low, high);
-}
-
 static bool is_broadcast(const example *e) {
     return e->call.arrays[0].shape[0] == 1 && e->rows != 1;
 }

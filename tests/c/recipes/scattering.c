@@ -1,9 +1,5 @@
 #include "walls.h"
 
-static void refill(example *e, const char *name, double low, double high) {
-    *named(e, name) = filled(*named(e, name), low, high);
-}
-
 /* Adds to one coordinate of each vector. */
 static void shift(example *e, const char *name, int axis, double amount) {
     rg_array *array = named(e, name);

@@ -2,16 +2,6 @@
 
 #include "walls.h"
 
-static void refill(example *e, const char *name, double low, double high) {
-    *named(e, name) = filled(*named(e, name), low, high);
-}
-
-static void set_option(example *e, const char *name, double value) {
-    for (int i = 0; i < e->info.option_count; i++)
-        if (strcmp(e->info.options[i].name, name) == 0)
-            e->call.options[i] = value;
-}
-
 /* Half of the examples come with whole options that are one more than usual. */
 static bool is_varied(const example *e) {
     bool varied = false;

@@ -1,9 +1,5 @@
 #include "walls.h"
 
-static void refill(example *e, const char *name, double low, double high) {
-    *named(e, name) = filled(*named(e, name), low, high);
-}
-
 void make_materials(example *e) {
     static int32_t offsets[] = {0, 1, 2}, counts[] = {1, 2, 3};
     static const char *const by_layer[] = {"eps_r", "sigma", "mu_r", "thickness"};
