@@ -37,7 +37,11 @@ typedef ints mask;
 #endif
 
 #if defined(__x86_64__)
+#if RG_VECTOR_BYTES == 16
+#include <emmintrin.h> /* which is much quicker to read */
+#else
 #include <immintrin.h>
+#endif
 #if RG_REAL_BYTES == 64 && RG_DOUBLE
 #define RG_X86(name) _mm512_##name##_pd
 #elif RG_REAL_BYTES == 64
