@@ -205,8 +205,9 @@ class JaxVmap(Jax):
 
     def transformed(self, function):
         def mapped(*arguments):
-            results = self.jax.vmap(function)(*self.jax.tree.map(with_a_first_call, arguments))
-            return {name: result[1] for name, result in results.items()}
+            whole = self.jax.jit(self.jax.vmap(function))  # one compilation instead of dozens
+            results = whole(*self.jax.tree.map(with_a_first_call, arguments))
+            return {name: self.put(np.asarray(result)[1]) for name, result in results.items()}
 
         return mapped
 

@@ -24,15 +24,18 @@ static void make_ridges(example *e) {
     for (int64_t i = 0; i < named(e, "start")->shape[0]; i++) {
         double y = 0.7 * (double)i - 1, z = uniform(1.6, 2.2), rise = uniform(0.1, 0.4);
         set_row(e, "start", i, 2.5, y + uniform(-0.1, 0.1), z);
-        set_row(e, "end", i, uniform(-3, -1), y, z + uniform(-0.1, 0.1));
+        double x = uniform(-3, -1); /* apart, as arguments are evaluated in any order */
+        set_row(e, "end", i, x, y, z + uniform(-0.1, 0.1));
         set_row(e, "n0", i, 0, -0.96, 0.28);
         set_row(e, "n1", i, 0, sqrt(1 - rise * rise), rise);
     }
 }
 
 static void scatter_points(example *e, const char *name, double y) {
-    for (int64_t i = 0; i < named(e, name)->shape[0]; i++)
-        set_row(e, name, i, uniform(-2, 2), y + uniform(-0.5, 0.5), uniform(-3, 3));
+    for (int64_t i = 0; i < named(e, name)->shape[0]; i++) {
+        double x = uniform(-2, 2), shifted = y + uniform(-0.5, 0.5);
+        set_row(e, name, i, x, shifted, uniform(-3, 3));
+    }
 }
 
 /* The last source is an image. */
