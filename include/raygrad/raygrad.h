@@ -12,6 +12,7 @@
 #include "raygrad/mesh.h"
 #include "raygrad/mixed.h"
 #include "raygrad/operation.h"
+#include "raygrad/paths.h"
 #include "raygrad/points.h"
 #include "raygrad/proximity.h"
 #include "raygrad/reflections.h"

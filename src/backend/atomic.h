@@ -9,7 +9,8 @@
 
 /* rg_arrive counts up and returns the count before. What this index has written is then visible to
  * later arrivals, who must read it through volatile pointers. rg_publish is a fence of that kind
- * toward the host. rg_claim takes a place that holds -1, and returns what it held. */
+ * toward the host. rg_claim takes a place that holds -1, and returns what it held;
+ * rg_claim_word takes one that holds 0. rg_peek reads a place that others may be changing. */
 #if RG_HOST
 RG_KERNEL int32_t rg_arrive(int32_t *count) {
     return (int32_t)__atomic_fetch_add((uint32_t *)count, 1, __ATOMIC_ACQ_REL);
@@ -25,6 +26,16 @@ RG_KERNEL int32_t rg_claim(int32_t *place, int32_t value) {
     (void)__atomic_compare_exchange_n(place, &before, value, false, __ATOMIC_RELAXED,
                                       __ATOMIC_RELAXED);
     return before;
+}
+RG_KERNEL uint64_t rg_claim_word(uint64_t *place, uint64_t value) {
+    uint64_t before = 0;
+    (void)__atomic_compare_exchange_n(place, &before, value, false, __ATOMIC_RELAXED,
+                                      __ATOMIC_RELAXED);
+    return before;
+}
+RG_KERNEL int32_t rg_peek(const int32_t *place) { return __atomic_load_n(place, __ATOMIC_RELAXED); }
+RG_KERNEL uint64_t rg_peek_word(const uint64_t *place) {
+    return __atomic_load_n(place, __ATOMIC_RELAXED);
 }
 RG_KERNEL void rg_add_count(int32_t *total, int32_t term) {
     (void)__atomic_fetch_add(total, term, __ATOMIC_RELAXED);
@@ -59,6 +70,11 @@ RG_KERNEL void rg_publish(const char **place, const char *text) {
 }
 RG_KERNEL int32_t rg_exchange(int32_t *place, int32_t value) { return atomicExch(place, value); }
 RG_KERNEL int32_t rg_claim(int32_t *place, int32_t value) { return atomicCAS(place, -1, value); }
+RG_KERNEL uint64_t rg_claim_word(uint64_t *place, uint64_t value) {
+    return atomicCAS((unsigned long long *)place, 0, value);
+}
+RG_KERNEL int32_t rg_peek(const int32_t *place) { return *(const volatile int32_t *)place; }
+RG_KERNEL uint64_t rg_peek_word(const uint64_t *place) { return *(const volatile uint64_t *)place; }
 RG_KERNEL void rg_add_count(int32_t *total, int32_t term) { atomicAdd(total, term); }
 RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
     atomicAdd((unsigned long long *)total, term);

@@ -22,15 +22,16 @@ enum {
 enum { RG_MATERIAL_ARRAY_COUNT = MATERIAL_PORTS_END - MATERIAL_EPS_R };
 
 /* clang-format off */
-#define RG_MATERIAL_ARRAYS \
-    {"eps_r", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL}, \
-    {"sigma", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
-    {"mu_r", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
-    {"thickness", "L", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+#define RG_MATERIAL_ARRAYS RG_MATERIAL_ARRAYS_WITH(RG_DIFFERENTIABLE)
+#define RG_MATERIAL_ARRAYS_WITH(flags) \
+    {"eps_r", "L", (flags) | RG_FIRST_OPTIONAL}, \
+    {"sigma", "L", (flags) | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+    {"mu_r", "L", (flags) | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+    {"thickness", "L", (flags) | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
     {"offset", "M", RG_OPTIONAL, RG_INDEX}, \
     {"count", "M", RG_OPTIONAL, RG_INDEX}, \
-    {"gain", "M", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
-    {"frequency", "", RG_DIFFERENTIABLE}
+    {"gain", "M", (flags) | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
+    {"frequency", "", (flags)}
 
 /* A row meets at most `uses` walls, times the dimensions in the string `times`, which may be "". */
 #define RG_MATERIAL_PORTS(first, uses, times) RG_MATERIAL_PORTS_FEEDING(first, uses, times, 0)

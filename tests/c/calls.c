@@ -6,8 +6,9 @@
     X(points)                                                                                      \
     X(mesh)                                                                                        \
     X(scene)                                                                                       \
-    X(visibility) X(sdf) X(surfels) X(mixed) X(wave) X(diffraction) X(scattering) X(propagate)     \
-        X(reflections)
+    X(visibility)                                                                                  \
+    X(sdf) X(surfels) X(mixed) X(wave) X(diffraction) X(scattering) X(propagate) X(reflections)    \
+        X(paths)
 #define DECLARE(area) extern const recipe area##_recipes[];
 #define LIST(area) area##_recipes,
 EACH_AREA(DECLARE)

@@ -6,6 +6,7 @@ from .diffraction import DfrCoherentMap, DfrMap, DfrPaths, DfrPhysics
 from .edge_sampling import EdgeSamples
 from .edges import EdgeInfo, NearestEdge, SceneEdges
 from .exact_paths import ExactPaths
+from .paths import Interaction, PathIds, TracedPaths
 from .penetration import Penetration
 from .proximity import ClosestPoint
 from .records import Geometry, Hit, Ray, RayFlags
@@ -29,7 +30,9 @@ __all__ = [
     "ExactPaths",
     "Geometry",
     "Hit",
+    "Interaction",
     "NearestEdge",
+    "PathIds",
     "Penetration",
     "Ray",
     "RayFlags",
@@ -38,6 +41,7 @@ __all__ = [
     "Scene",
     "SceneEdges",
     "SceneWedges",
+    "TracedPaths",
     "WedgeEvents",
     "WedgeTopology",
 ]

@@ -25,6 +25,7 @@ from .edge_sampling import EdgeSamplingQueries
 from .edges import EdgeQueries
 from .exact_paths import ExactPathQueries
 from .held import Held, Transform, merged
+from .paths import PathQueries
 from .proximity import ProximityQueries
 from .queries import ray_inputs
 from .records import Geometry, Hit, Ray, RayFlags
@@ -56,6 +57,7 @@ class Scene(
     EdgeQueries,
     EdgeSamplingQueries,
     ExactPathQueries,
+    PathQueries,
     ProximityQueries,
     ReflectionMapQueries,
     ReflectionQueries,

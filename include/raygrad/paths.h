@@ -1,0 +1,111 @@
+/* The paths between transmitters and receivers: line of sight, reflections and transmissions.
+ *
+ * The search is discrete, and has no derivatives:
+ *   1. rg_scene_path_surfaces      groups faces into flat surfaces
+ *   2. rg_scene_transparent_faces  says which faces a wave can pass
+ *   3. rg_scene_path_sequences     finds the sequences of mirrors that each transmitter lights
+ *   4. rg_scene_connect_paths      joins those to receivers, through the walls in the way
+ * rg_scene_evaluate_paths then gives what each path does to a wave. Face ids are global. */
+#ifndef RAYGRAD_PATHS_H
+#define RAYGRAD_PATHS_H
+
+#include "raygrad/reflections.h"
+
+typedef enum rg_interaction {
+    RG_NO_INTERACTION = 0,
+    RG_REFLECTION = 1,
+    RG_TRANSMISSION = 4
+} rg_interaction;
+
+/* The largest capacity. The largest depth is RG_MAX_PATH_BOUNCES. */
+enum { RG_MAX_PATH_ROWS = 1 << 27 };
+
+/* A surface is made of faces that share edges, by position and across meshes, and lie in one plane
+ * to within float32's rounding. */
+typedef struct rg_path_surfaces {
+    rg_array surface_id; /* out [face_count] int32: the face that stands for each one's surface */
+} rg_path_surfaces;
+
+RG_API rg_status rg_scene_path_surfaces(const rg_scene *scene, const rg_path_surfaces *arrays,
+                                        rg_context *context);
+
+typedef struct rg_transparent_faces {
+    rg_array material_id; /* [face_count] int32, optional: 0. One out of range absorbs */
+    rg_materials materials;
+    rg_array transparent; /* out [face_count] bool: head on, the wall passes more than -300 dB */
+} rg_transparent_faces;
+
+RG_API rg_status rg_scene_transparent_faces(const rg_scene *scene,
+                                            const rg_transparent_faces *arrays,
+                                            rg_context *context);
+
+/* Each transmitter has the empty sequence, and others that do not depend on the other transmitters.
+ * If they do not all fit, rays leave only the empty ones, and the exhaustive search those of all
+ * the lengths that fit whole. */
+typedef struct rg_path_sequences {
+    rg_array transmitters; /* [T, 3] */
+    rg_array surface_id;   /* [face_count] int32 */
+    rg_array transparent;  /* [face_count] bool, optional: none. Rays pass these half the time */
+    /* out [capacity, 1 + max_depth] int32, in order: a transmitter, then surfaces, then -1 */
+    rg_array sequences;
+    rg_array count;    /* out [] int32 */
+    rg_array complete; /* out [] bool: all have fitted */
+    double max_depth;
+    double samples, seed; /* rays for each transmitter */
+    double exhaustive;    /* 1 launches no rays, and gives every sequence that can have a path */
+    double capacity;
+} rg_path_sequences;
+
+RG_API rg_status rg_scene_path_sequences(const rg_scene *scene, const rg_path_sequences *arrays,
+                                         rg_context *context);
+
+/* Paths come by transmitter, receiver, length and then faces, each once. Spare rows have ids of -1.
+ * If there is too little room, all rows are spare, and `count` is a capacity that suffices. A CUDA
+ * device also tests only 32 candidates for each row; if it has more, `count` is 0. */
+typedef struct rg_connected_paths {
+    rg_array transmitters, receivers; /* [T, 3] and [R, 3]; one that is not finite has no paths */
+    rg_array sequences;               /* [Q, K] int32; rows with ids out of range are skipped */
+    rg_array surface_id, transparent; /* as above */
+    rg_array has_all_sequences;       /* [] bool, optional: if false, so is `complete` */
+    rg_array tx, rx;                  /* out [capacity] int32 */
+    rg_array interactions;            /* out [capacity, max_depth] int32: rg_interaction */
+    rg_array primitives;              /* out [capacity, max_depth] int32: faces, then -1 */
+    rg_array count;                   /* out [] int32 */
+    rg_array complete;                /* out [] bool: there was room */
+    double max_depth;                 /* reflections and transmissions together */
+    double line_of_sight;             /* 0 drops paths without interactions */
+    double capacity;
+} rg_connected_paths;
+
+RG_API rg_status rg_scene_connect_paths(const rg_scene *scene, const rg_connected_paths *arrays,
+                                        rg_context *context);
+
+/* Faces count as whole planes here, and nothing blocks. A row is inert, with a tau of -1 and zeros
+ * elsewhere, if an end is -1, it has no length, or an interaction is unknown or lacks its face. */
+typedef struct rg_path_values {
+    rg_array tx, rx, interactions, primitives; /* [C], [C], [C, B] and [C, B], as above */
+    rg_array transmitters, receivers;          /* [T, 3] and [R, 3] */
+    rg_array vertices, transforms; /* as in rg_scene_derivatives; for derivatives only */
+    rg_array tx_velocity, rx_velocity, shape_velocity; /* [T, 3], [R, 3], [S, 3]; optional, m/s */
+    rg_array material_id;                              /* [face_count] int32, optional */
+    rg_materials materials;
+    /* out [C, 2, 2, 2] complex: entry [i, j] takes component j at the transmitter to component i at
+     * the receiver. Those are along theta-hat and phi-hat of `departure` and of `arrival`, where
+     * the poles have an azimuth of 0. It holds lambda / (4 pi length), but not the carrier. */
+    rg_array transfer;
+    rg_array tau;                /* out [C], seconds */
+    rg_array departure, arrival; /* out [C, 3], unit vectors that point away from their ends */
+    rg_array doppler;            /* out [C], Hz */
+    rg_array points;             /* out [C, B, 3], where the faces are met */
+    double thin_walls; /* 1 counts the phase across a wall's thickness in free space as well */
+    uint64_t version;
+} rg_path_values;
+
+RG_API rg_status rg_scene_evaluate_paths(const rg_scene *scene, rg_path_values *arrays,
+                                         rg_context *context);
+RG_API rg_status rg_scene_evaluate_paths_vjp(const rg_scene *scene, const rg_path_values *arrays,
+                                             const rg_path_values *gradients, rg_context *context);
+RG_API rg_status rg_scene_evaluate_paths_jvp(const rg_scene *scene, const rg_path_values *arrays,
+                                             const rg_path_values *tangents, rg_context *context);
+
+#endif

@@ -1,0 +1,164 @@
+/* The operation connect_paths: puts the paths that trials have found in order, each once. */
+#include "backend/task.h"
+#include "propagate/path_trials.h"
+#include "raygrad/paths.h"
+
+/* Paths are one if their transmitters' images are this close, as a share of their length. Faces
+ * that were meant to coincide differ by some 1e-6 radians in float32. */
+#define SAME_PATH 1e-5
+
+typedef struct path_listing {
+    rg_found_paths found;
+    const int32_t *order;
+    int32_t *places; /* 1 for each path to keep, and then their running sum */
+    int32_t *tx, *rx, *interactions, *primitives, *count;
+    const uint8_t *has_all_sequences;
+    uint8_t *complete;
+} path_listing;
+
+RG_KERNEL double length_of_path(const int32_t *path) {
+    return from_bits((int64_t)path[FOUND_LENGTH] << 32 | (uint32_t)path[FOUND_LENGTH + 1]);
+}
+
+RG_KERNEL bool has_all_paths(const rg_found_paths *f) {
+    return *f->table.count <= f->table.capacity && !*f->unfinished;
+}
+
+/* One image means one last leg, and so one path, whichever faces it names at a seam or corner. */
+RG_KERNEL void mark_distinct_path(const path_listing *l, int64_t at) {
+    const rg_table *table = &l->found.table;
+    bool is_kept = has_all_paths(&l->found) && at < table_rows(table);
+    for (int64_t earlier = at - 1; is_kept && earlier >= 0; earlier--) {
+        const int32_t *a = table_row(table, l->order[at]), *b = table_row(table, l->order[earlier]);
+        double near = SAME_PATH * length_of_path(a);
+        if (a[FOUND_TX] != b[FOUND_TX] || a[FOUND_RX] != b[FOUND_RX] ||
+            length_of_path(a) - length_of_path(b) > near)
+            break;
+        vec3 apart = sub(l->found.images[l->order[at]], l->found.images[l->order[earlier]]);
+        int mirrors = 0;
+        for (int k = FOUND_STEPS; k < table->width; k++)
+            mirrors += (b[k] & 1) - (a[k] & 1);
+        is_kept = mirrors || dot(apart, apart) > near * near;
+    }
+    l->places[at] = is_kept;
+}
+
+RG_TASK(mark_distinct_path, path_listing)
+
+RG_KERNEL void write_distinct_path(const path_listing *l, int64_t at) {
+    int64_t row = at ? l->places[at - 1] : 0;
+    if (l->places[at] == row)
+        return;
+    const int32_t *path = table_row(&l->found.table, l->order[at]);
+    if (l->tx)
+        l->tx[row] = path[FOUND_TX];
+    if (l->rx)
+        l->rx[row] = path[FOUND_RX];
+    int depth = l->found.table.width - FOUND_STEPS;
+    for (int k = 0; k < depth && path[FOUND_STEPS + k] >= 0; k++) {
+        int32_t step = path[FOUND_STEPS + k];
+        if (l->interactions)
+            l->interactions[row * depth + k] = step & 1 ? RG_TRANSMISSION : RG_REFLECTION;
+        if (l->primitives)
+            l->primitives[row * depth + k] = step / 2;
+    }
+}
+
+RG_TASK(write_distinct_path, path_listing)
+
+RG_KERNEL void count_distinct_paths(const path_listing *l, int64_t index) {
+    (void)index;
+    int32_t rows = *l->found.table.count;
+    bool complete = has_all_paths(&l->found);
+    if (l->complete)
+        *l->complete = complete && (!l->has_all_sequences || *l->has_all_sequences);
+    if (l->count)
+        *l->count = *l->found.unfinished ? 0 : complete && rows ? l->places[rows - 1] : rows;
+}
+
+RG_TASK(count_distinct_paths, path_listing)
+
+#if RG_HOST
+enum { LIST_HAS_ALL = TRIAL_PORTS, LIST_TX, LIST_RX, LIST_PRIMITIVES, LIST_INTERACTIONS };
+enum { LIST_COUNT = LIST_INTERACTIONS + 1, LIST_COMPLETE };
+
+static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
+    const rg_port_data *ports = job->ports;
+    rg_faces faces = rg_measure_faces(job, arena);
+    path_listing l = {
+        {rg_new_table(job->rows, FOUND_STEPS + (int)job->options[TRIAL_DEPTH], arena)},
+        .tx = ports[LIST_TX].value,
+        .rx = ports[LIST_RX].value,
+        .interactions = ports[LIST_INTERACTIONS].value,
+        .primitives = ports[LIST_PRIMITIVES].value,
+        .count = ports[LIST_COUNT].value,
+        .has_all_sequences = ports[LIST_HAS_ALL].value,
+        .complete = ports[LIST_COMPLETE].value};
+    l.found.images = RG_TAKE(arena, vec3, job->rows);
+    l.found.unfinished = RG_TAKE(arena, int32_t, 1);
+    size_t mark = arena->used;
+    RG_TRY(rg_try_sequences(job, &faces, &l.found, arena));
+    arena->used = mark;
+
+    int64_t rows = rg_rows_to_visit(&l.found.table, arena);
+    l.order = rg_order_rows(&l.found.table, arena);
+    l.places = RG_TAKE(arena, int32_t, rows);
+    launch_mark_distinct_path(arena, rows, &l);
+    rg_scan(l.places, rows, arena);
+    for (int port = LIST_TX; port <= LIST_INTERACTIONS; port++)
+        if (ports[port].value)
+            rg_fill(arena, ports[port].value, port == LIST_INTERACTIONS ? 0 : 0xff,
+                    (size_t)(job->rows * ports[port].width) * sizeof(int32_t));
+    launch_write_distinct_path(arena, rows, &l);
+    launch_count_distinct_paths(arena, 1, &l);
+    return RG_OK;
+}
+
+static rg_status size_list(const rg_call *call, rg_plan *plan) {
+    if (rg_dim(&plan->dims, 'K') < 1)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "sequences needs a column for the transmitter");
+    rg_set_dim(&plan->dims, 'C', (int64_t)call->options[TRIAL_CAPACITY]);
+    rg_set_dim(&plan->dims, 'B', (int64_t)call->options[TRIAL_DEPTH]);
+    return RG_OK;
+}
+
+enum { TRANSMITTERS, RECEIVERS, SEQUENCES, SURFACE_ID, TRANSPARENT, HAS_ALL };
+enum { TX = HAS_ALL + 1, RX, INTERACTIONS, PRIMITIVES, COUNT, COMPLETE, RG_SURFACE_NAMES };
+
+const rg_op rg_op_connect_paths = {.name = "connect_paths",
+                                   .holder = &rg_scene_holder,
+                                   .arrays = {{"transmitters", "T,3", RG_FIRST_OPTIONAL},
+                                              {"receivers", "R,3", RG_FIRST_OPTIONAL},
+                                              {"sequences", "Q,K", 0, RG_INDEX},
+                                              {"surface_id", "G", 0, RG_INDEX, 'G'},
+                                              {"transparent", "G", RG_OPTIONAL, RG_FLAG},
+                                              {"has_all_sequences", "1", RG_OPTIONAL | RG_FIRST_OPTIONAL, RG_FLAG},
+                                              {"tx", "C", RG_OUTPUT, RG_INDEX},
+                                              {"rx", "C", RG_OUTPUT, RG_INDEX},
+                                              {"interactions", "C,B", RG_OUTPUT, RG_INDEX},
+                                              {"primitives", "C,B", RG_OUTPUT, RG_INDEX},
+                                              {"count", "", RG_OUTPUT, RG_INDEX},
+                                              {"complete", "", RG_OUTPUT, RG_FLAG},
+                                              RG_SURFACE_ARRAYS},
+                                   .options = {{"max_depth", 3, 0, RG_MAX_PATH_BOUNCES, true},
+                                               {"line_of_sight", 1, 0, 1, true},
+                                               {"capacity", 1024, 0, RG_MAX_PATH_ROWS, true}},
+                                   .resolve = size_list,
+                                   .stages = {RG_SURFACE_STAGES,
+                                              {.procedure = connect_paths,
+                                               .rows = 'C',
+                                               .ports = {RG_SURFACE_PORTS(RG_READS),
+                                                         {RG_READS, TRANSMITTERS},
+                                                         {RG_READS, RECEIVERS},
+                                                         {RG_READS, SEQUENCES},
+                                                         {RG_READS, TRANSPARENT},
+                                                         {RG_READS, HAS_ALL},
+                                                         {RG_WRITES, TX},
+                                                         {RG_WRITES, RX},
+                                                         {RG_WRITES, PRIMITIVES},
+                                                         {RG_WRITES, INTERACTIONS},
+                                                         {RG_WRITES, COUNT},
+                                                         {RG_WRITES, COMPLETE}}}}};
+
+RG_TYPED_QUERY(rg_scene_connect_paths, connect_paths, rg_scene, rg_connected_paths)
+#endif

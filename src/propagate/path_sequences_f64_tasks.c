@@ -1,0 +1,159 @@
+/* The operation path_sequences, and its exhaustive search, which extends every sequence by every
+ * surface that its beam touches. */
+#include "backend/task.h"
+#include "propagate/beam.h"
+#include "propagate/path_sequences.h"
+
+typedef struct sequencing {
+    rg_surfaces surfaces;
+    rg_table found;
+    const void *transmitters;
+    int32_t *settled; /* the rows of all lengths that have fitted into the table whole */
+    int64_t first;
+    int depth;
+    const int32_t *order;
+    int32_t *sequences, *count;
+    uint8_t *complete;
+} sequencing;
+
+RG_KERNEL void list_transmitter(const sequencing *s, int64_t tx) {
+    for (int k = 0; k < s->found.width && tx < s->found.capacity; k++)
+        table_row(&s->found, tx)[k] = k ? -1 : (int32_t)tx;
+    rg_add_count(s->found.count, 1);
+}
+
+RG_TASK(list_transmitter, sequencing)
+
+RG_KERNEL void settle_sequences(const sequencing *s, int64_t index) {
+    (void)index;
+    if (*s->found.count <= s->found.capacity)
+        *s->settled = *s->found.count;
+}
+
+RG_TASK(settle_sequences, sequencing)
+
+RG_KERNEL void extend_sequence(const sequencing *s, int64_t index) {
+    if (s->first + index >= *s->settled)
+        return;
+    const int32_t *cells = table_row(&s->found, s->first + index);
+    const rg_faces *faces = &s->surfaces.faces;
+    if (cells[s->depth] < 0 || cells[s->depth + 1] >= 0)
+        return;
+    beam b;
+    open_beam(&b, point_in_search(faces, s->transmitters, cells[0]));
+    for (int k = 1; k <= s->depth; k++)
+        (void)reflect_beam(&s->surfaces, &b, cells[k]);
+    for (int64_t at = 0;
+         (at = next_in_beam(&s->surfaces.levels, &b, at, faces->count)) < faces->count;) {
+        int32_t surface = faces->surface[s->surfaces.order[at]];
+        at = s->surfaces.outlines[surface].end;
+        const rg_face_plane *p = &faces->planes[surface];
+        /* A wave cannot meet the plane that it has just left. */
+        bool is_same =
+            s->depth && absolute(dot(p->normal, b.inward[0])) > 1 - 1e-12 &&
+            absolute(height_above(p, corner_of(faces, cells[s->depth], 0))) <= 4 * p->slack;
+        window lit;
+        if (is_same || !light_surface(&s->surfaces, &b, surface, &lit))
+            continue;
+        int64_t row = rg_peek(s->found.count);
+        if (row > s->found.capacity || (row = rg_arrive(s->found.count)) >= s->found.capacity)
+            return;
+        for (int k = 0; k < s->found.width; k++)
+            table_row(&s->found, row)[k] = k == s->depth + 1 ? surface : cells[k];
+    }
+}
+
+RG_TASK(extend_sequence, sequencing)
+
+RG_KERNEL void report_sequence(const sequencing *s, int64_t row) {
+    if (row == 0 && s->count)
+        *s->count = *s->settled;
+    if (row == 0 && s->complete)
+        *s->complete = *s->found.count <= s->found.capacity;
+    for (int k = 0; s->sequences && k < s->found.width; k++)
+        s->sequences[row * s->found.width + k] =
+            row < *s->settled ? table_row(&s->found, s->order[row])[k] : -1;
+}
+
+RG_TASK(report_sequence, sequencing)
+
+#if RG_HOST
+#include "raygrad/paths.h"
+
+enum { SEQUENCE_ROWS = SEQUENCE_PORTS, SEQUENCE_COUNT, SEQUENCE_COMPLETE };
+
+static rg_status extend_all(const rg_job *job, sequencing *s, rg_arena *arena) {
+    rg_job rows = *job;
+    rows.watch.span = 0;
+    for (s->depth = 0; s->depth + 1 < s->found.width; s->depth++) {
+        int64_t end = rg_rows_to_visit(&s->found, arena);
+        rows.rows = end - s->first;
+        RG_TRY(rg_launch_rows(arena, &RG_TASK_OF(extend_sequence), &rows, s));
+        launch_settle_sequences(arena, 1, s);
+        s->first = arena->queue ? 0 : end;
+    }
+    return RG_OK;
+}
+
+static rg_status find_sequences(const rg_job *job, rg_arena *arena) {
+    const rg_port_data *ports = job->ports;
+    rg_faces faces = rg_measure_faces(job, arena);
+    sequencing s = {.found = rg_new_table(job->rows, (int)rg_dim(&job->dims, 'K'), arena),
+                    .transmitters = ports[SEQUENCE_TX].value,
+                    .sequences = ports[SEQUENCE_ROWS].value,
+                    .count = ports[SEQUENCE_COUNT].value,
+                    .complete = ports[SEQUENCE_COMPLETE].value};
+    s.settled = rg_new_table(0, 0, arena).count;
+    launch_list_transmitter(arena, ports[SEQUENCE_TX].length, &s);
+    launch_settle_sequences(arena, 1, &s);
+    size_t mark = arena->used;
+    if (job->options[SEQUENCE_EXHAUSTIVE] != 0) {
+        s.surfaces = rg_outline_surfaces(&faces, arena);
+        RG_TRY(extend_all(job, &s, arena));
+    } else {
+        RG_TRY(rg_launch_for_sequences(job, &faces, &s.found, arena));
+        launch_settle_sequences(arena, 1, &s);
+    }
+    arena->used = mark;
+    rg_table settled = s.found;
+    settled.count = s.settled;
+    s.order = rg_order_rows(&settled, arena);
+    launch_report_sequence(arena, job->rows, &s);
+    return RG_OK;
+}
+
+static rg_status size_sequences(const rg_call *call, rg_plan *plan) {
+    rg_set_dim(&plan->dims, 'Q', (int64_t)call->options[SEQUENCE_CAPACITY]);
+    rg_set_dim(&plan->dims, 'K', (int64_t)call->options[SEQUENCE_DEPTH] + 1);
+    return RG_OK;
+}
+
+enum { TX, SURFACE_ID, TRANSPARENT, SEQUENCES, COUNT, COMPLETE, RG_SURFACE_NAMES };
+
+const rg_op rg_op_path_sequences = {.name = "path_sequences",
+                                    .holder = &rg_scene_holder,
+                                    .arrays = {{"transmitters", "T,3", RG_FIRST_OPTIONAL},
+                                               {"surface_id", "G", 0, RG_INDEX, 'G'},
+                                               {"transparent", "G", RG_OPTIONAL, RG_FLAG},
+                                               {"sequences", "Q,K", RG_OUTPUT, RG_INDEX},
+                                               {"count", "", RG_OUTPUT, RG_INDEX},
+                                               {"complete", "", RG_OUTPUT, RG_FLAG},
+                                               RG_SURFACE_ARRAYS},
+                                    .options = {{"max_depth", 3, 0, RG_MAX_PATH_BOUNCES, true},
+                                                {"samples", 1000, 0, 2e9, true},
+                                                {"seed", 0, 0, 0x1p53, true},
+                                                {"exhaustive", 0, 0, 1, true},
+                                                {"capacity", 1024, 1, RG_MAX_PATH_ROWS, true}},
+                                    .resolve = size_sequences,
+                                    .stages = {RG_SURFACE_STAGES,
+                                               {.procedure = find_sequences,
+                                                .rows = 'Q',
+                                                .ports = {RG_SURFACE_PORTS(RG_READS),
+                                                          {RG_READS, TX},
+                                                          {RG_READS, TRANSPARENT},
+                                                          {RG_WRITES, SEQUENCES},
+                                                          {RG_WRITES, COUNT},
+                                                          {RG_WRITES, COMPLETE}}}}};
+
+RG_TYPED_QUERY(rg_scene_path_sequences, path_sequences, rg_scene, rg_path_sequences)
+#endif

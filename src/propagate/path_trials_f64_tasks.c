@@ -1,0 +1,383 @@
+/* Joins sequences of mirrors to the receivers in their beams, by the method of images, and follows
+ * each leg through the walls in its way. */
+#include "accel/ray_search.h"
+#include "backend/task.h"
+#include "propagate/beam.h"
+#include "propagate/path_trials.h"
+#include "raygrad/reflections.h"
+
+/* With so few receivers, trying each costs less than making a beam. */
+enum { FEW_RECEIVERS = 4, MORTON_BITS = 10 };
+
+/* The cells of a trial. Its steps are listed from the receiver back, as its legs are tested. */
+enum { ROW_SEQUENCE, ROW_RX, ROW_MIRRORS, ROW_WALLS, ROW_STEP_COUNT, ROW_STEPS };
+
+typedef struct trials {
+    rg_surfaces surfaces;
+    const void *transmitters, *receivers;
+    const int32_t *sequences;
+    const uint8_t *transparent;
+    int64_t tx_count, rx_count;
+    int sequence_width, depth, leg;
+    bool keeps_line_of_sight;
+
+    int32_t *rx_order;
+    rg_box_levels rx_levels;
+    int32_t *progress; /* by sequence: the place in rx_order that it has reached */
+
+    rg_table table;
+    int32_t *mirrors; /* [trials, depth] faces */
+    float *points;    /* [trials, depth + 2, 3] */
+
+    /* The leg being tested. */
+    float *starts, *ends;
+    int32_t *ignored, *last_hit;
+    uint8_t *active;
+    rg_hit_lists hits;
+
+    rg_found_paths found;
+} trials;
+
+typedef struct receiver_sorting {
+    rg_faces faces;
+    const void *receivers;
+    vec3 low;
+    double cells_per_meter;
+    uint64_t *keys;
+    int32_t *order;
+    rg_extent *boxes;
+} receiver_sorting;
+
+RG_KERNEL void key_receiver(const receiver_sorting *s, int64_t rx) {
+    vec3 p = scale(sub(point_in_search(&s->faces, s->receivers, rx), s->low), s->cells_per_meter);
+    double along[3] = {p.x, p.y, p.z};
+    uint64_t key = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        uint64_t cell = (uint64_t)smaller(larger(along[axis], 0), (1 << MORTON_BITS) - 1);
+        for (int bit = 0; bit < MORTON_BITS; bit++)
+            key |= (cell >> bit & 1) << (3 * bit + axis);
+    }
+    s->keys[rx] = key;
+    s->order[rx] = (int32_t)rx;
+}
+
+RG_TASK(key_receiver, receiver_sorting)
+
+/* A NaN would spread to its neighbors' boxes. */
+RG_KERNEL void box_receiver(const receiver_sorting *s, int64_t at) {
+    vec3 p = point_in_search(&s->faces, s->receivers, s->order[at]);
+    s->boxes[at].low = s->boxes[at].high = keep3(is_finite3(p), p);
+}
+
+RG_TASK(box_receiver, receiver_sorting)
+
+typedef struct mirror_path {
+    vec3 images[RG_MAX_PATH_BOUNCES + 1], points[RG_MAX_PATH_BOUNCES + 2];
+    int32_t faces[RG_MAX_PATH_BOUNCES];
+    const int32_t *surfaces;
+    int mirrors;
+} mirror_path;
+
+/* The normal of the path's k-th mirror, on the side where the wave is. */
+RG_KERNEL vec3 lit_normal(const rg_faces *f, const mirror_path *m, int k) {
+    const rg_face_plane *p = &f->planes[m->surfaces[k]];
+    return scale(p->normal, with_sign_of(1, height_above(p, m->images[k])));
+}
+
+/* Whether the k-th mirror's face rises from the lit side of another mirror. */
+RG_INLINE bool rises_from(const rg_faces *f, const mirror_path *m, int k, int other) {
+    double reach = 0;
+    for (int corner = 0; corner < 3; corner++)
+        reach = larger(reach, dot(lit_normal(f, m, other),
+                                  sub(corner_of(f, m->faces[k], corner), m->points[other + 1])));
+    return reach > 4 * f->planes[m->surfaces[other]].slack;
+}
+
+/* Several mirrors may be met at one point, if they enclose the wave there. */
+RG_ROUTINE bool is_hollow_corner(const rg_faces *f, const mirror_path *m, int k) {
+    for (int later = k + 2; later < m->mirrors; later++) {
+        vec3 apart = sub(m->points[later + 1], m->points[k + 1]);
+        if (largest_component(absolute3(apart)) > 8 * f->planes[m->surfaces[k]].slack)
+            break;
+        if (dot(lit_normal(f, m, k), lit_normal(f, m, later)) < -0.999)
+            return false;
+    }
+    return rises_from(f, m, k, k + 1) && rises_from(f, m, k + 1, k);
+}
+
+RG_INLINE bool solve_mirror_path(const rg_surfaces *s, mirror_path *m, vec3 receiver) {
+    m->points[m->mirrors + 1] = receiver;
+    for (int k = m->mirrors - 1; k >= 0; k--) {
+        const rg_face_plane *p = &s->faces.planes[m->surfaces[k]];
+        vec3 next = m->points[k + 2];
+        double before = height_above(p, m->images[k]), after = height_above(p, next);
+        after = before < 0 ? -after : after;
+        before = absolute(before);
+        bool is_corner = !(after > p->slack);
+        if (!(before > p->slack && after >= -p->slack) || (is_corner && k + 1 == m->mirrors))
+            return false;
+        m->points[k + 1] = add_scaled(next, sub(m->images[k + 1], next), after / (before + after));
+        m->faces[k] = face_at(s, m->surfaces[k], m->points[k + 1]);
+        if (m->faces[k] < 0 || (is_corner && !is_hollow_corner(&s->faces, m, k)))
+            return false;
+    }
+    return true;
+}
+
+/* Returns false for a row that is no sequence. */
+RG_INLINE bool start_mirror_path(const trials *t, int64_t sequence, mirror_path *m) {
+    const int32_t *cells = t->sequences + sequence * t->sequence_width;
+    const rg_faces *f = &t->surfaces.faces;
+    if (cells[0] < 0 || cells[0] >= t->tx_count)
+        return false;
+    m->surfaces = cells + 1;
+    m->points[0] = m->images[0] = point_in_search(f, t->transmitters, cells[0]);
+    for (m->mirrors = 0; m->mirrors + 1 < t->sequence_width; m->mirrors++) {
+        int32_t surface = m->surfaces[m->mirrors];
+        if (surface < 0)
+            break;
+        if (surface >= f->count || m->mirrors == t->depth)
+            return false;
+        m->images[m->mirrors + 1] = image_in(&f->planes[surface], m->images[m->mirrors]);
+    }
+    return true;
+}
+
+/* Where legs are tested: a few roundings on along the mirror, and off it. A wall that stands on the
+ * very point is then crossed by one leg, where it would have been spared by both. */
+RG_INLINE vec3 nudged_point(const rg_faces *f, const mirror_path *m, int k) {
+    if (k == 0 || k > m->mirrors)
+        return m->points[k];
+    const rg_face_plane *p = &f->planes[m->surfaces[k - 1]];
+    polar in = normalize(sub(m->points[k], m->points[k - 1]));
+    polar out = normalize(sub(m->points[k + 1], m->points[k]));
+    double step = smaller(p->slack, smaller(in.length, out.length) / 32);
+    vec3 along = normalize(add(in.unit, out.unit)).unit;
+    return add_scaled(add_scaled(m->points[k], along, 8 * step), p->normal,
+                      with_sign_of(step, dot(out.unit, p->normal)));
+}
+
+/* Returns false if the round is full. */
+RG_INLINE bool add_trial(const trials *t, int64_t sequence, int32_t rx, const mirror_path *m) {
+    int64_t row = rg_arrive(t->table.count);
+    if (row >= t->table.capacity)
+        return false;
+    int32_t *cells = table_row(&t->table, row);
+    cells[ROW_SEQUENCE] = (int32_t)sequence;
+    cells[ROW_RX] = rx;
+    cells[ROW_MIRRORS] = m->mirrors;
+    cells[ROW_WALLS] = cells[ROW_STEP_COUNT] = 0;
+    for (int k = 0; k < m->mirrors; k++)
+        t->mirrors[row * t->depth + k] = m->faces[k];
+    for (int k = 0; k < m->mirrors + 2; k++)
+        write_point(t->points, RG_FLOAT32, row * (t->depth + 2) + k,
+                    nudged_point(&t->surfaces.faces, m, k));
+    return true;
+}
+
+RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
+    int64_t at = t->progress[sequence], end = t->rx_count;
+    if (at == end || rg_peek(t->table.count) > t->table.capacity)
+        return;
+    mirror_path m;
+    beam b;
+    bool exists = start_mirror_path(t, sequence, &m);
+    if (exists)
+        open_beam(&b, m.points[0]);
+    for (int k = 0; exists && end > FEW_RECEIVERS && k < m.mirrors; k++)
+        exists = reflect_beam(&t->surfaces, &b, m.surfaces[k]);
+    for (at = exists ? at : end; at < end && (at = next_in_beam(&t->rx_levels, &b, at, end)) < end;
+         at++) {
+        vec3 receiver = point_in_search(&t->surfaces.faces, t->receivers, t->rx_order[at]);
+        if (solve_mirror_path(&t->surfaces, &m, receiver) &&
+            !add_trial(t, sequence, t->rx_order[at], &m))
+            break;
+    }
+    t->progress[sequence] = (int32_t)at;
+}
+
+RG_TASK(propose_trials, trials)
+
+/* The last leg goes first, as no ray has vouched for it. A trial that has ended has -1 mirrors. */
+RG_KERNEL void aim_trial_leg(const trials *t, int64_t row) {
+    const int32_t *cells = table_row(&t->table, row);
+    int leg = row < table_rows(&t->table) ? cells[ROW_MIRRORS] - t->leg : -1;
+    t->active[row] = leg >= 0;
+    for (int k = 0; k < 3; k++) {
+        int64_t at = 3 * (row * (t->depth + 2) + leg) + k;
+        t->starts[3 * row + k] = leg < 0 ? 0 : t->points[at + 3];
+        t->ends[3 * row + k] = leg < 0 ? 0 : t->points[at];
+    }
+    t->ignored[2 * row] = leg > 0 ? t->mirrors[row * t->depth + leg - 1] : -1;
+    t->ignored[2 * row + 1] = leg >= 0 && t->leg ? t->mirrors[row * t->depth + leg] : -1;
+}
+
+RG_TASK(aim_trial_leg, trials)
+
+/* Faces that coincide, as where two houses touch, are one wall: the lowest of them. */
+RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) {
+    if (t->last_hit[row] >= t->hits.capacity)
+        return false;
+    const int32_t *faces = t->hits.ids + row * t->hits.capacity;
+    const float *shares = t->hits.t + row * t->hits.capacity;
+    vec3 line = sub(read_point(t->ends, RG_FLOAT32, row), read_point(t->starts, RG_FLOAT32, row));
+    for (int k = 0; k <= t->last_hit[row]; k++) {
+        if (!t->transparent[faces[k]])
+            return false;
+        const rg_face_plane *p = &t->surfaces.faces.planes[faces[k]];
+        double gap = k ? ((double)shares[k] - shares[k - 1]) * absolute(dot(line, p->normal)) : 0;
+        int32_t *step = cells + ROW_STEPS + cells[ROW_STEP_COUNT];
+        if (k && gap <= 4 * p->slack) {
+            step[-1] = RG_MIN(step[-1], 2 * faces[k] + 1);
+            continue;
+        }
+        if (cells[ROW_MIRRORS] + ++cells[ROW_WALLS] > t->depth)
+            return false;
+        *step = 2 * faces[k] + 1;
+        cells[ROW_STEP_COUNT]++;
+    }
+    return true;
+}
+
+/* The length is by way of the faces that are met, as the evaluation's will be. */
+RG_INLINE void keep_trial(const trials *t, int64_t row, const int32_t *cells) {
+    const rg_faces *f = &t->surfaces.faces;
+    int32_t tx = t->sequences[(int64_t)cells[ROW_SEQUENCE] * t->sequence_width];
+    int steps = cells[ROW_STEP_COUNT];
+    vec3 image = point_in_search(f, t->transmitters, tx);
+    for (int k = 0; k < cells[ROW_MIRRORS]; k++)
+        image = image_in(&f->planes[t->mirrors[row * t->depth + k]], image);
+    vec3 line = sub(point_in_search(f, t->receivers, cells[ROW_RX]), image);
+    double length = root(dot(line, line));
+    if (!(length > 0) || (!steps && !t->keeps_line_of_sight) ||
+        rg_peek(t->found.table.count) > RG_MAX_PRIMITIVES)
+        return;
+    int64_t place = rg_arrive(t->found.table.count);
+    if (place >= t->found.table.capacity)
+        return;
+    int32_t *path = table_row(&t->found.table, place);
+    path[FOUND_TX] = tx;
+    path[FOUND_RX] = cells[ROW_RX];
+    path[FOUND_LENGTH] = (int32_t)(to_bits(length) >> 32);
+    path[FOUND_LENGTH + 1] = (int32_t)(uint32_t)to_bits(length);
+    for (int k = 0; k < t->depth; k++)
+        path[FOUND_STEPS + k] = k < steps ? cells[ROW_STEPS + steps - 1 - k] : -1;
+    t->found.images[place] = image;
+}
+
+RG_KERNEL void judge_trial_leg(const trials *t, int64_t row) {
+    if (!t->active[row])
+        return;
+    int32_t *cells = table_row(&t->table, row);
+    int leg = cells[ROW_MIRRORS] - t->leg;
+    if (!pass_through_walls(t, row, cells))
+        cells[ROW_MIRRORS] = -1;
+    else if (leg)
+        cells[ROW_STEPS + cells[ROW_STEP_COUNT]++] = 2 * t->mirrors[row * t->depth + leg - 1];
+    else
+        keep_trial(t, row, cells);
+}
+
+RG_TASK(judge_trial_leg, trials)
+
+RG_KERNEL void end_trial_round(const trials *t, int64_t index) {
+    (void)index;
+    *t->found.unfinished = *t->table.count > t->table.capacity;
+    *t->table.count = 0;
+}
+
+RG_TASK(end_trial_round, trials)
+
+#if RG_HOST
+#include "scene/search.h"
+
+/* A device cannot be asked when it is done. It gets rounds for this many trials a row of results.
+ */
+enum { DEVICE_TRIALS_PER_ROW = 32, COINCIDENT_FACES = 3 };
+
+static void sort_receivers(const rg_job *job, trials *t, rg_arena *arena) {
+    const rg_box *bounds = &((const rg_scene *)job->object)->world.bounds;
+    vec3 low = make3(bounds->low[0], bounds->low[1], bounds->low[2]);
+    vec3 size = sub(make3(bounds->high[0], bounds->high[1], bounds->high[2]), low);
+    receiver_sorting s = {t->surfaces.faces, t->receivers, low,
+                          (1 << MORTON_BITS) / largest_component(size)};
+    s.keys = RG_TAKE(arena, uint64_t, t->rx_count);
+    s.order = t->rx_order = RG_TAKE(arena, int32_t, t->rx_count);
+    s.boxes = RG_TAKE(arena, rg_extent, t->rx_count);
+    launch_key_receiver(arena, t->rx_count, &s);
+    rg_sort_in_place(s.keys, s.order, t->rx_count, 3 * MORTON_BITS, arena);
+    launch_box_receiver(arena, t->rx_count, &s);
+    t->rx_levels = rg_stack_boxes(s.boxes, t->rx_count, arena);
+}
+
+static void reserve_trials(trials *t, int64_t rows, rg_arena *arena) {
+    t->table = rg_new_table(rows, ROW_STEPS + t->depth, arena);
+    t->mirrors = RG_TAKE(arena, int32_t, rows * t->depth);
+    t->points = RG_TAKE(arena, float, rows * 3 * (t->depth + 2));
+    t->starts = RG_TAKE(arena, float, rows * 3);
+    t->ends = RG_TAKE(arena, float, rows * 3);
+    t->ignored = RG_TAKE(arena, int32_t, rows * 2);
+    t->last_hit = RG_TAKE(arena, int32_t, rows);
+    t->active = RG_TAKE(arena, uint8_t, rows);
+    t->hits.capacity = t->transparent ? COINCIDENT_FACES * t->depth : 0;
+    t->hits.ids = RG_TAKE(arena, int32_t, rows * t->hits.capacity);
+    t->hits.t = RG_TAKE(arena, float, rows * t->hits.capacity);
+}
+
+static rg_status test_trials(const rg_job *job, trials *t, rg_arena *arena) {
+    rg_job rows = *job;
+    rows.rows = rg_rows_to_visit(&t->table, arena);
+    rows.watch.span = 0;
+    rg_segment_rules rules = {
+        .spares_end = {true, true},
+        .crosses_once = true,
+        .least_size = (float)t->surfaces.faces.least_size,
+        .ignored = {t->ignored, .groups = t->surfaces.faces.surface, .stride = 2, .width = 2},
+        .lists_hits = true,
+        .lists = t->hits};
+    rg_ray_batch batch = {&((const rg_scene *)job->object)->world,
+                          RG_FLOAT32,
+                          {t->starts, .length = rows.rows, .width = 3},
+                          {t->ends, .length = rows.rows, .width = 3},
+                          .active = {t->active, .length = rows.rows, .width = 1},
+                          .id = t->last_hit,
+                          .segments = &rules};
+    for (t->leg = 0; t->leg <= t->depth; t->leg++) {
+        launch_aim_trial_leg(arena, rows.rows, t);
+        RG_TRY(rg_search_rows(&rows, &batch, &RG_TASK_OF(judge_trial_leg), t, arena));
+    }
+    return RG_OK;
+}
+
+rg_status rg_try_sequences(const rg_job *job, const rg_faces *faces, const rg_found_paths *found,
+                           rg_arena *arena) {
+    const rg_port_data *ports = job->ports;
+    int64_t sequences = rg_dim(&job->dims, 'Q');
+    trials t = {rg_outline_surfaces(faces, arena),
+                ports[TRIAL_TX].value,
+                ports[TRIAL_RX].value,
+                ports[TRIAL_SEQUENCES].value,
+                ports[TRIAL_TRANSPARENT].value,
+                ports[TRIAL_TX].length,
+                ports[TRIAL_RX].length,
+                (int)rg_dim(&job->dims, 'K'),
+                (int)job->options[TRIAL_DEPTH],
+                .keeps_line_of_sight = job->options[TRIAL_LINE_OF_SIGHT] != 0,
+                .found = *found};
+    sort_receivers(job, &t, arena);
+    t.progress = RG_TAKE(arena, int32_t, sequences);
+    rg_fill(arena, t.progress, 0, (size_t)sequences * sizeof(int32_t));
+    int64_t pairs = RG_MAX(sequences * t.rx_count, 1);
+    int64_t most = RG_MIN(pairs, arena->queue ? 1 << 18 : 1 << 15);
+    int64_t rounds = (RG_MIN(pairs, DEVICE_TRIALS_PER_ROW * found->table.capacity) - 1) / most + 1;
+    reserve_trials(&t, most, arena);
+    for (int64_t round = 1; !arena->measuring; round++) {
+        launch_propose_trials(arena, sequences, &t);
+        RG_TRY(test_trials(job, &t, arena));
+        launch_end_trial_round(arena, 1, &t);
+        if (arena->queue ? round >= rounds : !*found->unfinished)
+            break;
+    }
+    return RG_OK;
+}
+#endif
