@@ -117,6 +117,8 @@ static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
 static rg_status size_list(const rg_call *call, rg_plan *plan) {
     if (rg_dim(&plan->dims, 'K') < 1)
         return RG_FAIL(RG_INVALID_ARGUMENT, "sequences needs a column for the transmitter");
+    if (rg_dim_known(&plan->dims, 'H') && rg_dim(&plan->dims, 'H') != 1)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "has_all_sequences must be one flag");
     rg_set_dim(&plan->dims, 'C', (int64_t)call->options[TRIAL_CAPACITY]);
     rg_set_dim(&plan->dims, 'B', (int64_t)call->options[TRIAL_DEPTH]);
     return RG_OK;
@@ -132,7 +134,7 @@ const rg_op rg_op_connect_paths = {.name = "connect_paths",
                                               {"sequences", "Q,K", 0, RG_INDEX},
                                               {"surface_id", "G", 0, RG_INDEX, 'G'},
                                               {"transparent", "G", RG_OPTIONAL, RG_FLAG},
-                                              {"has_all_sequences", "1", RG_OPTIONAL | RG_FIRST_OPTIONAL, RG_FLAG},
+                                              {"has_all_sequences", "H", RG_OPTIONAL | RG_FIRST_OPTIONAL, RG_FLAG},
                                               {"tx", "C", RG_OUTPUT, RG_INDEX},
                                               {"rx", "C", RG_OUTPUT, RG_INDEX},
                                               {"interactions", "C,B", RG_OUTPUT, RG_INDEX},

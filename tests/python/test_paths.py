@@ -36,9 +36,8 @@ def coherent_db(paths, polarization):
 
 
 def listed(paths):
-    return list(
-        zip(paths.tx, paths.rx, map(tuple, paths.interactions), map(tuple, paths.primitives), strict=False)
-    )
+    steps = map(tuple, paths.interactions), map(tuple, paths.primitives)
+    return list(zip(paths.tx, paths.rx, *steps, strict=True))
 
 
 def test_free_space_is_friis_with_doppler():
@@ -161,7 +160,7 @@ def brute_force(triangles, source, receiver, depth):
             images.append(
                 images[-1] - 2 * normals[m] * (normals[m] @ (images[-1] - triangles[m, 0]))
             )
-        for m, image in zip(mirrors[::-1], images[::-1], strict=False):
+        for m, image in zip(mirrors[::-1], images[:0:-1], strict=True):
             if (t := crossing(triangles[m], image, points[0])) is None:
                 break
             points.insert(0, image + t * (points[0] - image))
@@ -171,7 +170,7 @@ def brute_force(triangles, source, receiver, depth):
                 walls = sorted((t, f) for f in faces if (t := crossing(triangles[f], *leg)))
                 steps += [(4, f) for _, f in walls] + [(1, m) for m in mirrors[k : k + 1]]
             if len(steps) <= depth:
-                yield tuple(zip(*steps, *[(0, -1)] * (depth - len(steps)), strict=False))
+                yield tuple(zip(*steps, *[(0, -1)] * (depth - len(steps)), strict=True))
 
 
 def clutter(seed, offset=0.0):
@@ -190,7 +189,7 @@ def test_both_searches_find_what_brute_force_does(seed):
     for options in {"exhaustive": True}, {"samples": 100_000}:
         paths = scene.trace_paths(tx, rx, F, SLAB, **options)
         assert sorted(listed(paths)) == sorted(expected)
-        order = list(zip(paths.tx, paths.rx, paths.tau, strict=False))
+        order = list(zip(paths.tx, paths.rx, paths.tau, strict=True))
         assert order == sorted(order)
 
 

@@ -62,7 +62,7 @@ const recipe paths_recipes[] = {
     {"path_surfaces", 0x6ed9fa98, &scene_fixture, NULL, NULL, 100},
     {"transparent_faces", 0x378d4922, &scene_fixture, "L5M3", choose_walls, 100},
     {"path_sequences", 0x21ee5367, &scene_fixture, NULL, launch_or_extend, 100},
-    {"connect_paths", 0x3b709390, &scene_fixture, "T2K3", light_sequences, 100},
+    {"connect_paths", 0x3b709390, &scene_fixture, "T2K3H1", light_sequences, 100},
     {"evaluate_paths", 0x361cecf8, &scene_fixture, "B3L5M3", mix_interactions, 3001},
     {NULL},
 };
