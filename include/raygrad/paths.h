@@ -1,4 +1,5 @@
-/* The paths between transmitters and receivers: line of sight, reflections and transmissions.
+/* The paths between transmitters and receivers: line of sight, reflections, transmissions and one
+ * diffraction, in any order.
  *
  * The search is discrete, and has no derivatives:
  *   1. rg_scene_path_surfaces      groups faces into flat surfaces
@@ -14,11 +15,18 @@
 typedef enum rg_interaction {
     RG_NO_INTERACTION = 0,
     RG_REFLECTION = 1,
-    RG_TRANSMISSION = 4
+    RG_TRANSMISSION = 4,
+    RG_DIFFRACTION = 8
 } rg_interaction;
 
 /* The largest capacity. The largest depth is RG_MAX_PATH_BOUNCES. */
 enum { RG_MAX_PATH_ROWS = 1 << 27 };
+
+/* The wedges that diffract, as in raygrad/wedges.h but without spare rows. Give all or none. */
+typedef struct rg_path_wedges {
+    rg_array start, end, n0, n1; /* [X, 3] */
+    rg_array prim0, prim1;       /* [X] int32 */
+} rg_path_wedges;
 
 /* A surface is made of faces that share edges, by position and across meshes, and lie in one plane
  * to within float32's rounding. */
@@ -46,7 +54,9 @@ typedef struct rg_path_sequences {
     rg_array transmitters; /* [T, 3] */
     rg_array surface_id;   /* [face_count] int32 */
     rg_array transparent;  /* [face_count] bool, optional: none. Rays pass these half the time */
-    /* out [capacity, 1 + max_depth] int32, in order: a transmitter, then surfaces, then -1 */
+    rg_path_wedges wedges;
+    /* out [capacity, 1 + max_depth] int32, in order: a transmitter, then surfaces, then -1. One of
+     * the surfaces may be face_count plus a wedge. */
     rg_array sequences;
     rg_array count;    /* out [] int32 */
     rg_array complete; /* out [] bool: all have fitted */
@@ -54,6 +64,7 @@ typedef struct rg_path_sequences {
     double samples, seed; /* rays for each transmitter */
     double exhaustive;    /* 1 launches no rays, and gives every sequence that can have a path */
     double capacity;
+    double reflection; /* 0 leaves the wedges alone */
 } rg_path_sequences;
 
 RG_API rg_status rg_scene_path_sequences(const rg_scene *scene, const rg_path_sequences *arrays,
@@ -66,14 +77,16 @@ typedef struct rg_connected_paths {
     rg_array transmitters, receivers; /* [T, 3] and [R, 3]; one that is not finite has no paths */
     rg_array sequences;               /* [Q, K] int32; rows with ids out of range are skipped */
     rg_array surface_id, transparent; /* as above */
-    rg_array has_all_sequences;       /* [] bool, optional: if false, so is `complete` */
-    rg_array tx, rx;                  /* out [capacity] int32 */
-    rg_array interactions;            /* out [capacity, max_depth] int32: rg_interaction */
-    rg_array primitives;              /* out [capacity, max_depth] int32: faces, then -1 */
-    rg_array count;                   /* out [] int32 */
-    rg_array complete;                /* out [] bool: there was room */
-    double max_depth;                 /* reflections and transmissions together */
-    double line_of_sight;             /* 0 drops paths without interactions */
+    rg_path_wedges wedges;
+    rg_array has_all_sequences; /* [] bool, optional: if false, so is `complete` */
+    rg_array tx, rx;            /* out [capacity] int32 */
+    rg_array interactions;      /* out [capacity, max_depth] int32: rg_interaction */
+    rg_array primitives;        /* out [capacity, max_depth] int32: faces or prim0, then -1 */
+    rg_array wedge;             /* out [capacity] int32, or -1 for a path without one */
+    rg_array count;             /* out [] int32 */
+    rg_array complete;          /* out [] bool: there was room */
+    double max_depth;           /* of all interactions together */
+    double line_of_sight;       /* 0 drops paths without interactions */
     double capacity;
 } rg_connected_paths;
 
@@ -81,23 +94,28 @@ RG_API rg_status rg_scene_connect_paths(const rg_scene *scene, const rg_connecte
                                         rg_context *context);
 
 /* Faces count as whole planes here, and nothing blocks. A row is inert, with a tau of -1 and zeros
- * elsewhere, if an end is -1, it has no length, or an interaction is unknown or lacks its face. */
+ * elsewhere, if an end is -1, it has no length, an interaction is unknown or lacks its face, or
+ * it has no way around its wedge. */
 typedef struct rg_path_values {
     rg_array tx, rx, interactions, primitives; /* [C], [C], [C, B] and [C, B], as above */
+    rg_array wedge;                            /* [C] int32, optional */
     rg_array transmitters, receivers;          /* [T, 3] and [R, 3] */
     rg_array vertices, transforms; /* as in rg_scene_derivatives; for derivatives only */
+    rg_path_wedges wedges;
     rg_array tx_velocity, rx_velocity, shape_velocity; /* [T, 3], [R, 3], [S, 3]; optional, m/s */
     rg_array material_id;                              /* [face_count] int32, optional */
     rg_materials materials;
     /* out [C, 2, 2, 2] complex: entry [i, j] takes component j at the transmitter to component i at
      * the receiver. Those are along theta-hat and phi-hat of `departure` and of `arrival`, where
-     * the poles have an azimuth of 0. It holds lambda / (4 pi length), but not the carrier. */
+     * the poles have an azimuth of 0. It holds lambda / (4 pi) and the spreading, but not the
+     * carrier. */
     rg_array transfer;
     rg_array tau;                /* out [C], seconds */
     rg_array departure, arrival; /* out [C, 3], unit vectors that point away from their ends */
     rg_array doppler;            /* out [C], Hz */
     rg_array points;             /* out [C, B, 3], where the faces are met */
-    double thin_walls; /* 1 counts the phase across a wall's thickness in free space as well */
+    double thin_walls;   /* 1 counts the phase across a wall's thickness in free space as well */
+    double transmission; /* 1 if paths through walls count, so that wedges make up only the rest */
     uint64_t version;
 } rg_path_values;
 

@@ -6,12 +6,15 @@
 /* Paths are one if their transmitters' images are this close, as a share of their length. Faces
  * that were meant to coincide differ by some 1e-6 radians in float32. */
 #define SAME_PATH 1e-5
+/* And if their points are this close. Those slide much further at grazing angles. */
+#define SAME_POINTS 1e-3
 
 typedef struct path_listing {
     rg_found_paths found;
     const int32_t *order;
     int32_t *places; /* 1 for each path to keep, and then their running sum */
-    int32_t *tx, *rx, *interactions, *primitives, *count;
+    const int32_t *wedge_faces;
+    int32_t *tx, *rx, *interactions, *primitives, *wedge, *count;
     const uint8_t *has_all_sequences;
     uint8_t *complete;
 } path_listing;
@@ -24,7 +27,6 @@ RG_KERNEL bool has_all_paths(const rg_found_paths *f) {
     return *f->table.count <= f->table.capacity && !*f->unfinished;
 }
 
-/* One image means one last leg, and so one path, whichever faces it names at a seam or corner. */
 RG_KERNEL void mark_distinct_path(const path_listing *l, int64_t at) {
     const rg_table *table = &l->found.table;
     bool is_kept = has_all_paths(&l->found) && at < table_rows(table);
@@ -34,11 +36,11 @@ RG_KERNEL void mark_distinct_path(const path_listing *l, int64_t at) {
         if (a[FOUND_TX] != b[FOUND_TX] || a[FOUND_RX] != b[FOUND_RX] ||
             length_of_path(a) - length_of_path(b) > near)
             break;
-        vec3 apart = sub(l->found.images[l->order[at]], l->found.images[l->order[earlier]]);
-        int mirrors = 0;
-        for (int k = FOUND_STEPS; k < table->width; k++)
-            mirrors += (b[k] & 1) - (a[k] & 1);
-        is_kept = mirrors || dot(apart, apart) > near * near;
+        const rg_path_print *p = &l->found.prints[l->order[at]],
+                            *q = &l->found.prints[l->order[earlier]];
+        is_kept = p->mirrors != q->mirrors || p->turns != q->turns ||
+                  normalize(sub(p->image, q->image)).length > near ||
+                  normalize(sub(p->centroid, q->centroid)).length > SAME_POINTS * length_of_path(a);
     }
     l->places[at] = is_kept;
 }
@@ -56,11 +58,15 @@ RG_KERNEL void write_distinct_path(const path_listing *l, int64_t at) {
         l->rx[row] = path[FOUND_RX];
     int depth = l->found.table.width - FOUND_STEPS;
     for (int k = 0; k < depth && path[FOUND_STEPS + k] >= 0; k++) {
-        int32_t step = path[FOUND_STEPS + k];
+        int32_t id = path[FOUND_STEPS + k] / STEP_KINDS, kind = path[FOUND_STEPS + k] % STEP_KINDS;
         if (l->interactions)
-            l->interactions[row * depth + k] = step & 1 ? RG_TRANSMISSION : RG_REFLECTION;
+            l->interactions[row * depth + k] = kind == STEP_REFLECTS ? RG_REFLECTION
+                                               : kind == STEP_PASSES ? RG_TRANSMISSION
+                                                                     : RG_DIFFRACTION;
         if (l->primitives)
-            l->primitives[row * depth + k] = step / 2;
+            l->primitives[row * depth + k] = kind == STEP_DIFFRACTS ? l->wedge_faces[id] : id;
+        if (l->wedge && kind == STEP_DIFFRACTS)
+            l->wedge[row] = id;
     }
 }
 
@@ -79,7 +85,14 @@ RG_KERNEL void count_distinct_paths(const path_listing *l, int64_t index) {
 RG_TASK(count_distinct_paths, path_listing)
 
 #if RG_HOST
-enum { LIST_HAS_ALL = TRIAL_PORTS, LIST_TX, LIST_RX, LIST_PRIMITIVES, LIST_INTERACTIONS };
+enum {
+    LIST_HAS_ALL = TRIAL_PORTS,
+    LIST_TX,
+    LIST_RX,
+    LIST_PRIMITIVES,
+    LIST_WEDGE,
+    LIST_INTERACTIONS
+};
 enum { LIST_COUNT = LIST_INTERACTIONS + 1, LIST_COMPLETE };
 
 static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
@@ -87,6 +100,8 @@ static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
     rg_faces faces = rg_measure_faces(job, arena);
     path_listing l = {
         {rg_new_table(job->rows, FOUND_STEPS + (int)job->options[TRIAL_DEPTH], arena)},
+        .wedge_faces = ports[TRIAL_WEDGES + WEDGE_PRIMS].value,
+        .wedge = ports[LIST_WEDGE].value,
         .tx = ports[LIST_TX].value,
         .rx = ports[LIST_RX].value,
         .interactions = ports[LIST_INTERACTIONS].value,
@@ -94,7 +109,7 @@ static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
         .count = ports[LIST_COUNT].value,
         .has_all_sequences = ports[LIST_HAS_ALL].value,
         .complete = ports[LIST_COMPLETE].value};
-    l.found.images = RG_TAKE(arena, vec3, job->rows);
+    l.found.prints = RG_TAKE(arena, rg_path_print, job->rows);
     l.found.unfinished = RG_TAKE(arena, int32_t, 1);
     size_t mark = arena->used;
     RG_TRY(rg_try_sequences(job, &faces, &l.found, arena));
@@ -114,6 +129,10 @@ static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
     return RG_OK;
 }
 
+enum { TRANSMITTERS, RECEIVERS, SEQUENCES, SURFACE_ID, TRANSPARENT, WEDGES };
+enum { HAS_ALL = WEDGES + WEDGE_ARRAYS, TX, RX, INTERACTIONS, PRIMITIVES, WEDGE, COUNT, COMPLETE };
+enum { LAST_OUTPUT = COMPLETE, RG_SURFACE_NAMES };
+
 static rg_status size_list(const rg_call *call, rg_plan *plan) {
     if (rg_dim(&plan->dims, 'K') < 1)
         return RG_FAIL(RG_INVALID_ARGUMENT, "sequences needs a column for the transmitter");
@@ -121,46 +140,48 @@ static rg_status size_list(const rg_call *call, rg_plan *plan) {
         return RG_FAIL(RG_INVALID_ARGUMENT, "has_all_sequences must be one flag");
     rg_set_dim(&plan->dims, 'C', (int64_t)call->options[TRIAL_CAPACITY]);
     rg_set_dim(&plan->dims, 'B', (int64_t)call->options[TRIAL_DEPTH]);
-    return RG_OK;
+    return rg_resolve_path_wedges(plan, WEDGES);
 }
 
-enum { TRANSMITTERS, RECEIVERS, SEQUENCES, SURFACE_ID, TRANSPARENT, HAS_ALL };
-enum { TX = HAS_ALL + 1, RX, INTERACTIONS, PRIMITIVES, COUNT, COMPLETE, RG_SURFACE_NAMES };
-
-const rg_op rg_op_connect_paths = {.name = "connect_paths",
-                                   .holder = &rg_scene_holder,
-                                   .arrays = {{"transmitters", "T,3", RG_FIRST_OPTIONAL},
-                                              {"receivers", "R,3", RG_FIRST_OPTIONAL},
-                                              {"sequences", "Q,K", 0, RG_INDEX},
-                                              {"surface_id", "G", 0, RG_INDEX, 'G'},
-                                              {"transparent", "G", RG_OPTIONAL, RG_FLAG},
-                                              {"has_all_sequences", "H", RG_OPTIONAL | RG_FIRST_OPTIONAL, RG_FLAG},
-                                              {"tx", "C", RG_OUTPUT, RG_INDEX},
-                                              {"rx", "C", RG_OUTPUT, RG_INDEX},
-                                              {"interactions", "C,B", RG_OUTPUT, RG_INDEX},
-                                              {"primitives", "C,B", RG_OUTPUT, RG_INDEX},
-                                              {"count", "", RG_OUTPUT, RG_INDEX},
-                                              {"complete", "", RG_OUTPUT, RG_FLAG},
-                                              RG_SURFACE_ARRAYS},
-                                   .options = {{"max_depth", 3, 0, RG_MAX_PATH_BOUNCES, true},
-                                               {"line_of_sight", 1, 0, 1, true},
-                                               {"capacity", 1024, 0, RG_MAX_PATH_ROWS, true}},
-                                   .resolve = size_list,
-                                   .stages = {RG_SURFACE_STAGES,
-                                              {.procedure = connect_paths,
-                                               .rows = 'C',
-                                               .ports = {RG_SURFACE_PORTS(RG_READS),
-                                                         {RG_READS, TRANSMITTERS},
-                                                         {RG_READS, RECEIVERS},
-                                                         {RG_READS, SEQUENCES},
-                                                         {RG_READS, TRANSPARENT},
-                                                         {RG_READS, HAS_ALL},
-                                                         {RG_WRITES, TX},
-                                                         {RG_WRITES, RX},
-                                                         {RG_WRITES, PRIMITIVES},
-                                                         {RG_WRITES, INTERACTIONS},
-                                                         {RG_WRITES, COUNT},
-                                                         {RG_WRITES, COMPLETE}}}}};
+const rg_op rg_op_connect_paths = {
+    .name = "connect_paths",
+    .holder = &rg_scene_holder,
+    .arrays = {{"transmitters", "T,3", RG_FIRST_OPTIONAL},
+               {"receivers", "R,3", RG_FIRST_OPTIONAL},
+               {"sequences", "Q,K", 0, RG_INDEX},
+               {"surface_id", "G", 0, RG_INDEX, 'G'},
+               {"transparent", "G", RG_OPTIONAL, RG_FLAG},
+               RG_PATH_WEDGE_ARRAYS(0),
+               {"has_all_sequences", "H", RG_OPTIONAL | RG_FIRST_OPTIONAL, RG_FLAG},
+               {"tx", "C", RG_OUTPUT, RG_INDEX},
+               {"rx", "C", RG_OUTPUT, RG_INDEX},
+               {"interactions", "C,B", RG_OUTPUT, RG_INDEX},
+               {"primitives", "C,B", RG_OUTPUT, RG_INDEX},
+               {"wedge", "C", RG_OUTPUT, RG_INDEX},
+               {"count", "", RG_OUTPUT, RG_INDEX},
+               {"complete", "", RG_OUTPUT, RG_FLAG},
+               RG_SURFACE_ARRAYS},
+    .options = {{"max_depth", 3, 0, RG_MAX_PATH_BOUNCES, true},
+                {"line_of_sight", 1, 0, 1, true},
+                {"capacity", 1024, 0, RG_MAX_PATH_ROWS, true}},
+    .resolve = size_list,
+    .stages = {RG_SURFACE_STAGES,
+               {.procedure = connect_paths,
+                .rows = 'C',
+                .ports = {RG_SURFACE_PORTS(RG_READS),
+                          {RG_READS, TRANSMITTERS},
+                          {RG_READS, RECEIVERS},
+                          {RG_READS, SEQUENCES},
+                          {RG_READS, TRANSPARENT},
+                          RG_PATH_WEDGE_PORTS(WEDGES),
+                          {RG_READS, HAS_ALL},
+                          {RG_WRITES, TX},
+                          {RG_WRITES, RX},
+                          {RG_WRITES, PRIMITIVES},
+                          {RG_WRITES, WEDGE},
+                          {RG_WRITES, INTERACTIONS},
+                          {RG_WRITES, COUNT},
+                          {RG_WRITES, COMPLETE}}}}};
 
 RG_TYPED_QUERY(rg_scene_connect_paths, connect_paths, rg_scene, rg_connected_paths)
 #endif

@@ -4,6 +4,7 @@
 
 #include "propagate/mirror_ports.h"
 #include "raygrad/paths.h"
+#include "wave/diffraction.h"
 
 enum { TRANSFER_TX = PATH_DIRECTION, TRANSFER_RX, TRANSFER_INTERACTIONS };
 enum {
@@ -16,9 +17,21 @@ enum {
     TRANSFER_DEPARTURE,
     TRANSFER_ARRIVAL,
     TRANSFER_DOPPLER,
-    TRANSFER_VERTICES
+    TRANSFER_EDGE_VALID,
+    TRANSFER_EDGE_FIELDS
 };
-enum { TRANSFER_THIN_WALLS };
+enum { TRANSFER_THIN_WALLS, TRANSFER_TRANSMISSION };
+
+/* The kernels for a path's images and vertices reuse the ports that they have no need of. Arrays
+ * about edges have each value three times, once for each polarization, or no rows without wedges.
+ */
+enum { TRANSFER_EDGE_POINT = PATH_PLANE_NORMALS, TRANSFER_VERTICES = TRANSFER_MATRIX };
+enum { TRANSFER_SOURCE_IMAGE = TRANSFER_TAU, TRANSFER_TARGET_IMAGE = TRANSFER_ARRIVAL };
+
+/* The stage that diffracts has the diffraction kernel's ports, but these for its mirrors'. */
+enum { EDGE_PRIM0 = DIFFRACTION_MIRROR_POINT, EDGE_PRIM1, EDGE_FACE_MATERIAL };
+
+rg_status rg_diffract_paths(const rg_job *job, rg_arena *arena);
 
 enum { TRANSPARENT_MATERIAL, TRANSPARENT_FLAG };
 

@@ -1,11 +1,13 @@
 /* The operation path_sequences, and its exhaustive search, which extends every sequence by every
- * surface that its beam touches. */
+ * surface and wedge that its beam touches. */
 #include "backend/task.h"
 #include "propagate/beam.h"
 #include "propagate/path_sequences.h"
 
 typedef struct sequencing {
     rg_surfaces surfaces;
+    rg_search_wedges wedges;
+    bool reflects;
     rg_table found;
     const void *transmitters;
     int32_t *settled; /* the rows of all lengths that have fitted into the table whole */
@@ -32,34 +34,63 @@ RG_KERNEL void settle_sequences(const sequencing *s, int64_t index) {
 
 RG_TASK(settle_sequences, sequencing)
 
+/* Returns false once the table is full. */
+RG_INLINE bool add_extension(const sequencing *s, const int32_t *cells, int64_t last) {
+    int64_t row = rg_peek(s->found.count);
+    if (row > s->found.capacity || (row = rg_arrive(s->found.count)) >= s->found.capacity)
+        return false;
+    for (int k = 0; k < s->found.width; k++)
+        table_row(&s->found, row)[k] = k == s->depth + 1 ? (int32_t)last : cells[k];
+    return true;
+}
+
+/* A wave cannot meet the plane that it has just left. */
+RG_INLINE bool is_plane_of(const rg_faces *faces, int32_t surface, int32_t last) {
+    const rg_face_plane *p = &faces->planes[surface];
+    return last < faces->count &&
+           absolute(dot(p->normal, faces->planes[last].normal)) > 1 - 1e-12 &&
+           absolute(height_above(p, corner_of(faces, last, 0))) <= 4 * p->slack;
+}
+
+RG_INLINE void extend_by_wedges(const sequencing *s, const int32_t *cells, const beam *b) {
+    for (int64_t index = 0; index < s->wedges.count; index++) {
+        placed_wedge w;
+        if (!place_wedge(&s->surfaces.faces, &s->wedges, index, &w) || !faces_wedge(&w, b->apex))
+            continue;
+        rg_extent box = {smaller3(w.ends.start, w.ends.end), larger3(w.ends.start, w.ends.end)};
+        if (beam_touches(b, &box) && !add_extension(s, cells, s->surfaces.faces.count + index))
+            return;
+    }
+}
+
+/* Past a wedge there is no beam, and every surface is tried. */
 RG_KERNEL void extend_sequence(const sequencing *s, int64_t index) {
     if (s->first + index >= *s->settled)
         return;
     const int32_t *cells = table_row(&s->found, s->first + index);
     const rg_faces *faces = &s->surfaces.faces;
-    if (cells[s->depth] < 0 || cells[s->depth + 1] >= 0)
+    if (cells[s->depth] < 0 || cells[s->depth + 1] >= 0 ||
+        rg_peek(s->found.count) > s->found.capacity)
         return;
     beam b;
+    bool has_beam = true;
     open_beam(&b, point_in_search(faces, s->transmitters, cells[0]));
-    for (int k = 1; k <= s->depth; k++)
+    for (int k = 1; k <= s->depth && (has_beam = cells[k] < faces->count); k++)
         (void)reflect_beam(&s->surfaces, &b, cells[k]);
-    for (int64_t at = 0;
-         (at = next_in_beam(&s->surfaces.levels, &b, at, faces->count)) < faces->count;) {
+    if (has_beam)
+        extend_by_wedges(s, cells, &b);
+    else
+        b.sides = 0;
+    int64_t end = s->reflects ? faces->count : 0;
+    for (int64_t at = 0; (at = next_in_beam(&s->surfaces.levels, &b, at, end)) < end;) {
         int32_t surface = faces->surface[s->surfaces.order[at]];
         at = s->surfaces.outlines[surface].end;
-        const rg_face_plane *p = &faces->planes[surface];
-        /* A wave cannot meet the plane that it has just left. */
-        bool is_same =
-            s->depth && absolute(dot(p->normal, b.inward[0])) > 1 - 1e-12 &&
-            absolute(height_above(p, corner_of(faces, cells[s->depth], 0))) <= 4 * p->slack;
         window lit;
-        if (is_same || !light_surface(&s->surfaces, &b, surface, &lit))
+        if ((s->depth && is_plane_of(faces, surface, cells[s->depth])) ||
+            (has_beam && !light_surface(&s->surfaces, &b, surface, &lit)))
             continue;
-        int64_t row = rg_peek(s->found.count);
-        if (row > s->found.capacity || (row = rg_arrive(s->found.count)) >= s->found.capacity)
+        if (!add_extension(s, cells, surface))
             return;
-        for (int k = 0; k < s->found.width; k++)
-            table_row(&s->found, row)[k] = k == s->depth + 1 ? surface : cells[k];
     }
 }
 
@@ -83,12 +114,10 @@ RG_TASK(report_sequence, sequencing)
 enum { SEQUENCE_ROWS = SEQUENCE_PORTS, SEQUENCE_COUNT, SEQUENCE_COMPLETE };
 
 static rg_status extend_all(const rg_job *job, sequencing *s, rg_arena *arena) {
-    rg_job rows = *job;
-    rows.watch.span = 0;
+    rg_watch watch = {job->watch.context, job->watch.start, 0};
     for (s->depth = 0; s->depth + 1 < s->found.width; s->depth++) {
         int64_t end = rg_rows_to_visit(&s->found, arena);
-        rows.rows = end - s->first;
-        RG_TRY(rg_launch_rows(arena, &RG_TASK_OF(extend_sequence), &rows, s));
+        RG_TRY(rg_launch_long(arena, &RG_TASK_OF(extend_sequence), end - s->first, s, &watch));
         launch_settle_sequences(arena, 1, s);
         s->first = arena->queue ? 0 : end;
     }
@@ -98,7 +127,9 @@ static rg_status extend_all(const rg_job *job, sequencing *s, rg_arena *arena) {
 static rg_status find_sequences(const rg_job *job, rg_arena *arena) {
     const rg_port_data *ports = job->ports;
     rg_faces faces = rg_measure_faces(job, arena);
-    sequencing s = {.found = rg_new_table(job->rows, (int)rg_dim(&job->dims, 'K'), arena),
+    sequencing s = {.wedges = rg_wedges_at(ports + SEQUENCE_WEDGES),
+                    .reflects = job->options[SEQUENCE_REFLECTION] != 0,
+                    .found = rg_new_table(job->rows, (int)rg_dim(&job->dims, 'K'), arena),
                     .transmitters = ports[SEQUENCE_TX].value,
                     .sequences = ports[SEQUENCE_ROWS].value,
                     .count = ports[SEQUENCE_COUNT].value,
@@ -122,19 +153,21 @@ static rg_status find_sequences(const rg_job *job, rg_arena *arena) {
     return RG_OK;
 }
 
+enum { TX, SURFACE_ID, TRANSPARENT, WEDGES };
+enum { SEQUENCES = WEDGES + WEDGE_ARRAYS, COUNT, COMPLETE, RG_SURFACE_NAMES };
+
 static rg_status size_sequences(const rg_call *call, rg_plan *plan) {
     rg_set_dim(&plan->dims, 'Q', (int64_t)call->options[SEQUENCE_CAPACITY]);
     rg_set_dim(&plan->dims, 'K', (int64_t)call->options[SEQUENCE_DEPTH] + 1);
-    return RG_OK;
+    return rg_resolve_path_wedges(plan, WEDGES);
 }
-
-enum { TX, SURFACE_ID, TRANSPARENT, SEQUENCES, COUNT, COMPLETE, RG_SURFACE_NAMES };
 
 const rg_op rg_op_path_sequences = {.name = "path_sequences",
                                     .holder = &rg_scene_holder,
                                     .arrays = {{"transmitters", "T,3", RG_FIRST_OPTIONAL},
                                                {"surface_id", "G", 0, RG_INDEX, 'G'},
                                                {"transparent", "G", RG_OPTIONAL, RG_FLAG},
+                                               RG_PATH_WEDGE_ARRAYS(0),
                                                {"sequences", "Q,K", RG_OUTPUT, RG_INDEX},
                                                {"count", "", RG_OUTPUT, RG_INDEX},
                                                {"complete", "", RG_OUTPUT, RG_FLAG},
@@ -143,7 +176,8 @@ const rg_op rg_op_path_sequences = {.name = "path_sequences",
                                                 {"samples", 1000, 0, 2e9, true},
                                                 {"seed", 0, 0, 0x1p53, true},
                                                 {"exhaustive", 0, 0, 1, true},
-                                                {"capacity", 1024, 1, RG_MAX_PATH_ROWS, true}},
+                                                {"capacity", 1024, 1, RG_MAX_PATH_ROWS, true},
+                                                {"reflection", 1, 0, 1, true}},
                                     .resolve = size_sequences,
                                     .stages = {RG_SURFACE_STAGES,
                                                {.procedure = find_sequences,
@@ -151,6 +185,7 @@ const rg_op rg_op_path_sequences = {.name = "path_sequences",
                                                 .ports = {RG_SURFACE_PORTS(RG_READS),
                                                           {RG_READS, TX},
                                                           {RG_READS, TRANSPARENT},
+                                                          RG_PATH_WEDGE_PORTS(WEDGES),
                                                           {RG_WRITES, SEQUENCES},
                                                           {RG_WRITES, COUNT},
                                                           {RG_WRITES, COMPLETE}}}}};

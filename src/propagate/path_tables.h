@@ -60,6 +60,10 @@ rg_table rg_new_table(int64_t capacity, int width, rg_arena *arena);
 /* How many indices a task over the table's rows needs. Only the host can tell that it has few. */
 int64_t rg_rows_to_visit(const rg_table *table, const rg_arena *arena);
 
+/* As rg_launch, for a task whose indices each take long. `watch` may be NULL. */
+rg_status rg_launch_long(rg_arena *arena, const rg_task *task, int64_t count, const void *arguments,
+                         const rg_watch *watch);
+
 /* The rows in the order of their cells, as unsigned numbers. */
 int32_t *rg_order_rows(const rg_table *table, rg_arena *arena);
 

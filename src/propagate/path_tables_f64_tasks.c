@@ -52,6 +52,25 @@ int64_t rg_rows_to_visit(const rg_table *table, const rg_arena *arena) {
     return arena->queue || arena->measuring ? table->capacity : table_rows(table);
 }
 
+typedef struct long_launch {
+    const rg_task *task;
+    const void *arguments;
+} long_launch;
+
+static void run_long(void *data, int64_t begin, int64_t end) {
+    const long_launch *l = data;
+    l->task->run(l->arguments, begin, end);
+}
+
+rg_status rg_launch_long(rg_arena *arena, const rg_task *task, int64_t count, const void *arguments,
+                         const rg_watch *watch) {
+    if (!arena->queue && !arena->measuring)
+        return rg_for_each(count, rg_grain(count, 64, 256), run_long,
+                           &(long_launch){task, arguments}, watch);
+    rg_launch(arena, task, count, arguments);
+    return RG_OK;
+}
+
 void rg_sort_in_place(uint64_t *keys, int32_t *values, int64_t count, int bits, rg_arena *arena) {
     size_t mark = arena->used;
     rg_sort(keys, values, count, bits, arena);

@@ -3,18 +3,27 @@
 #ifndef RG_PROPAGATE_PATH_TRIALS_H
 #define RG_PROPAGATE_PATH_TRIALS_H
 
-#include "propagate/surfaces.h"
+#include "propagate/path_wedges.h"
 
-enum { TRIAL_TX = SURFACE_PORTS, TRIAL_RX, TRIAL_SEQUENCES, TRIAL_TRANSPARENT, TRIAL_PORTS };
+enum { TRIAL_TX = SURFACE_PORTS, TRIAL_RX, TRIAL_SEQUENCES, TRIAL_TRANSPARENT, TRIAL_WEDGES };
+enum { TRIAL_PORTS = TRIAL_WEDGES + WEDGE_ARRAYS };
 enum { TRIAL_DEPTH, TRIAL_LINE_OF_SIGHT, TRIAL_CAPACITY };
 
-/* The cells of a path that has been found; rows sort by link, length and faces. The length is two
- * cells. A step is 2 face + 1 to pass through it, 2 face to reflect, or -1. */
+/* The cells of a path that has been found; rows sort by link, length and steps. The length is two
+ * cells. A step is STEP_KINDS times a face or wedge plus its kind, or -1. */
 enum { FOUND_TX, FOUND_RX, FOUND_LENGTH, FOUND_STEPS = FOUND_LENGTH + 2 };
+enum { STEP_REFLECTS, STEP_PASSES, STEP_DIFFRACTS, STEP_KINDS = 4 };
+
+/* Tells paths of one length apart, whichever faces they name at a seam or corner. */
+typedef struct rg_path_print {
+    vec3 image;    /* in the last leg's line, as far back as the path is long */
+    vec3 centroid; /* of the points where it turns, weighted by their order */
+    int mirrors, turns;
+} rg_path_print;
 
 typedef struct rg_found_paths {
     rg_table table;
-    vec3 *images;        /* of the transmitters, after all reflections */
+    rg_path_print *prints;
     int32_t *unfinished; /* not 0 if a device's rounds did not suffice */
 } rg_found_paths;
 

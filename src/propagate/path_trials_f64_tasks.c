@@ -3,17 +3,18 @@
 #include "accel/ray_search.h"
 #include "backend/task.h"
 #include "propagate/beam.h"
+#include "propagate/mirror_path.h"
 #include "propagate/path_trials.h"
-#include "raygrad/reflections.h"
 
 /* With so few receivers, trying each costs less than making a beam. */
 enum { FEW_RECEIVERS = 4, MORTON_BITS = 10 };
 
 /* The cells of a trial. Its steps are listed from the receiver back, as its legs are tested. */
-enum { ROW_SEQUENCE, ROW_RX, ROW_MIRRORS, ROW_WALLS, ROW_STEP_COUNT, ROW_STEPS };
+enum { ROW_SEQUENCE, ROW_RX, ROW_TURNS, ROW_WALLS, ROW_STEP_COUNT, ROW_STEPS };
 
 typedef struct trials {
     rg_surfaces surfaces;
+    rg_search_wedges wedges;
     const void *transmitters, *receivers;
     const int32_t *sequences;
     const uint8_t *transparent;
@@ -26,7 +27,7 @@ typedef struct trials {
     int32_t *progress; /* by sequence: the place in rx_order that it has reached */
 
     rg_table table;
-    int32_t *mirrors; /* [trials, depth] faces */
+    int32_t *mirrors; /* [trials, depth] faces, or -1 for the wedge */
     float *points;    /* [trials, depth + 2, 3] */
 
     /* The leg being tested. */
@@ -71,59 +72,6 @@ RG_KERNEL void box_receiver(const receiver_sorting *s, int64_t at) {
 
 RG_TASK(box_receiver, receiver_sorting)
 
-typedef struct mirror_path {
-    vec3 images[RG_MAX_PATH_BOUNCES + 1], points[RG_MAX_PATH_BOUNCES + 2];
-    int32_t faces[RG_MAX_PATH_BOUNCES];
-    const int32_t *surfaces;
-    int mirrors;
-} mirror_path;
-
-/* The normal of the path's k-th mirror, on the side where the wave is. */
-RG_KERNEL vec3 lit_normal(const rg_faces *f, const mirror_path *m, int k) {
-    const rg_face_plane *p = &f->planes[m->surfaces[k]];
-    return scale(p->normal, with_sign_of(1, height_above(p, m->images[k])));
-}
-
-/* Whether the k-th mirror's face rises from the lit side of another mirror. */
-RG_INLINE bool rises_from(const rg_faces *f, const mirror_path *m, int k, int other) {
-    double reach = 0;
-    for (int corner = 0; corner < 3; corner++)
-        reach = larger(reach, dot(lit_normal(f, m, other),
-                                  sub(corner_of(f, m->faces[k], corner), m->points[other + 1])));
-    return reach > 4 * f->planes[m->surfaces[other]].slack;
-}
-
-/* Several mirrors may be met at one point, if they enclose the wave there. */
-RG_ROUTINE bool is_hollow_corner(const rg_faces *f, const mirror_path *m, int k) {
-    for (int later = k + 2; later < m->mirrors; later++) {
-        vec3 apart = sub(m->points[later + 1], m->points[k + 1]);
-        if (largest_component(absolute3(apart)) > 8 * f->planes[m->surfaces[k]].slack)
-            break;
-        if (dot(lit_normal(f, m, k), lit_normal(f, m, later)) < -0.999)
-            return false;
-    }
-    return rises_from(f, m, k, k + 1) && rises_from(f, m, k + 1, k);
-}
-
-RG_INLINE bool solve_mirror_path(const rg_surfaces *s, mirror_path *m, vec3 receiver) {
-    m->points[m->mirrors + 1] = receiver;
-    for (int k = m->mirrors - 1; k >= 0; k--) {
-        const rg_face_plane *p = &s->faces.planes[m->surfaces[k]];
-        vec3 next = m->points[k + 2];
-        double before = height_above(p, m->images[k]), after = height_above(p, next);
-        after = before < 0 ? -after : after;
-        before = absolute(before);
-        bool is_corner = !(after > p->slack);
-        if (!(before > p->slack && after >= -p->slack) || (is_corner && k + 1 == m->mirrors))
-            return false;
-        m->points[k + 1] = add_scaled(next, sub(m->images[k + 1], next), after / (before + after));
-        m->faces[k] = face_at(s, m->surfaces[k], m->points[k + 1]);
-        if (m->faces[k] < 0 || (is_corner && !is_hollow_corner(&s->faces, m, k)))
-            return false;
-    }
-    return true;
-}
-
 /* Returns false for a row that is no sequence. */
 RG_INLINE bool start_mirror_path(const trials *t, int64_t sequence, mirror_path *m) {
     const int32_t *cells = t->sequences + sequence * t->sequence_width;
@@ -132,29 +80,23 @@ RG_INLINE bool start_mirror_path(const trials *t, int64_t sequence, mirror_path 
         return false;
     m->surfaces = cells + 1;
     m->points[0] = m->images[0] = point_in_search(f, t->transmitters, cells[0]);
-    for (m->mirrors = 0; m->mirrors + 1 < t->sequence_width; m->mirrors++) {
-        int32_t surface = m->surfaces[m->mirrors];
-        if (surface < 0)
-            break;
-        if (surface >= f->count || m->mirrors == t->depth)
+    m->edge_turn = -1;
+    for (m->turns = 0; m->turns + 1 < t->sequence_width && m->surfaces[m->turns] >= 0; m->turns++) {
+        int k = m->turns;
+        int64_t wedge_id = m->surfaces[k] - f->count;
+        if (k == t->depth || wedge_id >= (m->edge_turn < 0 ? t->wedges.count : 0))
             return false;
-        m->images[m->mirrors + 1] = image_in(&f->planes[surface], m->images[m->mirrors]);
+        if (wedge_id >= 0) {
+            m->edge_turn = k;
+            if (!place_wedge(f, &t->wedges, wedge_id, &m->wedge) ||
+                !faces_wedge(&m->wedge, m->images[k]))
+                return false;
+        } else if (m->edge_turn < 0) {
+            m->images[k + 1] = image_in(&f->planes[m->surfaces[k]], m->images[k]);
+        }
     }
+    m->edge_turn = m->edge_turn < 0 ? m->turns : m->edge_turn;
     return true;
-}
-
-/* Where legs are tested: a few roundings on along the mirror, and off it. A wall that stands on the
- * very point is then crossed by one leg, where it would have been spared by both. */
-RG_INLINE vec3 nudged_point(const rg_faces *f, const mirror_path *m, int k) {
-    if (k == 0 || k > m->mirrors)
-        return m->points[k];
-    const rg_face_plane *p = &f->planes[m->surfaces[k - 1]];
-    polar in = normalize(sub(m->points[k], m->points[k - 1]));
-    polar out = normalize(sub(m->points[k + 1], m->points[k]));
-    double step = smaller(p->slack, smaller(in.length, out.length) / 32);
-    vec3 along = normalize(add(in.unit, out.unit)).unit;
-    return add_scaled(add_scaled(m->points[k], along, 8 * step), p->normal,
-                      with_sign_of(step, dot(out.unit, p->normal)));
 }
 
 /* Returns false if the round is full. */
@@ -165,11 +107,11 @@ RG_INLINE bool add_trial(const trials *t, int64_t sequence, int32_t rx, const mi
     int32_t *cells = table_row(&t->table, row);
     cells[ROW_SEQUENCE] = (int32_t)sequence;
     cells[ROW_RX] = rx;
-    cells[ROW_MIRRORS] = m->mirrors;
+    cells[ROW_TURNS] = m->turns;
     cells[ROW_WALLS] = cells[ROW_STEP_COUNT] = 0;
-    for (int k = 0; k < m->mirrors; k++)
+    for (int k = 0; k < m->turns; k++)
         t->mirrors[row * t->depth + k] = m->faces[k];
-    for (int k = 0; k < m->mirrors + 2; k++)
+    for (int k = 0; k < m->turns + 2; k++)
         write_point(t->points, RG_FLOAT32, row * (t->depth + 2) + k,
                     nudged_point(&t->surfaces.faces, m, k));
     return true;
@@ -184,13 +126,14 @@ RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
     bool exists = start_mirror_path(t, sequence, &m);
     if (exists)
         open_beam(&b, m.points[0]);
-    for (int k = 0; exists && end > FEW_RECEIVERS && k < m.mirrors; k++)
+    for (int k = 0; exists && end > FEW_RECEIVERS && k < m.edge_turn; k++)
         exists = reflect_beam(&t->surfaces, &b, m.surfaces[k]);
+    if (exists && m.edge_turn < m.turns) /* a wedge sends its wave all around */
+        b.sides = 0;
     for (at = exists ? at : end; at < end && (at = next_in_beam(&t->rx_levels, &b, at, end)) < end;
          at++) {
         vec3 receiver = point_in_search(&t->surfaces.faces, t->receivers, t->rx_order[at]);
-        if (solve_mirror_path(&t->surfaces, &m, receiver) &&
-            !add_trial(t, sequence, t->rx_order[at], &m))
+        if (solve_path(&t->surfaces, &m, receiver) && !add_trial(t, sequence, t->rx_order[at], &m))
             break;
     }
     t->progress[sequence] = (int32_t)at;
@@ -198,10 +141,10 @@ RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
 
 RG_TASK(propose_trials, trials)
 
-/* The last leg goes first, as no ray has vouched for it. A trial that has ended has -1 mirrors. */
+/* The last leg goes first, as no ray has vouched for it. A trial that has ended has -1 turns. */
 RG_KERNEL void aim_trial_leg(const trials *t, int64_t row) {
     const int32_t *cells = table_row(&t->table, row);
-    int leg = row < table_rows(&t->table) ? cells[ROW_MIRRORS] - t->leg : -1;
+    int leg = row < table_rows(&t->table) ? cells[ROW_TURNS] - t->leg : -1;
     t->active[row] = leg >= 0;
     for (int k = 0; k < 3; k++) {
         int64_t at = 3 * (row * (t->depth + 2) + leg) + k;
@@ -228,27 +171,66 @@ RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) 
         double gap = k ? ((double)shares[k] - shares[k - 1]) * absolute(dot(line, p->normal)) : 0;
         int32_t *step = cells + ROW_STEPS + cells[ROW_STEP_COUNT];
         if (k && gap <= 4 * p->slack) {
-            step[-1] = RG_MIN(step[-1], 2 * faces[k] + 1);
+            step[-1] = RG_MIN(step[-1], STEP_KINDS * faces[k] + STEP_PASSES);
             continue;
         }
-        if (cells[ROW_MIRRORS] + ++cells[ROW_WALLS] > t->depth)
+        if (cells[ROW_TURNS] + ++cells[ROW_WALLS] > t->depth)
             return false;
-        *step = 2 * faces[k] + 1;
+        *step = STEP_KINDS * faces[k] + STEP_PASSES;
         cells[ROW_STEP_COUNT]++;
     }
     return true;
 }
 
-/* The length is by way of the faces that are met, as the evaluation's will be. */
-RG_INLINE void keep_trial(const trials *t, int64_t row, const int32_t *cells) {
+RG_KERNEL const int32_t *sequence_of(const trials *t, const int32_t *cells) {
+    return t->sequences + (int64_t)cells[ROW_SEQUENCE] * t->sequence_width;
+}
+
+RG_KERNEL int32_t step_of_turn(const trials *t, int64_t row, const int32_t *cells, int turn) {
+    int32_t face = t->mirrors[row * t->depth + turn];
+    int32_t wedge_id = sequence_of(t, cells)[turn + 1] - (int32_t)t->surfaces.faces.count;
+    return face < 0 ? STEP_KINDS * wedge_id + STEP_DIFFRACTS : STEP_KINDS * face + STEP_REFLECTS;
+}
+
+/* Returns the length, by way of the faces that are met, as the evaluation's will be. */
+RG_INLINE double measure_trial(const trials *t, int64_t row, const int32_t *cells,
+                               rg_path_print *print) {
     const rg_faces *f = &t->surfaces.faces;
-    int32_t tx = t->sequences[(int64_t)cells[ROW_SEQUENCE] * t->sequence_width];
+    const int32_t *faces = t->mirrors + row * t->depth;
+    int turns = cells[ROW_TURNS];
+    vec3 image = point_in_search(f, t->transmitters, sequence_of(t, cells)[0]);
+    vec3 receiver = point_in_search(f, t->receivers, cells[ROW_RX]);
+    double length = 0;
+    print->turns = turns;
+    print->mirrors = 0;
+    print->centroid = zero3();
+    for (int k = 0; k < turns; k++) {
+        vec3 point = read_point(t->points, RG_FLOAT32, row * (t->depth + 2) + k + 1);
+        accumulate(&print->centroid, scale(point, 2.0 * (k + 1) / (turns * (turns + 1))));
+        if (faces[k] >= 0) {
+            print->mirrors++;
+            image = image_in(&f->planes[faces[k]], image);
+            continue;
+        }
+        placed_wedge w;
+        vec3 target = receiver;
+        for (int later = turns - 1; later > k; later--)
+            target = image_in(&f->planes[faces[later]], target);
+        (void)place_wedge(f, &t->wedges, step_of_turn(t, row, cells, k) / STEP_KINDS, &w);
+        point = add_scaled(w.ends.start, sub(w.ends.end, w.ends.start),
+                           keller_fraction(&w.ends, &w.frame, image, target));
+        length = normalize(sub(point, image)).length;
+        image = point;
+    }
+    polar last = normalize(sub(receiver, image));
+    print->image = add_scaled(image, last.unit, -length);
+    return length + last.length;
+}
+
+RG_INLINE void keep_trial(const trials *t, int64_t row, const int32_t *cells) {
+    rg_path_print print;
+    double length = measure_trial(t, row, cells, &print);
     int steps = cells[ROW_STEP_COUNT];
-    vec3 image = point_in_search(f, t->transmitters, tx);
-    for (int k = 0; k < cells[ROW_MIRRORS]; k++)
-        image = image_in(&f->planes[t->mirrors[row * t->depth + k]], image);
-    vec3 line = sub(point_in_search(f, t->receivers, cells[ROW_RX]), image);
-    double length = root(dot(line, line));
     if (!(length > 0) || (!steps && !t->keeps_line_of_sight) ||
         rg_peek(t->found.table.count) > RG_MAX_PRIMITIVES)
         return;
@@ -256,24 +238,24 @@ RG_INLINE void keep_trial(const trials *t, int64_t row, const int32_t *cells) {
     if (place >= t->found.table.capacity)
         return;
     int32_t *path = table_row(&t->found.table, place);
-    path[FOUND_TX] = tx;
+    path[FOUND_TX] = sequence_of(t, cells)[0];
     path[FOUND_RX] = cells[ROW_RX];
     path[FOUND_LENGTH] = (int32_t)(to_bits(length) >> 32);
     path[FOUND_LENGTH + 1] = (int32_t)(uint32_t)to_bits(length);
     for (int k = 0; k < t->depth; k++)
         path[FOUND_STEPS + k] = k < steps ? cells[ROW_STEPS + steps - 1 - k] : -1;
-    t->found.images[place] = image;
+    t->found.prints[place] = print;
 }
 
 RG_KERNEL void judge_trial_leg(const trials *t, int64_t row) {
     if (!t->active[row])
         return;
     int32_t *cells = table_row(&t->table, row);
-    int leg = cells[ROW_MIRRORS] - t->leg;
+    int leg = cells[ROW_TURNS] - t->leg;
     if (!pass_through_walls(t, row, cells))
-        cells[ROW_MIRRORS] = -1;
+        cells[ROW_TURNS] = -1;
     else if (leg)
-        cells[ROW_STEPS + cells[ROW_STEP_COUNT]++] = 2 * t->mirrors[row * t->depth + leg - 1];
+        cells[ROW_STEPS + cells[ROW_STEP_COUNT]++] = step_of_turn(t, row, cells, leg - 1);
     else
         keep_trial(t, row, cells);
 }
@@ -354,6 +336,7 @@ rg_status rg_try_sequences(const rg_job *job, const rg_faces *faces, const rg_fo
     const rg_port_data *ports = job->ports;
     int64_t sequences = rg_dim(&job->dims, 'Q');
     trials t = {rg_outline_surfaces(faces, arena),
+                rg_wedges_at(ports + TRIAL_WEDGES),
                 ports[TRIAL_TX].value,
                 ports[TRIAL_RX].value,
                 ports[TRIAL_SEQUENCES].value,
@@ -372,7 +355,8 @@ rg_status rg_try_sequences(const rg_job *job, const rg_faces *faces, const rg_fo
     int64_t rounds = (RG_MIN(pairs, DEVICE_TRIALS_PER_ROW * found->table.capacity) - 1) / most + 1;
     reserve_trials(&t, most, arena);
     for (int64_t round = 1; !arena->measuring; round++) {
-        launch_propose_trials(arena, sequences, &t);
+        RG_TRY(rg_launch_long(arena, &RG_TASK_OF(propose_trials), sequences, &t,
+                              &(rg_watch){job->watch.context, job->watch.start, 0}));
         RG_TRY(test_trials(job, &t, arena));
         launch_end_trial_round(arena, 1, &t);
         if (arena->queue ? round >= rounds : !*found->unfinished)

@@ -1,35 +1,57 @@
 /* The operations evaluate_paths and transparent_faces. */
 #include "backend/cpu/simd.h"
 #include "propagate/path_ports.h"
+#include "propagate/path_wedge_arrays.h"
 #include "scene/scene.h"
 
 RG_ROW_BUILDS(rg_transfer_kernel);
+RG_ROW_BUILDS(rg_path_images_kernel);
 RG_ROW_BUILDS(rg_path_vertex_kernel);
 RG_ROW_BUILDS(rg_transparent_kernel);
 
-enum { TX, RX, INTERACTIONS, PRIMITIVES, TRANSMITTERS, RECEIVERS, GEOMETRY };
-enum { TX_VELOCITY = GEOMETRY + 2, RX_VELOCITY, SHAPE_VELOCITY, FACE_MATERIAL, MATERIALS };
+enum { TX, RX, INTERACTIONS, PRIMITIVES, WEDGE, TRANSMITTERS, RECEIVERS, GEOMETRY };
+enum { WEDGES = GEOMETRY + 2, TX_VELOCITY = WEDGES + WEDGE_ARRAYS, RX_VELOCITY, SHAPE_VELOCITY };
 enum {
-    MATRIX = MATERIALS + RG_MATERIAL_ARRAY_COUNT,
-    TAU,
-    DEPARTURE,
-    ARRIVAL,
-    DOPPLER,
-    POINTS,
-    SCENE
+    FACE_MATERIAL = SHAPE_VELOCITY + 1,
+    MATERIALS,
+    MATRIX = MATERIALS + RG_MATERIAL_ARRAY_COUNT
 };
+enum { TAU = MATRIX + 1, DEPARTURE, ARRIVAL, DOPPLER, POINTS, SCENE };
+enum { SOURCE_IMAGE = SCENE + RG_MIRROR_SCENE_ARRAY_COUNT, TARGET_IMAGE };
+enum { EDGE_VALID = TARGET_IMAGE + 1, EDGE_POINT, EDGE_FIELDS };
+
+rg_status rg_resolve_path_wedges(rg_plan *plan, int first) {
+    uint64_t all = RG_ARRAY_BIT(WEDGE_ARRAYS) - 1, given = plan->given >> first & all;
+    if (given && given != all)
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "wedges need all of start, end, n0, n1, prim0 and prim1");
+    if (!given)
+        rg_set_dim(&plan->dims, 'X', 0);
+    if (rg_dim(&plan->dims, 'X') > RG_MAX_PRIMITIVES)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "paths are found among 2^28 wedges at most, not %lld",
+                       (long long)rg_dim(&plan->dims, 'X'));
+    return RG_OK;
+}
 
 static rg_status resolve_paths(const rg_call *call, rg_plan *plan) {
     if (rg_dim(&plan->dims, 'B') > RG_MAX_PATH_BOUNCES)
         return RG_FAIL(RG_INVALID_ARGUMENT, "paths have %lld interactions; the limit is %d",
                        (long long)rg_dim(&plan->dims, 'B'), RG_MAX_PATH_BOUNCES);
+    RG_TRY(rg_resolve_path_wedges(plan, WEDGES));
+    if (rg_dim(&plan->dims, 'C') > RG_MAX_PATH_ROWS)
+        return RG_FAIL(RG_INVALID_ARGUMENT, "at most 2^27 paths are evaluated at once");
+    rg_set_dim(&plan->dims, 'J', 2 * rg_dim(&plan->dims, 'B'));
+    bool diffracts = (plan->given & RG_ARRAY_BIT(WEDGE)) && rg_dim(&plan->dims, 'X');
+    rg_set_dim(&plan->dims, 'D', diffracts ? rg_dim(&plan->dims, 'C') : 0);
     return rg_resolve_materials(call, plan);
 }
 
 #define SMOOTH (RG_OUTPUT | RG_DIFFERENTIABLE)
+#define WORKING (RG_INTERNAL | RG_DIFFERENTIABLE)
 #define PLACES (RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL)
-#define STEPS                                                                                      \
-    RG_MIRROR_PORTS(GEOMETRY, SCENE, "B"),                                                         \
+/* A row reads as many faces as the dimensions in `faces` multiply to. */
+#define STEPS(faces)                                                                               \
+    RG_MIRROR_PORTS(GEOMETRY, SCENE, faces),                                                       \
         [PATH_FACES] = {RG_READS, PRIMITIVES}, [PATH_SOURCE] = {RG_READS, TRANSMITTERS, 1},        \
         [TRANSFER_TX] = {RG_READS, TX}, [TRANSFER_INTERACTIONS] = {RG_READS, INTERACTIONS}
 
@@ -40,9 +62,11 @@ const rg_op rg_op_evaluate_paths = {
                {"rx", "C", RG_MAY_BE_NONE, RG_INDEX, 'R'},
                {"interactions", "C,B", 0, RG_INDEX},
                {"primitives", "C,B", RG_MAY_BE_NONE, RG_INDEX, 'G'},
+               {"wedge", "C", RG_OPTIONAL | RG_MAY_BE_NONE, RG_INDEX, 'X'},
                {"transmitters", "T,3", PLACES},
                {"receivers", "R,3", PLACES},
                RG_MIRROR_GEOMETRY,
+               RG_PATH_WEDGE_ARRAYS(RG_DIFFERENTIABLE),
                {"tx_velocity", "T,3", PLACES | RG_OPTIONAL},
                {"rx_velocity", "R,3", PLACES | RG_OPTIONAL},
                {"shape_velocity", "S,3", PLACES | RG_OPTIONAL},
@@ -54,13 +78,41 @@ const rg_op rg_op_evaluate_paths = {
                {"arrival", "C,3", SMOOTH},
                {"doppler", "C", SMOOTH},
                {"points", "C,B,3", SMOOTH},
-               RG_MIRROR_SCENE_ARRAYS},
-    .options = {{"thin_walls", 0, 0, 1, true}},
+               RG_MIRROR_SCENE_ARRAYS,
+               {"source_image", "D,3,3", WORKING},
+               {"target_image", "D,3", WORKING},
+               {"edge_valid", "D,3", RG_INTERNAL, RG_FLAG},
+               {"edge_point", "D,3,3", WORKING},
+               {"edge_fields", "D,3,3,2", WORKING}},
+    .options = {{"thin_walls", 0, 0, 1, true}, {"transmission", 0, 0, 1, true}},
     .resolve = resolve_paths,
     .check = rg_check_materials,
-    .stages = {{.kernel = &rg_transfer_kernel,
+    .stages = {{.kernel = &rg_path_images_kernel,
+                .rows = 'D',
+                .ports = {STEPS("J"), [TRANSFER_RX] = {RG_READS, RX},
+                          [TRANSFER_TARGET] = {RG_READS, RECEIVERS, 1},
+                          [TRANSFER_SOURCE_IMAGE] = {RG_WRITES, SOURCE_IMAGE},
+                          [TRANSFER_TARGET_IMAGE] = {RG_WRITES, TARGET_IMAGE}}},
+               {.procedure = rg_diffract_paths,
+                .differentiates = true,
+                .rows = 'D',
+                .ports = {[DIFFRACTION_WEDGE_IDS] = {RG_READS, WEDGE},
+                          RG_MATERIAL_PORTS(MATERIALS, 2, ""),
+                          [DIFFRACTION_SOURCE] = {RG_READS, SOURCE_IMAGE},
+                          [DIFFRACTION_TARGET] = {RG_READS, TARGET_IMAGE},
+                          {RG_READS, WEDGES, 1},
+                          {RG_READS, WEDGES + 1, 1},
+                          {RG_READS, WEDGES + 2, 1},
+                          {RG_READS, WEDGES + 3, 1},
+                          [EDGE_PRIM0] = {RG_READS, WEDGES + WEDGE_PRIMS},
+                          {RG_READS, WEDGES + WEDGE_PRIMS + 1},
+                          {RG_READS, FACE_MATERIAL},
+                          [DIFFRACTION_VALID] = {RG_WRITES, EDGE_VALID},
+                          {RG_WRITES, EDGE_POINT},
+                          [DIFFRACTION_FIELD] = {RG_WRITES, EDGE_FIELDS}}},
+               {.kernel = &rg_transfer_kernel,
                 .rows = 'C',
-                .ports = {STEPS,
+                .ports = {STEPS("B"),
                           RG_MATERIAL_PORTS(MATERIALS, 1, "B"),
                           [TRANSFER_RX] = {RG_READS, RX},
                           [PATH_FACE_MATERIAL] = {RG_READS, FACE_MATERIAL},
@@ -72,11 +124,16 @@ const rg_op rg_op_evaluate_paths = {
                           {RG_WRITES, TAU},
                           {RG_WRITES, DEPARTURE},
                           {RG_WRITES, ARRIVAL},
-                          {RG_WRITES, DOPPLER}}},
+                          {RG_WRITES, DOPPLER},
+                          {RG_READS, EDGE_VALID},
+                          {RG_READS, EDGE_FIELDS, 0, RG_BIT(TRANSFER_MATRIX)},
+                          [TRANSFER_EDGE_POINT] = {RG_READS, EDGE_POINT}}},
                {.kernel = &rg_path_vertex_kernel,
                 .rows = 'C',
                 .slots = 'B',
-                .ports = {STEPS, [TRANSFER_DEPARTURE] = {RG_READS, DEPARTURE, 1},
+                .ports = {STEPS("B"), [TRANSFER_DEPARTURE] = {RG_READS, DEPARTURE, 1},
+                          [TRANSFER_EDGE_POINT] = {RG_READS, EDGE_POINT, 1, 0, ""},
+                          [TRANSFER_TARGET_IMAGE] = {RG_READS, TARGET_IMAGE, 1, 0, ""},
                           [TRANSFER_VERTICES] = {RG_WRITES, POINTS}}}}};
 
 RG_TYPED_METHODS(rg_scene_evaluate_paths, evaluate_paths, rg_scene, rg_path_values)

@@ -1,7 +1,5 @@
-/* What a path of reflections and transmissions does to a wave, where it meets its faces, and which
- * faces let a wave through at all. */
-#include "propagate/path_ports.h"
-#include "propagate/planes.h"
+/* What a path does to a wave, and which faces let a wave through at all. */
+#include "propagate/path_steps.h"
 #include "wave/materials.h"
 
 /* The unit vectors of growing zenith and azimuth. At the poles the azimuth is 0. */
@@ -23,9 +21,9 @@ RG_ROUTINE void ray_basis_vjp(vec3 direction, const ray_basis *b, vec3 *grad_axe
     accumulate(grad_direction, make3(grad_level.y, -grad_level.x, R(0)));
 }
 
-/* A step that is not taken has no normal and terms of 1, so it changes nothing. */
+/* A step that meets no wall has no normal and terms of 1, which change nothing. */
 typedef struct step {
-    mask reflects, passes;
+    mask reflects, passes, diffracts;
     ints shape, material;
     vec3 point, normal, mirror_normal; /* the last is zero unless it reflects */
     vec3 image, direction;             /* the receiver's image behind it, and the arriving wave's */
@@ -36,7 +34,8 @@ typedef struct step {
 typedef struct transfer_state {
     step steps[RG_MAX_PATH_BOUNCES];
     ints tx, rx;
-    polar departure;
+    mask has_edge;
+    polar departure, onward; /* the second is from the edge */
     vec3 arrival;
     ray_basis bases[2];
     cvec3 fields[2];
@@ -50,10 +49,23 @@ RG_KERNEL vec3 velocity_of(const row *r, int port, ints index) {
 
 RG_KERNEL bool has_thick_walls(const row *r) { return r->job->options[TRANSFER_THIN_WALLS] == 0; }
 
-/* Returns the lanes whose steps are all of known kinds, and on faces with an area. */
+/* The field that leaves the edge for a unit field along an axis, with all of the spreading. */
+RG_ROUTINE cvec3 edge_field(const row *r, int axis) {
+    real v[6];
+    load_columns(r, TRANSFER_EDGE_FIELDS, 6 * axis, v, 6);
+    return cv_from_array(v);
+}
+
+RG_KERNEL vec3 unit_axis(int axis) { return make3(R(axis == 0), R(axis == 1), R(axis == 2)); }
+
+/* Returns the lanes whose steps are all of known kinds, on faces with an area or one valid edge. */
 RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
     wide3 image = widen3(gather3(r, TRANSFER_TARGET, s->rx));
     mask sound = all_lanes();
+    mask may_diffract = has_edges(r) ? load_slot_flag(r, TRANSFER_EDGE_VALID, 0) : splat_int(0);
+    wide3 edge_point = widen3(has_edges(r) ? load_slot3(r, TRANSFER_EDGE_POINT, 0) : zero3());
+    wide3 onward = widen3(zero3());
+    s->has_edge = splat_int(0);
     for (int slot = bounces_of(r) - 1; slot >= 0; slot--) {
         step *e = &s->steps[slot];
         ints kind = load_slot_int(r, TRANSFER_INTERACTIONS, slot);
@@ -62,7 +74,15 @@ RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
         load_face_plane(r, face, &p);
         e->reflects = p.exists & (kind == (scalar_int)RG_REFLECTION);
         e->passes = p.exists & (kind == (scalar_int)RG_TRANSMISSION);
-        sound &= (kind == 0) | ((e->reflects | e->passes) & is_direction(p.normal));
+        e->diffracts = may_diffract & invert(s->has_edge) & (kind == (scalar_int)RG_DIFFRACTION);
+        s->has_edge |= e->diffracts;
+        p.exists = e->reflects | e->passes;
+        sound &= (kind == 0) | e->diffracts | (p.exists & is_direction(p.normal));
+        if (has_edges(r)) {
+            wide here = widen(keep(e->diffracts, R(1)));
+            onward = wide_add_scaled(onward, wide_sub(image, edge_point), here);
+            image = wide_add_scaled(image, wide_sub(edge_point, image), here);
+        }
         e->shape = p.face.shape;
         e->material = pick_int(p.exists, material_of_face(r, face), splat_int(-1));
         e->point = p.point;
@@ -73,7 +93,8 @@ RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
         mirror_exactly(r, slot, &p, &image);
     }
     wide3 line = wide_sub(image, widen3(gather3(r, PATH_SOURCE, s->tx)));
-    wide length = wide_length(line);
+    wide length = wide_length(line) + wide_length(onward);
+    s->onward = normalize(narrow3(onward));
     s->length = narrow(length);
     s->tau = narrow(length * (1 / RG_LIGHT_SPEED));
     s->departure = normalize(narrow3(line));
@@ -105,6 +126,13 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
         for (int k = 0; k < 2; k++) {
             e->fields[k] = s->fields[k];
             s->fields[k] = take_step(e, s->fields[k], true);
+            if (!any_of(e->diffracts))
+                continue;
+            cvec3 leaving = cv_zero();
+            for (int axis = 0; axis < 3; axis++)
+                cv_accumulate(&leaving,
+                              cv_mul(edge_field(r, axis), cv_along(e->fields[k], unit_axis(axis))));
+            s->fields[k] = cv_pick(e->diffracts, leaving, s->fields[k]);
         }
         if (has_thick_walls(r))
             inside +=
@@ -113,10 +141,15 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
     /* A wall's terms hold the phase inside it, which the delay counts again. */
     real frequency = load_frequency(r);
     s->inside = narrow(inside);
-    s->factor = c_scale(carrier(-inside, frequency), spreading(s->length, frequency));
+    s->factor = c_scale(carrier(-inside, frequency),
+                        pick(s->has_edge, R(1), spreading(s->length, frequency)));
     for (int k = 0; k < 4; k++)
         s->matrix[k / 2][k % 2] =
             c_mul(cv_along(s->fields[k % 2], s->bases[1].axes[k / 2]), s->factor);
+}
+
+RG_KERNEL vec3 turned(const transfer_state *s, const step *e) {
+    return pick3(e->diffracts, s->onward.unit, mirror(e->direction, e->mirror_normal));
 }
 
 RG_ROUTINE mask transfer_load(row *r, transfer_state *s) {
@@ -130,7 +163,7 @@ RG_ROUTINE mask transfer_load(row *r, transfer_state *s) {
     for (int slot = 0; slot < bounces_of(r); slot++) {
         step *e = &s->steps[slot];
         e->direction = direction;
-        direction = mirror(direction, e->mirror_normal);
+        direction = turned(s, e);
         s->speed +=
             dot(velocity_of(r, TRANSFER_SHAPE_VELOCITY, e->shape), sub(direction, e->direction));
     }
@@ -156,8 +189,8 @@ RG_ROUTINE void transfer_forward(row *r, const transfer_state *s) {
 
 /* What has been gained so far, going back from the receiver. */
 typedef struct transfer_gradient {
-    cvec3 fields[2];
-    vec3 direction, normal;
+    cvec3 fields[2], edge_fields[3];
+    vec3 direction, normal, onward;
     real length, inside, frequency;
 } transfer_gradient;
 
@@ -176,14 +209,39 @@ RG_KERNEL void matrix_vjp(const row *r, const transfer_state *s, transfer_gradie
         accumulate(&grad_axes[out], cv_axis_gradient(s->fields[in], grad_along));
     }
     ray_basis_vjp(s->arrival, &s->bases[1], grad_axes, grad_arrival);
-    spreading_vjp(s->length, frequency, s->factor, grad_factor, &g->length, &g->frequency);
+    spreading_vjp(s->length, frequency, s->factor, c_keep(invert(s->has_edge), grad_factor),
+                  &g->length, &g->frequency);
     carrier_vjp(-s->inside, frequency, s->factor, grad_factor, &grad_free_length, &g->frequency);
     g->inside = has_thick_walls(r) ? -grad_free_length : R(0);
+}
+
+RG_KERNEL void edge_step_vjp(const row *r, const step *e, transfer_gradient *g) {
+    for (int k = 0; k < 2 && any_of(e->diffracts); k++) {
+        cvec3 before = cv_zero();
+        for (int axis = 0; axis < 3; axis++) {
+            cplx amount = cv_along(e->fields[k], unit_axis(axis));
+            cv_accumulate(&g->edge_fields[axis],
+                          cv_keep(e->diffracts, cv_pull(g->fields[k], amount)));
+            cv_accumulate(&before, cv_on(unit_axis(axis),
+                                         cv_factor_gradient(g->fields[k], edge_field(r, axis))));
+        }
+        g->fields[k] = cv_pick(e->diffracts, before, g->fields[k]);
+    }
+}
+
+RG_KERNEL void sink_edge(row *r, const transfer_gradient *g, vec3 grad_point) {
+    for (int axis = 0; axis < 3 && has_edges(r); axis++) {
+        real v[6];
+        cv_to_array(g->edge_fields[axis], v);
+        sink_columns(r, TRANSFER_EDGE_FIELDS, 6 * axis, v, 6);
+        sink_slot3(r, TRANSFER_EDGE_POINT, axis, axis ? zero3() : grad_point);
+    }
 }
 
 RG_KERNEL void step_vjp(row *r, int slot, const step *e, transfer_gradient *g) {
     cplx grad_terms[2] = {c_zero(), c_zero()};
     vec3 by_mirror = zero3();
+    edge_step_vjp(r, e, g);
     for (int k = 0; k < 2; k++) {
         cvec3 weighted = take_step(e, e->fields[k], false), grad = g->fields[k];
         grad.re = mirror_vjp(weighted.re, e->mirror_normal, grad.re, &by_mirror);
@@ -205,16 +263,13 @@ RG_KERNEL void step_vjp(row *r, int slot, const step *e, transfer_gradient *g) {
     accumulate(&g->normal, add_scaled(by_mirror, e->direction, -grad_cosine));
 }
 
-RG_ROUTINE void sink_vector_at(row *r, int port, int term, ints index, vec3 grad) {
-    sink3_at(r, port, term, index, grad);
-}
-
 RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
     real grad_tau, grad_doppler;
     cotangent(r, TRANSFER_TAU, &grad_tau, 1);
     cotangent(r, TRANSFER_DOPPLER, &grad_doppler, 1);
     real grad_speed = grad_doppler * (load_frequency(r) * R(1 / RG_LIGHT_SPEED));
     transfer_gradient g;
+    memset(&g, 0, sizeof g);
     g.length = grad_tau * R(1 / RG_LIGHT_SPEED);
     g.frequency = grad_doppler * s->speed * R(1 / RG_LIGHT_SPEED);
     vec3 grad_arrival = add_scaled(cotangent3(r, TRANSFER_ARRIVAL),
@@ -228,12 +283,13 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
         const step *e = &s->steps[slot];
         vec3 pushed = scale(velocity_of(r, TRANSFER_SHAPE_VELOCITY, e->shape), grad_speed);
         g.normal = zero3();
+        vec3 grad_turned = add(g.direction, pushed);
+        g.onward = pick3(e->diffracts, grad_turned, g.onward);
+        grad_turned = keep3(invert(e->diffracts), grad_turned);
         g.direction =
-            sub(mirror_vjp(e->direction, e->mirror_normal, add(g.direction, pushed), &g.normal),
-                pushed);
-        sink_vector_at(
-            r, TRANSFER_SHAPE_VELOCITY, slot, e->shape,
-            scale(sub(mirror(e->direction, e->mirror_normal), e->direction), grad_speed));
+            sub(mirror_vjp(e->direction, e->mirror_normal, grad_turned, &g.normal), pushed);
+        sink_vector_at(r, TRANSFER_SHAPE_VELOCITY, slot, e->shape,
+                       scale(sub(turned(s, e), e->direction), grad_speed));
         if (wants(r, TRANSFER_MATRIX))
             step_vjp(r, slot, e, &g);
         grad_normals[slot] = g.normal;
@@ -251,9 +307,13 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
     vec3 grad_image =
         add_scaled(normalize_vjp(s->departure, g.direction), s->departure.unit, g.length);
     sink_vector_at(r, PATH_SOURCE, 0, s->tx, negate(grad_image));
+    vec3 grad_onward = add_scaled(normalize_vjp(s->onward, g.onward), s->onward.unit, g.length);
+    vec3 grad_edge_point = zero3();
     for (int slot = 0; slot < bounces_of(r); slot++) {
         const step *e = &s->steps[slot];
         vec3 grad_point = zero3();
+        grad_edge_point = pick3(e->diffracts, sub(grad_image, grad_onward), grad_edge_point);
+        grad_image = pick3(e->diffracts, grad_onward, grad_image);
         grad_image = mirror_point_vjp(e->image, e->point, e->mirror_normal, grad_image, &grad_point,
                                       &grad_normals[slot]);
         if (wants_planes(r)) {
@@ -264,64 +324,10 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
         }
     }
     sink_vector_at(r, TRANSFER_TARGET, 0, s->rx, grad_image);
+    sink_edge(r, &g, grad_edge_point);
 }
 
 RG_ROW_KERNEL(transfer)
-
-/* ---- A row for each vertex, which is reached by following the path from its start ---- */
-
-typedef struct path_vertex_state {
-    leg legs[RG_MAX_PATH_BOUNCES];
-    ints faces[RG_MAX_PATH_BOUNCES]; /* the mirrors before the vertex, and then its own face */
-    ints path, slot, tx;
-    vec3 vertex;
-} path_vertex_state;
-
-RG_ROUTINE mask path_vertex_load(row *r, path_vertex_state *s) {
-    s->path = owner_of(r, TRANSFER_TX);
-    s->slot = slot_numbers(r);
-    gather_ints(r, TRANSFER_TX, s->path, &s->tx, 1);
-    vec3 departure = gather3(r, TRANSFER_DEPARTURE, s->path);
-    mask live = (dot(departure, departure) > R(0)) & (load_int(r, TRANSFER_INTERACTIONS) != 0);
-    s->tx = pick_int(live, s->tx, splat_int(0));
-    leg l = first_leg(gather3(r, PATH_SOURCE, s->tx), departure);
-    for (int k = 0; k < bounces_of(r); k++) {
-        ints kind, at = s->path * (scalar_int)bounces_of(r) + k;
-        gather_ints(r, TRANSFER_INTERACTIONS, at, &kind, 1);
-        gather_ints(r, PATH_FACES, at, &s->faces[k], 1);
-        mask is_met = (s->slot == k) | ((s->slot > k) & (kind == (scalar_int)RG_REFLECTION));
-        s->faces[k] = pick_int(live & is_met, s->faces[k], splat_int(-1));
-        s->legs[k] = l;
-        plane p;
-        load_face_plane(r, s->faces[k], &p);
-        bounce b = bounce_off(&l, p.point, p.normal.unit);
-        l = pick_leg(p.exists, &b.next, &l);
-    }
-    s->vertex = l.origin;
-    return live;
-}
-
-RG_KERNEL void path_vertex_forward(row *r, const path_vertex_state *s) {
-    emit3(r, TRANSFER_VERTICES, s->vertex);
-}
-
-RG_ROUTINE void path_vertex_vjp(row *r, const path_vertex_state *s) {
-    bounce grad = {{cotangent3(r, TRANSFER_VERTICES), zero3(), zero3()}, zero3(), R(0)};
-    for (int k = bounces_of(r) - 1; k >= 0; k--) {
-        plane p;
-        load_face_plane(r, s->faces[k], &p);
-        vec3 grad_point, grad_normal;
-        leg by =
-            bounce_off_vjp(&s->legs[k], p.point, p.normal.unit, &grad, &grad_point, &grad_normal);
-        grad.next = pick_leg(p.exists, &by, &grad.next);
-        if (wants_planes(r))
-            sink_plane(r, k, &p, grad_point, grad_normal);
-    }
-    sink_vector_at(r, PATH_SOURCE, 0, s->tx, grad.next.origin);
-    sink_vector_at(r, TRANSFER_DEPARTURE, 0, s->path, grad.next.direction);
-}
-
-RG_ROW_KERNEL(path_vertex)
 
 /* ---- Walls that pass more than -300 dB of a wave that meets them head on ---- */
 

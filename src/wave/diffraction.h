@@ -101,7 +101,10 @@ enum {
     /* The caller also counts the ray that passes through the wedge's walls, so the diffracted field
      * makes up for the difference only. */
     DIFFRACTION_TRANSMISSION,
-    DIFFRACTION_OPTIONS
+    DIFFRACTION_OPTIONS,
+    /* FIELD lacks e^(-jks). No operation offers this, so callers that copy the others leave it 0.
+     */
+    DIFFRACTION_WITHOUT_CARRIER = DIFFRACTION_OPTIONS
 };
 
 #endif

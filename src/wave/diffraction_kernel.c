@@ -156,7 +156,8 @@ RG_KERNEL void find_field(const row *r, diffraction_state *s) {
         s->bounce.normal = g->mirror.normal.unit;
         s->jones = cv_pick(g->mirror.exists, meet_wall(r, &s->bounce, false), s->jones);
     }
-    s->wave = c_scale(carrier(p->length, frequency), spreading(R(1), frequency));
+    wide length = option_is_set(r, DIFFRACTION_WITHOUT_CARRIER) ? splat_wide(0) : p->length;
+    s->wave = c_scale(carrier(length, frequency), spreading(R(1), frequency));
     s->field = cv_mul(s->jones, c_scale(s->wave, root(s->power)));
 }
 
@@ -217,8 +218,9 @@ RG_KERNEL void find_field_vjp(row *r, const diffraction_state *s, path_row_gradi
     cvec3 coherent, grad = field_cotangent(r, s, &coherent);
     cplx grad_factor = cv_factor_gradient(grad, s->jones), factor = c_scale(s->wave, amplitude);
     grad_source->power = R(0.5) * c_inner(grad_factor, s->wave) * reciprocal_or_zero(amplitude);
-    carrier_vjp(narrow(p->length), frequency, factor, cv_factor_gradient(coherent, s->jones),
-                &grad_g->length, &grad_source->frequency);
+    if (!option_is_set(r, DIFFRACTION_WITHOUT_CARRIER))
+        carrier_vjp(narrow(p->length), frequency, factor, cv_factor_gradient(coherent, s->jones),
+                    &grad_g->length, &grad_source->frequency);
     spreading_vjp(R(1), frequency, factor, grad_factor, &unused, &grad_source->frequency);
     grad = cv_pull(grad, factor);
     if (g->mirror.is_given)

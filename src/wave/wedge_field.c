@@ -73,6 +73,7 @@ static rg_status count_stops(const rg_call *call, rg_plan *plan) {
 static rg_status run_kernel(const rg_job *job, rg_arena *arena) {
     static const rg_stage stage = {.kernel = &rg_diffraction_kernel, .ports = {PORTS}};
     rg_job own = *job;
+    own.options[DIFFRACTION_WITHOUT_CARRIER] = 0;
     if (job->ports[SPARE_PORT].value || (job->wanted & RG_BIT(SPARE_PORT)))
         own.ports[DIFFRACTION_SOURCE_FIELD] = job->ports[SPARE_PORT];
     if (job->wanted & RG_BIT(SPARE_PORT))

@@ -4,40 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
+from path_scenes import CONCRETE, GROUND, METAL, SLAB, C, F, coherent_db, listed, sheet, shoebox
 
 import raygrad as rg
-
-C, F = 299792458.0, 3.5e9
-METAL = rg.wave.Materials.perfect_conductor()
-CONCRETE = rg.wave.Materials.itu("concrete", F)
-SLAB = rg.wave.Materials.itu("concrete", F, 0.1)
-
-
-def sheet(corner, u, v, cuts=1):
-    steps = np.linspace(0, 1, cuts + 1)
-    vertices = [np.add(corner, a * np.array(u) + b * np.array(v)) for a in steps for b in steps]
-    firsts = [i * (cuts + 1) + j for i in range(cuts) for j in range(cuts)]
-    faces = [[k, k + a, k + b] for k in firsts for a, b in ((cuts + 1, cuts + 2), (cuts + 2, 1))]
-    return rg.Mesh(np.array(vertices, float), np.array(faces))
-
-
-def shoebox(size=(6, 4, 3), cuts=1):
-    axes = np.diag(size).astype(float)
-    sides = [(k * axes[i], axes[i - 2], axes[i - 1]) for i in range(3) for k in range(2)]
-    return [sheet(*side, cuts) for side in sides]
-
-
-GROUND = sheet([-200, -200, 0], [400, 0, 0], [0, 400, 0])
-
-
-def coherent_db(paths, polarization):
-    a = paths.transfer[:, polarization, polarization]
-    return 20 * np.log10(abs(np.sum(a * np.exp(-2j * np.pi * F * paths.tau))))
-
-
-def listed(paths):
-    steps = map(tuple, paths.interactions), map(tuple, paths.primitives)
-    return list(zip(paths.tx, paths.rx, *steps, strict=True))
 
 
 def test_free_space_is_friis_with_doppler():
@@ -133,6 +102,13 @@ def test_a_wall_on_the_point_of_reflection_is_not_missed():
     assert len(scene.trace_paths(*ends, F, METAL, exhaustive=True).tau) == 0
     paths = scene.trace_paths(*ends, F, SLAB, exhaustive=True)
     assert np.sort(paths.interactions).tolist() == [[0, 0, 4], [0, 1, 4]]
+
+
+def test_different_paths_may_share_their_image():
+    walls = [sheet([x, -9, -9], [0, 18, 0], [0, 0, 18]) for x in (-5, 0, 5)]
+    paths = rg.Scene(walls).trace_paths([4, -3, 1], [-2, 1, 3], F, SLAB, exhaustive=True)
+    rows = paths.interactions.tolist()
+    assert paths.tau[rows.index([1, 1, 4])] == pytest.approx(paths.tau[rows.index([4, 1, 1])])
 
 
 def test_surfaces_span_meshes_but_not_bends():

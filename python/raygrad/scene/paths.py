@@ -14,7 +14,7 @@ from .._operation import OPERATIONS, all_outputs, first_output
 from .._record import Record
 from ..streaming import Controls
 from ..wave.materials import Materials, material_inputs
-from .queries import Queries
+from .wedges import SceneWedges, WedgeQueries, WedgeTopology
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,6 +27,7 @@ class Interaction(IntEnum):
     NONE = 0
     REFLECTION = 1
     TRANSMISSION = 4
+    DIFFRACTION = 8
 
 
 @dataclass(eq=False, slots=True)
@@ -37,7 +38,9 @@ class PathIds(Record):
     rx: Array
     interactions: Array  #: [paths, max_depth] of rg.Interaction, in order, padded with 0
     primitives: Array  #: [paths, max_depth] global face ids, padded with -1
+    wedge: Array  #: a row of `topology`, or -1. Its `prim0` stands in `primitives`
     complete: Array  #: false if `max_sequences` or `capacity` has cut the search short
+    topology: WedgeTopology | None  #: the wedges that were searched
 
 
 @dataclass(eq=False, slots=True)
@@ -46,7 +49,7 @@ class TracedPaths(PathIds):
 
     #: [paths, 2, 2] complex. Entry [i, j] takes the field's component j at the transmitter to its
     #: component i at the receiver: along theta-hat and phi-hat of `departure` and of `arrival`.
-    #: It holds lambda / (4 pi length), but not the carrier.
+    #: It holds lambda / (4 pi) and the spreading, but not the carrier.
     transfer: Array
     tau: Array  #: seconds
     departure: Array  #: [paths, 3], a unit vector
@@ -70,7 +73,12 @@ def _with_room(
         capacity = count if count > capacity else 4 * capacity
 
 
-class PathQueries(Queries):
+def _wedge_inputs(wedges: SceneWedges | None) -> tuple[Array, ...]:
+    w = wedges
+    return (None,) * 6 if w is None else (w.start, w.end, w.n0, w.n1, w.prim0, w.prim1)
+
+
+class PathQueries(WedgeQueries):
     __slots__ = ()
 
     def surfaces(self) -> Array:
@@ -85,6 +93,7 @@ class PathQueries(Queries):
         transmitters: Array,
         receivers: Array,
         transparent: Array | None = None,
+        topology: WedgeTopology | None = None,
         *,
         max_depth: int = 3,
         line_of_sight: bool = True,
@@ -98,14 +107,17 @@ class PathQueries(Queries):
     ) -> PathIds:
         """The search of `trace_paths` alone, which knows nothing of waves.
 
-        `transparent` has a flag for each face that paths may pass through; by default none.
+        `transparent` has a flag for each face that paths may pass through, and `topology` has the
+        wedges that they may bend around. By default there are none of either.
         """
-        walls = (self.surfaces(), transparent)
-        rays = (max_depth if reflection else 0, samples, seed, bool(exhaustive))
+        wedges = None if topology is None else self.wedges(topology)
+        walls = (self.surfaces(), transparent, *_wedge_inputs(wedges))
+        rays = (max_depth, samples, seed, bool(exhaustive))
 
         def find_sequences(rows: int) -> tuple[Array, ...]:
             operation, inputs = OPERATIONS["path_sequences"], (transmitters, *walls)
-            return self._query(operation, inputs, 0, controls, all_outputs, (*rays, rows))[0]
+            options = (*rays, rows, bool(reflection))
+            return self._query(operation, inputs, 0, controls, all_outputs, options)[0]
 
         def connect(rows: int, has_sequences: Array = None) -> tuple[Array, ...]:
             operation, options = OPERATIONS["connect_paths"], (max_depth, bool(line_of_sight), rows)
@@ -114,8 +126,8 @@ class PathQueries(Queries):
 
         if capacity is not None:
             sequences, _, has_sequences = find_sequences(max_sequences)
-            tx, rx, interactions, primitives, _, complete = connect(capacity, has_sequences)
-            return PathIds(tx, rx, interactions, primitives, complete)
+            tx, rx, interactions, primitives, wedge, _, complete = connect(capacity, has_sequences)
+            return PathIds(tx, rx, interactions, primitives, wedge, complete, topology)
 
         (sequences,), complete = _with_room(find_sequences, _FIRST_CAPACITY, max_sequences)
         if not exhaustive and not host_copy(complete, np.dtype(bool), "complete").item():
@@ -124,10 +136,11 @@ class PathQueries(Queries):
                 "raise it, or lower samples or max_depth"
             )
         guess = min(max(_FIRST_CAPACITY, 4 * len(sequences)), 1 << 22)
-        (tx, rx, interactions, primitives), has_paths = _with_room(connect, guess, _MOST_ROWS)
+        ids, has_paths = _with_room(connect, guess, _MOST_ROWS)
         if not host_copy(has_paths, np.dtype(bool), "complete").item():
             raise ValueError("there are more than 2^27 paths; trace fewer links in one call")
-        return PathIds(tx, rx, interactions, primitives, complete)
+        tx, rx, interactions, primitives, wedge = ids
+        return PathIds(tx, rx, interactions, primitives, wedge, complete, topology)
 
     def evaluate_paths(
         self,
@@ -142,19 +155,22 @@ class PathQueries(Queries):
         rx_velocity: Array | None = None,
         shape_velocity: Array | None = None,
         thin_walls: bool = False,
+        transmission: bool = True,
     ) -> TracedPaths:
         """The values of known paths, for these ends and materials and the scene as it is now.
 
-        Nothing is traced: faces count as whole planes, and block nothing.
+        Nothing is traced: faces count as whole planes, and block nothing. `transmission` should be
+        as it was for the search, since wedges make up for what does not pass their walls.
         """
         if not isinstance(paths, PathIds):
             raise TypeError(f"paths must be an rg.PathIds, not {type(paths).__name__}")
-        ids = (paths.tx, paths.rx, paths.interactions, paths.primitives)
-        inputs = (*ids, transmitters, receivers, None, None, tx_velocity, rx_velocity)
+        ids = (paths.tx, paths.rx, paths.interactions, paths.primitives, paths.wedge)
+        wedges = _wedge_inputs(None if paths.topology is None else self.wedges(paths.topology))
+        inputs = (*ids, transmitters, receivers, None, None, *wedges, tx_velocity, rx_velocity)
         walls = (shape_velocity, material_id, *material_inputs(materials, frequency))
-        operation, options = OPERATIONS["evaluate_paths"], (bool(thin_walls),)
+        operation, options = OPERATIONS["evaluate_paths"], (bool(thin_walls), bool(transmission))
         values = self._query(operation, (*inputs, *walls), 0, None, all_outputs, options)[0]
-        return TracedPaths(*ids, paths.complete, *values)
+        return TracedPaths(*ids, paths.complete, paths.topology, *values)
 
     def trace_paths(
         self,
@@ -168,6 +184,7 @@ class PathQueries(Queries):
         line_of_sight: bool = True,
         reflection: bool = True,
         transmission: bool = True,
+        diffraction: bool | WedgeTopology = False,
         samples: int = 1_000_000,
         seed: int = 0,
         exhaustive: bool = False,
@@ -187,12 +204,14 @@ class PathQueries(Queries):
         Args:
             transmitters, receivers: [T, 3] and [R, 3], or [3] for one.
             material_id: one for each face of the scene; by default 0. One out of range absorbs.
-            max_depth: the most reflections and transmissions in a path, up to 32.
+            max_depth: the most interactions in a path, up to 32.
             transmission: paths may pass through walls that let more than -300 dB through.
+            diffraction: paths may bend around one wedge. Those are `wedge_topology(material_id)`,
+                or the ones given, which may include the free edges of sheets.
             samples, seed: of the rays that each transmitter launches to find mirrors.
             exhaustive: launch no rays, and find every path. See `complete`.
             max_sequences: the most sequences of mirrors to keep. The exhaustive search stops at the
-                number of reflections that fits; for rays, more is an error.
+                number of turns that fits; for rays, more is an error.
             capacity: gives exactly this many rows, and takes room for `max_sequences` at once. The
                 call then reads no counts, so it can be compiled. If either is too small, paths are
                 missing and `complete` is false.
@@ -205,10 +224,14 @@ class PathQueries(Queries):
             inputs = (material_id, *material_inputs(materials, frequency))
             operation = OPERATIONS["transparent_faces"]
             transparent = self._query(operation, inputs, 0, None, first_output)[0]
+        topology = diffraction if isinstance(diffraction, WedgeTopology) else None
+        if topology is None and diffraction:
+            topology = self.wedge_topology(material_id)
         found = self.find_paths(
             transmitters,
             receivers,
             transparent,
+            topology,
             max_depth=max_depth,
             line_of_sight=line_of_sight,
             reflection=reflection,
@@ -230,4 +253,5 @@ class PathQueries(Queries):
             rx_velocity=rx_velocity,
             shape_velocity=shape_velocity,
             thin_walls=thin_walls,
+            transmission=transmission,
         )

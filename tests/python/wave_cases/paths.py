@@ -10,4 +10,5 @@ ROOM = rg.shapes.box((4, 3, 2), dtype=np.float64)
 def paths_out_of_a_room(vertices, source, eps_r):
     room, walls = rg.Scene(ROOM.with_vertices(vertices)), rg.wave.Materials(eps_r, 0.01, None, 0.1)
     limits = {"max_depth": 2, "samples": 200, "max_sequences": 64, "capacity": 8}
-    return fields(paths=room.trace_paths(source, [3, 0.4, 0.2], 1e9, walls, **limits))
+    paths = room.trace_paths(source, [3, 0.4, 0.2], 1e9, walls, **limits)
+    return fields(paths=paths)

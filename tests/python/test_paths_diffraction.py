@@ -1,0 +1,130 @@
+"""Paths that bend around a wedge, against known values, images and continuity."""
+
+import numpy as np
+import pytest
+from path_scenes import CONCRETE, GROUND, METAL, SLAB, C, F, coherent_db, listed, sheet
+from scipy.special import modfresnelm
+
+import raygrad as rg
+
+CORNER = [sheet([0, 0, -99], side, [0, 0, 198]) for side in ([99, 0, 0], [0, -99, 0])]
+EVERY = {"diffraction": True, "exhaustive": True}
+
+
+def around(degrees, z=0.0):
+    return [10 * np.cos(np.radians(degrees)), 10 * np.sin(np.radians(degrees)), z]
+
+
+def channel(paths):
+    return np.einsum("p,pij->ij", np.exp(-2j * np.pi * F * paths.tau), paths.transfer)
+
+
+@pytest.mark.parametrize(
+    ("material", "z", "expected"),
+    [
+        (METAL, 0, [-100.848, -91.383]),
+        (CONCRETE, 0, [-98.271, -94.726]),
+        (CONCRETE, 5, [-98.395, -94.879]),
+    ],
+)
+def test_a_link_around_a_corner(material, z, expected):
+    paths = rg.Scene(CORNER).trace_paths(around(45), around(250, z), F, material, **EVERY)
+    assert paths.interactions.tolist() == [[rg.Interaction.DIFFRACTION, 0, 0]]
+    np.testing.assert_allclose([coherent_db(paths, k) for k in (0, 1)], expected, atol=1e-3)
+    np.testing.assert_allclose(paths.tau * C, np.hypot(20, z))
+    np.testing.assert_allclose(paths.vertices[0, 0], [0, 0, z / 2], atol=1e-12)
+
+
+def test_a_metal_corner_has_the_coefficients_of_kouyoumjian_and_pathak():
+    degrees, k, n = (
+        np.array([30, 100, 134.99, 135.01, 160, 224.99, 225.01, 250]),
+        2 * np.pi * F / C,
+        1.5,
+    )
+
+    def both_terms(angle):
+        sign = np.array([[1], [-1]])
+        turns = np.round((angle + sign * np.pi) / (2 * n * np.pi))
+        x = k * 5 * 2 * np.cos(n * np.pi * turns - angle / 2) ** 2
+        transition = 2j * np.sqrt(x) * np.exp(1j * x) * modfresnelm(np.sqrt(x))[0]
+        terms = transition / np.tan((np.pi + sign * angle) / (2 * n))
+        return -np.exp(-1j * np.pi / 4) / (2 * n * np.sqrt(2 * np.pi * k)) * terms.sum(axis=0)
+
+    direct, mirrored = (both_terms(np.radians(degrees + source)) for source in (-45, 45))
+    expected = np.transpose([direct - mirrored, -direct - mirrored]) / (2 * k * 10 * np.sqrt(20))
+    paths = rg.Scene(CORNER).trace_paths(around(45), list(map(around, degrees)), F, METAL, **EVERY)
+    np.testing.assert_allclose(
+        paths.transfer[paths.wedge >= 0][:, [0, 1], [0, 1]], expected, rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("material", [METAL, CONCRETE])
+@pytest.mark.parametrize("boundary", [135, 225])
+def test_the_field_is_continuous_with_the_ground_on_either_side(material, boundary):
+    ground = GROUND.with_vertices(GROUND.vertices - np.array([0, 0, 3]))
+    scene, source = rg.Scene([*CORNER, ground]), around(45)
+    lit, dark = (
+        scene.trace_paths(source, around(boundary + step, 5), F, material, max_depth=2, **EVERY)
+        for step in (-6e-4, 6e-4)
+    )
+    assert len(lit.tau) == len(dark.tau) + 2
+    lost = np.linalg.norm(lit.transfer, axis=(1, 2)).max()
+    assert np.linalg.norm(channel(lit) - channel(dark)) < 0.02 * lost
+
+
+@pytest.mark.parametrize(("heights", "steps"), [((1, 6), [1, 8, 0]), ((6, 1), [8, 1, 0])])
+def test_a_metal_ground_adds_the_path_of_an_image(heights, steps):
+    ends = np.array([around(45, heights[0]), around(250, heights[1])])
+    both = rg.Scene([*CORNER, GROUND]).trace_paths(*ends, F, METAL, **EVERY)
+    assert both.interactions.tolist() == [[8, 0, 0], steps]
+    ends[np.argmin(heights), 2] *= -1
+    image = rg.Scene(CORNER).trace_paths(*ends, F, METAL, **EVERY)
+    # A horizontal source has an image of the opposite sign.
+    np.testing.assert_allclose(both.transfer[1], image.transfer[0] * [1, -1], atol=1e-14)
+    np.testing.assert_allclose(both.tau[1], image.tau[0])
+
+
+def street(offset=0.0):
+    blocks = [
+        rg.shapes.box((10, 8, 12), dtype=np.float64),
+        rg.shapes.box((30, 3, 8), dtype=np.float64),
+    ]
+    places = np.array([[0, 0, 5.5], [2, 14, 3.5], [0, 0, 0]]) + offset
+    meshes = [
+        m.with_vertices(m.vertices + at) for m, at in zip([*blocks, GROUND], places, strict=True)
+    ]
+    return rg.Scene(meshes), np.add([-11.3, 2.1, 7.7], offset), np.add([9.4, -1.2, 1.6], offset)
+
+
+def test_mixed_paths_are_reciprocal_and_as_long_as_their_legs():
+    scene, tx, rx = street()
+    there, back = (scene.trace_paths(*ends, F, SLAB, **EVERY) for ends in ((tx, rx), (rx, tx)))
+    kinds = {tuple(row) for row in there.interactions.tolist()}
+    assert {(1, 8, 1), (8, 1, 1), (8, 4, 4)} <= kinds
+    np.testing.assert_allclose(there.tau, back.tau)
+    np.testing.assert_allclose(channel(there), channel(back).T, atol=1e-12)
+    points = np.where(there.interactions[..., None] > 0, there.vertices, rx)
+    corners = np.insert(points, [0, 3], [tx, rx], axis=1)
+    lengths = np.linalg.norm(np.diff(corners, axis=1), axis=2).sum(axis=1)
+    np.testing.assert_allclose(lengths, there.tau * C)
+
+
+def test_rays_find_the_same_paths_in_utm_coordinates():
+    scene, tx, rx = street()
+    every = scene.trace_paths(tx, rx, F, CONCRETE, max_depth=2, **EVERY)
+    scene, tx, rx = street(np.array([691_000.0, 5_336_000.0, 520.0]))
+    found = scene.trace_paths(tx, rx, F, CONCRETE, max_depth=2, diffraction=True, samples=50_000)
+    assert len(every.tau) > 3
+    assert listed(found) == listed(every)
+    np.testing.assert_allclose(found.transfer, every.transfer, atol=1e-11)
+
+
+def test_the_rim_of_a_sheet_diffracts_on_request():
+    scene = rg.Scene(sheet([0, -500, -500], [0, 1000, 0], [0, 0, 500]))
+    ends = [-100, 0, -1e-3], [100, 0, -1e-3]
+    assert len(scene.trace_paths(*ends, F, METAL, diffraction=True, samples=0).tau) == 0
+    rims = scene.wedge_topology(boundary_edges=True)
+    paths = scene.trace_paths(*ends, F, METAL, diffraction=rims, reflection=False)
+    assert len(paths.tau) == 4
+    knife_edge = abs(np.diagonal(paths.transfer[0])) / (C / F / (4 * np.pi * 200))
+    np.testing.assert_allclose(knife_edge, 0.5, atol=0.01)
