@@ -1,5 +1,5 @@
-/* The paths between transmitters and receivers: line of sight, reflections, transmissions and one
- * diffraction, in any order.
+/* The paths between transmitters and receivers: line of sight, and reflections, transmissions and
+ * one run of up to three diffractions, in any order.
  *
  * The search is discrete, and has no derivatives:
  *   1. rg_scene_path_surfaces      groups faces into flat surfaces
@@ -55,8 +55,8 @@ typedef struct rg_path_sequences {
     rg_array surface_id;   /* [face_count] int32 */
     rg_array transparent;  /* [face_count] bool, optional: none. Rays pass these half the time */
     rg_path_wedges wedges;
-    /* out [capacity, 1 + max_depth] int32, in order: a transmitter, then surfaces, then -1. One of
-     * the surfaces may be face_count plus a wedge. */
+    /* out [capacity, 1 + max_depth] int32, in order: a transmitter, then surfaces, then -1. A wedge
+     * stands there as face_count plus its row. */
     rg_array sequences;
     rg_array count;    /* out [] int32 */
     rg_array complete; /* out [] bool: all have fitted */
@@ -64,7 +64,8 @@ typedef struct rg_path_sequences {
     double samples, seed; /* rays for each transmitter */
     double exhaustive;    /* 1 launches no rays, and gives every sequence that can have a path */
     double capacity;
-    double reflection; /* 0 leaves the wedges alone */
+    double reflection;        /* 0 leaves the wedges alone */
+    double diffraction_order; /* 1 to 3 */
 } rg_path_sequences;
 
 RG_API rg_status rg_scene_path_sequences(const rg_scene *scene, const rg_path_sequences *arrays,
@@ -82,12 +83,12 @@ typedef struct rg_connected_paths {
     rg_array tx, rx;            /* out [capacity] int32 */
     rg_array interactions;      /* out [capacity, max_depth] int32: rg_interaction */
     rg_array primitives;        /* out [capacity, max_depth] int32: faces or prim0, then -1 */
-    rg_array wedge;             /* out [capacity] int32, or -1 for a path without one */
+    rg_array wedge_ids;         /* out [capacity, diffraction_order] int32: wedges, then -1 */
     rg_array count;             /* out [] int32 */
     rg_array complete;          /* out [] bool: there was room */
     double max_depth;           /* of all interactions together */
     double line_of_sight;       /* 0 drops paths without interactions */
-    double capacity;
+    double capacity, diffraction_order;
 } rg_connected_paths;
 
 RG_API rg_status rg_scene_connect_paths(const rg_scene *scene, const rg_connected_paths *arrays,
@@ -95,12 +96,12 @@ RG_API rg_status rg_scene_connect_paths(const rg_scene *scene, const rg_connecte
 
 /* Faces count as whole planes here, and nothing blocks. A row is inert, with a tau of -1 and zeros
  * elsewhere, if an end is -1, it has no length, an interaction is unknown or lacks its face, or
- * it has no way around its wedge. */
+ * it has no way around its wedges. */
 typedef struct rg_path_values {
     rg_array tx, rx, interactions, primitives; /* [C], [C], [C, B] and [C, B], as above */
-    rg_array wedge;                            /* [C] int32, optional */
-    rg_array transmitters, receivers;          /* [T, 3] and [R, 3] */
-    rg_array vertices, transforms; /* as in rg_scene_derivatives; for derivatives only */
+    rg_array wedge_ids; /* [C, O] int32, optional: one for each diffraction, then -1 */
+    rg_array transmitters, receivers; /* [T, 3] and [R, 3] */
+    rg_array vertices, transforms;    /* as in rg_scene_derivatives; for derivatives only */
     rg_path_wedges wedges;
     rg_array tx_velocity, rx_velocity, shape_velocity; /* [T, 3], [R, 3], [S, 3]; optional, m/s */
     rg_array material_id;                              /* [face_count] int32, optional */

@@ -1,4 +1,4 @@
-/* The exact path from a transmitter to a receiver by way of given mirrors and at most one wedge,
+/* The exact path from a transmitter to a receiver by way of given mirrors and one run of wedges,
  * by the method of images. Turn k is at points[k + 1], and its wave comes from images[k]. */
 #ifndef RG_PROPAGATE_MIRROR_PATH_H
 #define RG_PROPAGATE_MIRROR_PATH_H
@@ -8,10 +8,11 @@
 
 typedef struct mirror_path {
     vec3 images[RG_MAX_PATH_BOUNCES + 1], points[RG_MAX_PATH_BOUNCES + 2];
-    int32_t faces[RG_MAX_PATH_BOUNCES]; /* -1 at the wedge */
+    int32_t faces[RG_MAX_PATH_BOUNCES]; /* -1 at a wedge */
     const int32_t *surfaces;
-    int turns, edge_turn; /* the second is `turns` if there is no wedge */
-    placed_wedge wedge;
+    int turns, edges;
+    int edge_turn; /* of the first wedge, or `turns` if there is none */
+    placed_wedge wedges[MOST_EDGES];
 } mirror_path;
 
 /* The normal of the path's k-th mirror, on the side where the wave is. */
@@ -60,29 +61,23 @@ RG_ROUTINE bool solve_mirrors(const rg_surfaces *s, mirror_path *m, int first, i
     return true;
 }
 
-/* The edge point keeps clear of the ends, so that rounding in the evaluation leaves it on the edge.
- */
 RG_INLINE bool solve_path(const rg_surfaces *s, mirror_path *m, vec3 receiver) {
-    int at = m->edge_turn;
+    int first = m->edge_turn, end = first + m->edges;
     m->points[m->turns + 1] = receiver;
-    if (at == m->turns)
-        return solve_mirrors(s, m, 0, at);
-    const placed_wedge *w = &m->wedge;
-    for (int k = m->turns - 1; k > at; k--)
+    if (!m->edges)
+        return solve_mirrors(s, m, 0, first);
+    for (int k = m->turns - 1; k >= end; k--)
         receiver = image_in(&s->faces.planes[m->surfaces[k]], receiver);
-    if (!faces_wedge(w, receiver))
+    if (!faces_wedge(&m->wedges[m->edges - 1], receiver) ||
+        !find_edge_points(&s->faces, m->wedges, m->edges, m->images[first], receiver,
+                          m->points + first + 1))
         return false;
-    double share = keller_fraction(&w->ends, &w->frame, m->images[at], receiver);
-    double margin =
-        s->faces.precision == RG_FLOAT32 ? 4 * w->slack * w->frame.edge.inverse_length : 1e-12;
-    if (!(share >= margin && share <= 1 - margin))
-        return false;
-    m->points[at + 1] = m->images[at + 1] =
-        add_scaled(w->ends.start, sub(w->ends.end, w->ends.start), share);
-    m->faces[at] = -1;
-    for (int k = at + 1; k < m->turns; k++)
+    m->images[end] = m->points[end];
+    for (int k = first; k < end; k++)
+        m->faces[k] = -1;
+    for (int k = end; k < m->turns; k++)
         m->images[k + 1] = image_in(&s->faces.planes[m->surfaces[k]], m->images[k]);
-    return solve_mirrors(s, m, at + 1, m->turns) && solve_mirrors(s, m, 0, at);
+    return solve_mirrors(s, m, end, m->turns) && solve_mirrors(s, m, 0, first);
 }
 
 /* Where legs are tested: a few roundings on along the mirror, and off it. A wall that stands on the
@@ -90,8 +85,10 @@ RG_INLINE bool solve_path(const rg_surfaces *s, mirror_path *m, vec3 receiver) {
 RG_INLINE vec3 nudged_point(const rg_faces *f, const mirror_path *m, int k) {
     if (k == 0 || k > m->turns)
         return m->points[k];
-    if (k == m->edge_turn + 1)
-        return add_scaled(m->points[k], m->wedge.outward, 4 * m->wedge.slack);
+    if (m->faces[k - 1] < 0) {
+        const placed_wedge *w = &m->wedges[k - 1 - m->edge_turn];
+        return add_scaled(m->points[k], w->outward, 4 * w->slack);
+    }
     const rg_face_plane *p = &f->planes[m->surfaces[k - 1]];
     polar in = normalize(sub(m->points[k], m->points[k - 1]));
     polar out = normalize(sub(m->points[k + 1], m->points[k]));

@@ -1,5 +1,5 @@
 /* Hands paths to the diffraction kernel. Each is three of its rows, which are polarized along the
- * three axes, so that together they give the wedge's effect on any field. */
+ * three axes, so that together they give its wedges' effect on any field. */
 #include "backend/task.h"
 #include "propagate/path_ports.h"
 #include "wave/diffraction.h"
@@ -9,6 +9,7 @@ typedef struct edge_rows {
     int32_t *ids, *wedge_ids;
     void *axes;
     rg_dtype precision;
+    int order;
 } edge_rows;
 
 RG_KERNEL void name_edge_rows(const edge_rows *e, int64_t row) {
@@ -16,7 +17,8 @@ RG_KERNEL void name_edge_rows(const edge_rows *e, int64_t row) {
     ids[DIFFRACTION_SOURCE_ID] = (int32_t)row;
     ids[DIFFRACTION_TARGET_ID] = (int32_t)(row / 3);
     ids[DIFFRACTION_MIRROR_ID] = ids[DIFFRACTION_CELL] = -1;
-    e->wedge_ids[row] = e->wedges[row / 3];
+    for (int k = 0; k < e->order; k++)
+        e->wedge_ids[row * e->order + k] = e->wedges[row / 3 * e->order + k];
     for (int k = 0; k < 3; k++)
         rg_write_real(e->axes, e->precision, 3 * row + k, row % 3 == k);
 }
@@ -36,14 +38,13 @@ static rg_port_data new_rows(int64_t rows, int32_t width, size_t size, rg_arena 
 }
 
 rg_status rg_diffract_paths(const rg_job *job, rg_arena *arena) {
-    static const rg_stage stage = {&rg_diffraction_kernel,
-                                   .ports = {RG_MATERIAL_PORTS(0, 2, ""),
-                                             [DIFFRACTION_SOURCE] = {.terms = 1},
-                                             [DIFFRACTION_TARGET] = {.terms = 1},
-                                             {.terms = 1},
-                                             {.terms = 1},
-                                             {.terms = 1},
-                                             {.terms = 1}}};
+    int order = (int)RG_MAX(rg_dim(&job->dims, 'O'), 1);
+    rg_stage stage = {
+        &rg_diffraction_kernel,
+        .ports = {RG_MATERIAL_PORTS(0, 2 * order, ""), [DIFFRACTION_SOURCE] = {.terms = 1},
+                  [DIFFRACTION_TARGET] = {.terms = 1}}};
+    for (int k = 0; k < 4; k++)
+        stage.ports[DIFFRACTION_WEDGE_START + k].terms = order;
     static const int thrice[] = {DIFFRACTION_SOURCE, DIFFRACTION_VALID, DIFFRACTION_POINTS,
                                  DIFFRACTION_FIELD};
     rg_job rows = *job;
@@ -62,12 +63,12 @@ rg_status rg_diffract_paths(const rg_job *job, rg_arena *arena) {
         RG_TRY(rg_find_wedge_materials(&faces, arena));
     }
     p[DIFFRACTION_IDS] = new_rows(rows.rows, 4, sizeof(int32_t), arena);
-    p[DIFFRACTION_WEDGE_IDS] = new_rows(rows.rows, 1, sizeof(int32_t), arena);
+    p[DIFFRACTION_WEDGE_IDS] = new_rows(rows.rows, order, sizeof(int32_t), arena);
     p[DIFFRACTION_SOURCE_FIELD] = new_rows(rows.rows, 3, rg_dtype_size(job->precision), arena);
     launch_name_edge_rows(arena, rows.rows,
                           &(edge_rows){job->ports[DIFFRACTION_WEDGE_IDS].value,
                                        p[DIFFRACTION_IDS].value, p[DIFFRACTION_WEDGE_IDS].value,
-                                       p[DIFFRACTION_SOURCE_FIELD].value, job->precision});
+                                       p[DIFFRACTION_SOURCE_FIELD].value, job->precision, order});
     rows.options[DIFFRACTION_DIPOLE] = rows.options[DIFFRACTION_WITHOUT_CARRIER] = 1;
     rows.options[DIFFRACTION_FINITE_EDGES] = 0;
     rows.options[DIFFRACTION_TRANSMISSION] = job->options[TRANSFER_TRANSMISSION];

@@ -14,6 +14,7 @@ typedef struct path_listing {
     const int32_t *order;
     int32_t *places; /* 1 for each path to keep, and then their running sum */
     const int32_t *wedge_faces;
+    int64_t most_edges;
     int32_t *tx, *rx, *interactions, *primitives, *wedge, *count;
     const uint8_t *has_all_sequences;
     uint8_t *complete;
@@ -56,7 +57,7 @@ RG_KERNEL void write_distinct_path(const path_listing *l, int64_t at) {
         l->tx[row] = path[FOUND_TX];
     if (l->rx)
         l->rx[row] = path[FOUND_RX];
-    int depth = l->found.table.width - FOUND_STEPS;
+    int depth = l->found.table.width - FOUND_STEPS, edges = 0;
     for (int k = 0; k < depth && path[FOUND_STEPS + k] >= 0; k++) {
         int32_t id = path[FOUND_STEPS + k] / STEP_KINDS, kind = path[FOUND_STEPS + k] % STEP_KINDS;
         if (l->interactions)
@@ -66,7 +67,7 @@ RG_KERNEL void write_distinct_path(const path_listing *l, int64_t at) {
         if (l->primitives)
             l->primitives[row * depth + k] = kind == STEP_DIFFRACTS ? l->wedge_faces[id] : id;
         if (l->wedge && kind == STEP_DIFFRACTS)
-            l->wedge[row] = id;
+            l->wedge[row * l->most_edges + edges++] = id;
     }
 }
 
@@ -101,6 +102,7 @@ static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
     path_listing l = {
         {rg_new_table(job->rows, FOUND_STEPS + (int)job->options[TRIAL_DEPTH], arena)},
         .wedge_faces = ports[TRIAL_WEDGES + WEDGE_PRIMS].value,
+        .most_edges = rg_dim(&job->dims, 'O'),
         .wedge = ports[LIST_WEDGE].value,
         .tx = ports[LIST_TX].value,
         .rx = ports[LIST_RX].value,
@@ -140,6 +142,7 @@ static rg_status size_list(const rg_call *call, rg_plan *plan) {
         return RG_FAIL(RG_INVALID_ARGUMENT, "has_all_sequences must be one flag");
     rg_set_dim(&plan->dims, 'C', (int64_t)call->options[TRIAL_CAPACITY]);
     rg_set_dim(&plan->dims, 'B', (int64_t)call->options[TRIAL_DEPTH]);
+    rg_set_dim(&plan->dims, 'O', (int64_t)call->options[TRIAL_ORDER]);
     return rg_resolve_path_wedges(plan, WEDGES);
 }
 
@@ -157,13 +160,14 @@ const rg_op rg_op_connect_paths = {
                {"rx", "C", RG_OUTPUT, RG_INDEX},
                {"interactions", "C,B", RG_OUTPUT, RG_INDEX},
                {"primitives", "C,B", RG_OUTPUT, RG_INDEX},
-               {"wedge", "C", RG_OUTPUT, RG_INDEX},
+               {"wedge_ids", "C,O", RG_OUTPUT, RG_INDEX},
                {"count", "", RG_OUTPUT, RG_INDEX},
                {"complete", "", RG_OUTPUT, RG_FLAG},
                RG_SURFACE_ARRAYS},
     .options = {{"max_depth", 3, 0, RG_MAX_PATH_BOUNCES, true},
                 {"line_of_sight", 1, 0, 1, true},
-                {"capacity", 1024, 0, RG_MAX_PATH_ROWS, true}},
+                {"capacity", 1024, 0, RG_MAX_PATH_ROWS, true},
+                {"diffraction_order", 1, 1, MOST_EDGES, true}},
     .resolve = size_list,
     .stages = {RG_SURFACE_STAGES,
                {.procedure = connect_paths,

@@ -1,7 +1,7 @@
-/* The points of a path: the images of its ends that its wedge sees, and its vertices. */
+/* The points of a path: the images of its ends that its wedges see, and its vertices. */
 #include "propagate/path_steps.h"
 
-/* ---- The transmitter is mirrored in the faces before the wedge, the receiver in those after ----
+/* ---- The transmitter is mirrored in the faces before the wedges, the receiver in those after ----
  */
 
 typedef struct path_images_state {
@@ -81,7 +81,7 @@ typedef struct path_vertex_state {
     leg legs[RG_MAX_PATH_BOUNCES];
     ints faces[RG_MAX_PATH_BOUNCES]; /* the mirrors on the way, and then the vertex's own face */
     ints path, tx;
-    mask is_past_edge;
+    ints edges; /* how many the path has met by then */
     vec3 vertex;
 } path_vertex_state;
 
@@ -92,22 +92,24 @@ RG_ROUTINE mask path_vertex_load(row *r, path_vertex_state *s) {
     vec3 departure = gather3(r, TRANSFER_DEPARTURE, s->path);
     mask live = (dot(departure, departure) > R(0)) & (load_int(r, TRANSFER_INTERACTIONS) != 0);
     s->tx = pick_int(live, s->tx, splat_int(0));
-    s->is_past_edge = splat_int(0);
+    s->edges = splat_int(0);
     for (int k = bounces_of(r) - 1; k >= 0; k--) {
         ints kind, at = s->path * (scalar_int)bounces_of(r) + k;
         gather_ints(r, TRANSFER_INTERACTIONS, at, &kind, 1);
         gather_ints(r, PATH_FACES, at, &s->faces[k], 1);
-        s->is_past_edge |= (slot >= k) & (kind == (scalar_int)RG_DIFFRACTION);
+        s->edges =
+            pick_int((slot >= k) & (kind == (scalar_int)RG_DIFFRACTION), s->edges + 1, s->edges);
         mask is_met = (slot == k) | ((slot > k) & (kind == (scalar_int)RG_REFLECTION));
-        s->faces[k] = pick_int(live & is_met & invert(s->is_past_edge), s->faces[k], splat_int(-1));
+        s->faces[k] = pick_int(live & is_met & (s->edges == 0), s->faces[k], splat_int(-1));
     }
     leg l = first_leg(gather3(r, PATH_SOURCE, s->tx), departure);
-    if (has_edges(r)) {
-        real thrice[9];
-        gather(r, TRANSFER_EDGE_POINT, s->path, thrice, 9);
-        vec3 point = from_array(thrice), image = gather3(r, TRANSFER_TARGET_IMAGE, s->path);
-        leg onward = first_leg(point, sub(image, point));
-        l = pick_leg(s->is_past_edge, &onward, &l);
+    for (int k = 0; k < most_edges(r); k++) {
+        real v[3];
+        for (int axis = 0; axis < 3; axis++)
+            v[axis] = gather_column(r, TRANSFER_EDGE_POINT, s->path, 3 * k + axis);
+        leg onward = first_leg(from_array(v),
+                               sub(gather3(r, TRANSFER_TARGET_IMAGE, s->path), from_array(v)));
+        l = pick_leg(s->edges == k + 1, &onward, &l);
     }
     for (int k = 0; k < bounces_of(r); k++) {
         plane p;
@@ -136,16 +138,19 @@ RG_ROUTINE void path_vertex_vjp(row *r, const path_vertex_state *s) {
         if (wants_planes(r))
             sink_plane(r, k, &p, grad_point, grad_normal);
     }
-    mask is_before = invert(s->is_past_edge);
+    mask is_before = s->edges == 0;
     sink_vector_at(r, PATH_SOURCE, 0, s->tx, keep3(is_before, grad.next.origin));
     sink_vector_at(r, TRANSFER_DEPARTURE, 0, s->path, keep3(is_before, grad.next.direction));
     if (!has_edges(r))
         return;
-    vec3 grad_point = keep3(s->is_past_edge, sub(grad.next.origin, grad.next.direction));
-    real thrice[9] = {grad_point.x, grad_point.y, grad_point.z, R(0), R(0), R(0), R(0), R(0), R(0)};
-    sink_at(r, TRANSFER_EDGE_POINT, 0, s->path, thrice, 9);
+    vec3 grad_point = sub(grad.next.origin, grad.next.direction);
+    real v[3] = {grad_point.x, grad_point.y, grad_point.z};
+    for (int column = 0; column < 9 * most_edges(r); column++)
+        sink_column_at(r, TRANSFER_EDGE_POINT, 0, s->path, column,
+                       column < 3 * most_edges(r) ? keep(s->edges == column / 3 + 1, v[column % 3])
+                                                  : R(0));
     sink_vector_at(r, TRANSFER_TARGET_IMAGE, 0, s->path,
-                   keep3(s->is_past_edge, grad.next.direction));
+                   keep3(invert(is_before), grad.next.direction));
 }
 
 RG_ROW_KERNEL(path_vertex)

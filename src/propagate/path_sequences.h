@@ -8,7 +8,7 @@
 enum { SEQUENCE_TX = SURFACE_PORTS, SEQUENCE_TRANSPARENT, SEQUENCE_WEDGES };
 enum { SEQUENCE_PORTS = SEQUENCE_WEDGES + WEDGE_ARRAYS };
 enum { SEQUENCE_DEPTH, SEQUENCE_SAMPLES, SEQUENCE_SEED, SEQUENCE_EXHAUSTIVE, SEQUENCE_CAPACITY };
-enum { SEQUENCE_REFLECTION = SEQUENCE_CAPACITY + 1 };
+enum { SEQUENCE_REFLECTION = SEQUENCE_CAPACITY + 1, SEQUENCE_ORDER };
 
 /* Adds the sequences that launched rays follow. If there are too many, the table's count passes
  * its capacity, and its rows mean nothing. */

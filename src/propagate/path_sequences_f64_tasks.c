@@ -8,6 +8,7 @@ typedef struct sequencing {
     rg_surfaces surfaces;
     rg_search_wedges wedges;
     bool reflects;
+    int most_edges;
     rg_table found;
     const void *transmitters;
     int32_t *settled; /* the rows of all lengths that have fitted into the table whole */
@@ -63,6 +64,22 @@ RG_INLINE void extend_by_wedges(const sequencing *s, const int32_t *cells, const
     }
 }
 
+RG_INLINE void extend_edge_chain(const sequencing *s, const int32_t *cells) {
+    const rg_faces *faces = &s->surfaces.faces;
+    int edges = 0;
+    while (edges < s->depth && cells[s->depth - edges] >= faces->count)
+        edges++;
+    if (!edges || edges == s->most_edges)
+        return;
+    placed_wedge last, next;
+    (void)place_wedge(faces, &s->wedges, cells[s->depth] - faces->count, &last);
+    for (int64_t index = 0; index < s->wedges.count; index++)
+        if (faces->count + index != cells[s->depth] &&
+            place_wedge(faces, &s->wedges, index, &next) && face_each_other(&last, &next) &&
+            !add_extension(s, cells, faces->count + index))
+            return;
+}
+
 /* Past a wedge there is no beam, and every surface is tried. */
 RG_KERNEL void extend_sequence(const sequencing *s, int64_t index) {
     if (s->first + index >= *s->settled)
@@ -77,10 +94,12 @@ RG_KERNEL void extend_sequence(const sequencing *s, int64_t index) {
     open_beam(&b, point_in_search(faces, s->transmitters, cells[0]));
     for (int k = 1; k <= s->depth && (has_beam = cells[k] < faces->count); k++)
         (void)reflect_beam(&s->surfaces, &b, cells[k]);
-    if (has_beam)
+    if (has_beam) {
         extend_by_wedges(s, cells, &b);
-    else
+    } else {
+        extend_edge_chain(s, cells);
         b.sides = 0;
+    }
     int64_t end = s->reflects ? faces->count : 0;
     for (int64_t at = 0; (at = next_in_beam(&s->surfaces.levels, &b, at, end)) < end;) {
         int32_t surface = faces->surface[s->surfaces.order[at]];
@@ -128,6 +147,7 @@ static rg_status find_sequences(const rg_job *job, rg_arena *arena) {
     const rg_port_data *ports = job->ports;
     rg_faces faces = rg_measure_faces(job, arena);
     sequencing s = {.wedges = rg_wedges_at(ports + SEQUENCE_WEDGES),
+                    .most_edges = (int)job->options[SEQUENCE_ORDER],
                     .reflects = job->options[SEQUENCE_REFLECTION] != 0,
                     .found = rg_new_table(job->rows, (int)rg_dim(&job->dims, 'K'), arena),
                     .transmitters = ports[SEQUENCE_TX].value,
@@ -177,7 +197,8 @@ const rg_op rg_op_path_sequences = {.name = "path_sequences",
                                                 {"seed", 0, 0, 0x1p53, true},
                                                 {"exhaustive", 0, 0, 1, true},
                                                 {"capacity", 1024, 1, RG_MAX_PATH_ROWS, true},
-                                                {"reflection", 1, 0, 1, true}},
+                                                {"reflection", 1, 0, 1, true},
+                                                {"diffraction_order", 1, 1, MOST_EDGES, true}},
                                     .resolve = size_sequences,
                                     .stages = {RG_SURFACE_STAGES,
                                                {.procedure = find_sequences,

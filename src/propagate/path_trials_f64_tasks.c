@@ -19,7 +19,7 @@ typedef struct trials {
     const int32_t *sequences;
     const uint8_t *transparent;
     int64_t tx_count, rx_count;
-    int sequence_width, depth, leg;
+    int sequence_width, depth, order, leg;
     bool keeps_line_of_sight;
 
     int32_t *rx_order;
@@ -27,7 +27,7 @@ typedef struct trials {
     int32_t *progress; /* by sequence: the place in rx_order that it has reached */
 
     rg_table table;
-    int32_t *mirrors; /* [trials, depth] faces, or -1 for the wedge */
+    int32_t *mirrors; /* [trials, depth] faces, or -1 for a wedge */
     float *points;    /* [trials, depth + 2, 3] */
 
     /* The leg being tested. */
@@ -80,23 +80,24 @@ RG_INLINE bool start_mirror_path(const trials *t, int64_t sequence, mirror_path 
         return false;
     m->surfaces = cells + 1;
     m->points[0] = m->images[0] = point_in_search(f, t->transmitters, cells[0]);
-    m->edge_turn = -1;
+    m->edges = m->edge_turn = 0;
     for (m->turns = 0; m->turns + 1 < t->sequence_width && m->surfaces[m->turns] >= 0; m->turns++) {
         int k = m->turns;
         int64_t wedge_id = m->surfaces[k] - f->count;
-        if (k == t->depth || wedge_id >= (m->edge_turn < 0 ? t->wedges.count : 0))
+        if (k == t->depth || wedge_id >= t->wedges.count)
             return false;
         if (wedge_id >= 0) {
-            m->edge_turn = k;
-            if (!place_wedge(f, &t->wedges, wedge_id, &m->wedge) ||
-                !faces_wedge(&m->wedge, m->images[k]))
+            if (m->edges == t->order || k != m->edge_turn + m->edges ||
+                (m->edges && m->surfaces[k] == m->surfaces[k - 1]) ||
+                !place_wedge(f, &t->wedges, wedge_id, &m->wedges[m->edges]))
                 return false;
-        } else if (m->edge_turn < 0) {
+            m->edges++;
+        } else if (!m->edges) {
             m->images[k + 1] = image_in(&f->planes[m->surfaces[k]], m->images[k]);
+            m->edge_turn++;
         }
     }
-    m->edge_turn = m->edge_turn < 0 ? m->turns : m->edge_turn;
-    return true;
+    return !m->edges || faces_wedge(&m->wedges[0], m->images[m->edge_turn]);
 }
 
 /* Returns false if the round is full. */
@@ -128,7 +129,7 @@ RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
         open_beam(&b, m.points[0]);
     for (int k = 0; exists && end > FEW_RECEIVERS && k < m.edge_turn; k++)
         exists = reflect_beam(&t->surfaces, &b, m.surfaces[k]);
-    if (exists && m.edge_turn < m.turns) /* a wedge sends its wave all around */
+    if (exists && m.edges) /* a wedge sends its wave all around */
         b.sides = 0;
     for (at = exists ? at : end; at < end && (at = next_in_beam(&t->rx_levels, &b, at, end)) < end;
          at++) {
@@ -192,7 +193,8 @@ RG_KERNEL int32_t step_of_turn(const trials *t, int64_t row, const int32_t *cell
     return face < 0 ? STEP_KINDS * wedge_id + STEP_DIFFRACTS : STEP_KINDS * face + STEP_REFLECTS;
 }
 
-/* Returns the length, by way of the faces that are met, as the evaluation's will be. */
+/* Returns the length, by way of the faces that are met, as the evaluation's will be; or 0 if
+ * by those there is no path. */
 RG_INLINE double measure_trial(const trials *t, int64_t row, const int32_t *cells,
                                rg_path_print *print) {
     const rg_faces *f = &t->surfaces.faces;
@@ -200,27 +202,32 @@ RG_INLINE double measure_trial(const trials *t, int64_t row, const int32_t *cell
     int turns = cells[ROW_TURNS];
     vec3 image = point_in_search(f, t->transmitters, sequence_of(t, cells)[0]);
     vec3 receiver = point_in_search(f, t->receivers, cells[ROW_RX]);
-    double length = 0;
-    print->turns = turns;
-    print->mirrors = 0;
+    placed_wedge wedges[MOST_EDGES];
+    vec3 target = receiver, points[MOST_EDGES];
+    int edges = 0;
     print->centroid = zero3();
     for (int k = 0; k < turns; k++) {
         vec3 point = read_point(t->points, RG_FLOAT32, row * (t->depth + 2) + k + 1);
         accumulate(&print->centroid, scale(point, 2.0 * (k + 1) / (turns * (turns + 1))));
-        if (faces[k] >= 0) {
-            print->mirrors++;
+        if (faces[k] < 0)
+            (void)place_wedge(f, &t->wedges, step_of_turn(t, row, cells, k) / STEP_KINDS,
+                              &wedges[edges++]);
+        else if (!edges)
             image = image_in(&f->planes[faces[k]], image);
-            continue;
-        }
-        placed_wedge w;
-        vec3 target = receiver;
-        for (int later = turns - 1; later > k; later--)
-            target = image_in(&f->planes[faces[later]], target);
-        (void)place_wedge(f, &t->wedges, step_of_turn(t, row, cells, k) / STEP_KINDS, &w);
-        point = add_scaled(w.ends.start, sub(w.ends.end, w.ends.start),
-                           keller_fraction(&w.ends, &w.frame, image, target));
-        length = normalize(sub(point, image)).length;
-        image = point;
+    }
+    print->turns = turns;
+    print->mirrors = turns - edges;
+    double length = 0;
+    if (edges) {
+        int after = turns;
+        for (; faces[after - 1] >= 0; after--)
+            target = image_in(&f->planes[faces[after - 1]], target);
+        if (!find_edge_points(f, wedges, edges, image, target, points))
+            return 0;
+        for (int k = 0; k < edges; image = points[k++])
+            length += normalize(sub(points[k], image)).length;
+        for (; after < turns; after++)
+            image = image_in(&f->planes[faces[after]], image);
     }
     polar last = normalize(sub(receiver, image));
     print->image = add_scaled(image, last.unit, -length);
@@ -252,7 +259,8 @@ RG_KERNEL void judge_trial_leg(const trials *t, int64_t row) {
         return;
     int32_t *cells = table_row(&t->table, row);
     int leg = cells[ROW_TURNS] - t->leg;
-    if (!pass_through_walls(t, row, cells))
+    bool joins_edges = leg && t->leg && t->ignored[2 * row] < 0 && t->ignored[2 * row + 1] < 0;
+    if (joins_edges ? t->last_hit[row] >= 0 : !pass_through_walls(t, row, cells))
         cells[ROW_TURNS] = -1;
     else if (leg)
         cells[ROW_STEPS + cells[ROW_STEP_COUNT]++] = step_of_turn(t, row, cells, leg - 1);
@@ -345,6 +353,7 @@ rg_status rg_try_sequences(const rg_job *job, const rg_faces *faces, const rg_fo
                 ports[TRIAL_RX].length,
                 (int)rg_dim(&job->dims, 'K'),
                 (int)job->options[TRIAL_DEPTH],
+                (int)rg_dim(&job->dims, 'O'),
                 .keeps_line_of_sight = job->options[TRIAL_LINE_OF_SIGHT] != 0,
                 .found = *found};
     sort_receivers(job, &t, arena);

@@ -1,5 +1,5 @@
 /* The wedges that the path search may bend around. In a sequence, wedge w is the number of faces
- * plus w, and there is at most one. */
+ * plus w, and up to three of them follow one another. */
 #ifndef RG_PROPAGATE_PATH_WEDGES_H
 #define RG_PROPAGATE_PATH_WEDGES_H
 
@@ -38,6 +38,62 @@ RG_KERNEL bool faces_wedge(const placed_wedge *w, vec3 point) {
     vec3 offset = sub(point, w->ends.start), off_line = cross(w->frame.edge.unit, offset);
     return larger(dot(offset, w->ends.n0), dot(offset, w->ends.n1)) >= 0 &&
            dot(off_line, off_line) > 256 * w->slack * w->slack;
+}
+
+/* The shortest way around two or three wedges, as the evaluation will find it. */
+RG_ROUTINE bool solve_edge_chain(const placed_wedge *wedges, int count, vec3 source, vec3 target,
+                                 double *shares) {
+    edge_path p;
+    p.source = widen3(source);
+    p.target = widen3(target);
+    p.order = count;
+    p.has_fractions = false;
+    for (int k = 0; k < MOST_LEGS; k++)
+        p.present[k] = k < count;
+    for (int k = 0; k < count; k++)
+        p.wedges[k] = wedges[k].ends;
+    find_edge_path(&p, true);
+    bool exists = p.exists;
+    for (int k = 0; k < count; k++) {
+        shares[k] = p.fractions[k];
+        exists &= k == 0 || p.legs[k].length > 1e-4 * p.length;
+    }
+    return exists;
+}
+
+/* Returns whether the points are on their edges. They keep clear of the ends, so that rounding in
+ * the evaluation leaves them there. */
+RG_INLINE bool find_edge_points(const rg_faces *f, const placed_wedge *wedges, int count,
+                                vec3 source, vec3 target, vec3 *points) {
+    double shares[MOST_EDGES];
+    if (count == 1)
+        shares[0] = keller_fraction(&wedges->ends, &wedges->frame, source, target);
+    else if (!solve_edge_chain(wedges, count, source, target, shares))
+        return false;
+    bool is_within = true;
+    for (int k = 0; k < count; k++) {
+        const placed_wedge *w = &wedges[k];
+        double margin =
+            f->precision == RG_FLOAT32 ? 4 * w->slack * w->frame.edge.inverse_length : 1e-12;
+        is_within &= shares[k] >= margin && shares[k] <= 1 - margin;
+        points[k] = add_scaled(w->ends.start, sub(w->ends.end, w->ends.start), shares[k]);
+    }
+    return is_within;
+}
+
+/* Whether a ray can leave some point of one edge for the other. It may run along a face. */
+RG_INLINE bool can_reach(const placed_wedge *from, const placed_wedge *to) {
+    double best = -INFINITY;
+    for (int k = 0; k < 2; k++) {
+        vec3 offset = sub(k ? to->ends.end : to->ends.start, from->ends.start);
+        double height = larger(dot(offset, from->ends.n0), dot(offset, from->ends.n1));
+        best = larger(best, height + RG_COPLANAR_ANGLE * root(dot(offset, offset)));
+    }
+    return best >= 0;
+}
+
+RG_KERNEL bool face_each_other(const placed_wedge *a, const placed_wedge *b) {
+    return can_reach(a, b) && can_reach(b, a);
 }
 
 #if RG_HOST

@@ -41,7 +41,13 @@ static rg_status resolve_paths(const rg_call *call, rg_plan *plan) {
     if (rg_dim(&plan->dims, 'C') > RG_MAX_PATH_ROWS)
         return RG_FAIL(RG_INVALID_ARGUMENT, "at most 2^27 paths are evaluated at once");
     rg_set_dim(&plan->dims, 'J', 2 * rg_dim(&plan->dims, 'B'));
-    bool diffracts = (plan->given & RG_ARRAY_BIT(WEDGE)) && rg_dim(&plan->dims, 'X');
+    if (!(plan->given & RG_ARRAY_BIT(WEDGE)))
+        rg_set_dim(&plan->dims, 'O', 0);
+    if (rg_dim(&plan->dims, 'O') > RG_MAX_DIFFRACTION_ORDER)
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "a path has at most %d wedges, but wedge_ids has %lld columns",
+                       RG_MAX_DIFFRACTION_ORDER, (long long)rg_dim(&plan->dims, 'O'));
+    bool diffracts = rg_dim(&plan->dims, 'O') && rg_dim(&plan->dims, 'X');
     rg_set_dim(&plan->dims, 'D', diffracts ? rg_dim(&plan->dims, 'C') : 0);
     return rg_resolve_materials(call, plan);
 }
@@ -62,7 +68,7 @@ const rg_op rg_op_evaluate_paths = {
                {"rx", "C", RG_MAY_BE_NONE, RG_INDEX, 'R'},
                {"interactions", "C,B", 0, RG_INDEX},
                {"primitives", "C,B", RG_MAY_BE_NONE, RG_INDEX, 'G'},
-               {"wedge", "C", RG_OPTIONAL | RG_MAY_BE_NONE, RG_INDEX, 'X'},
+               {"wedge_ids", "C,O", RG_OPTIONAL | RG_MAY_BE_NONE, RG_INDEX, 'X'},
                {"transmitters", "T,3", PLACES},
                {"receivers", "R,3", PLACES},
                RG_MIRROR_GEOMETRY,
@@ -82,7 +88,7 @@ const rg_op rg_op_evaluate_paths = {
                {"source_image", "D,3,3", WORKING},
                {"target_image", "D,3", WORKING},
                {"edge_valid", "D,3", RG_INTERNAL, RG_FLAG},
-               {"edge_point", "D,3,3", WORKING},
+               {"edge_points", "D,3,O,3", WORKING},
                {"edge_fields", "D,3,3,2", WORKING}},
     .options = {{"thin_walls", 0, 0, 1, true}, {"transmission", 0, 0, 1, true}},
     .resolve = resolve_paths,

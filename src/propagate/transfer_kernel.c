@@ -24,6 +24,8 @@ RG_ROUTINE void ray_basis_vjp(vec3 direction, const ray_basis *b, vec3 *grad_axe
 /* A step that meets no wall has no normal and terms of 1, which change nothing. */
 typedef struct step {
     mask reflects, passes, diffracts;
+    ints edge;    /* which of the path's edges it is, or -1 */
+    polar onward; /* from that */
     ints shape, material;
     vec3 point, normal, mirror_normal; /* the last is zero unless it reflects */
     vec3 image, direction;             /* the receiver's image behind it, and the arriving wave's */
@@ -35,7 +37,7 @@ typedef struct transfer_state {
     step steps[RG_MAX_PATH_BOUNCES];
     ints tx, rx;
     mask has_edge;
-    polar departure, onward; /* the second is from the edge */
+    polar departure;
     vec3 arrival;
     ray_basis bases[2];
     cvec3 fields[2];
@@ -49,7 +51,8 @@ RG_KERNEL vec3 velocity_of(const row *r, int port, ints index) {
 
 RG_KERNEL bool has_thick_walls(const row *r) { return r->job->options[TRANSFER_THIN_WALLS] == 0; }
 
-/* The field that leaves the edge for a unit field along an axis, with all of the spreading. */
+/* The field that leaves the last edge for a unit field along an axis at the first, with all of the
+ * spreading. */
 RG_ROUTINE cvec3 edge_field(const row *r, int axis) {
     real v[6];
     load_columns(r, TRANSFER_EDGE_FIELDS, 6 * axis, v, 6);
@@ -58,14 +61,31 @@ RG_ROUTINE cvec3 edge_field(const row *r, int axis) {
 
 RG_KERNEL vec3 unit_axis(int axis) { return make3(R(axis == 0), R(axis == 1), R(axis == 2)); }
 
-/* Returns the lanes whose steps are all of known kinds, on faces with an area or one valid edge. */
+/* Returns the lanes whose diffractions follow one another, and have a way around their wedges. */
+RG_KERNEL mask number_edges(const row *r, transfer_state *s, vec3 *points) {
+    ints count = splat_int(0);
+    mask sound = all_lanes();
+    for (int slot = 0; slot < bounces_of(r); slot++) {
+        step *e = &s->steps[slot];
+        e->diffracts = load_slot_int(r, TRANSFER_INTERACTIONS, slot) == (scalar_int)RG_DIFFRACTION;
+        e->edge = pick_int(e->diffracts, count, splat_int(-1));
+        count = pick_int(e->diffracts, count + 1, count);
+        if (slot)
+            sound &= (e->edge <= 0) | s->steps[slot - 1].diffracts;
+    }
+    for (int k = 0; k < most_edges(r); k++)
+        points[k] = load_slot3(r, TRANSFER_EDGE_POINT, k);
+    s->has_edge = count > 0;
+    mask is_valid = has_edges(r) ? load_slot_flag(r, TRANSFER_EDGE_VALID, 0) : splat_int(0);
+    return sound & (invert(s->has_edge) | (is_valid & (count <= most_edges(r))));
+}
+
+/* Returns the lanes whose steps are all of known kinds, on faces with an area or on valid edges. */
 RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
     wide3 image = widen3(gather3(r, TRANSFER_TARGET, s->rx));
-    mask sound = all_lanes();
-    mask may_diffract = has_edges(r) ? load_slot_flag(r, TRANSFER_EDGE_VALID, 0) : splat_int(0);
-    wide3 edge_point = widen3(has_edges(r) ? load_slot3(r, TRANSFER_EDGE_POINT, 0) : zero3());
-    wide3 onward = widen3(zero3());
-    s->has_edge = splat_int(0);
+    vec3 edge_points[RG_MAX_DIFFRACTION_ORDER];
+    mask sound = number_edges(r, s, edge_points);
+    wide length = splat_wide(0);
     for (int slot = bounces_of(r) - 1; slot >= 0; slot--) {
         step *e = &s->steps[slot];
         ints kind = load_slot_int(r, TRANSFER_INTERACTIONS, slot);
@@ -74,14 +94,17 @@ RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
         load_face_plane(r, face, &p);
         e->reflects = p.exists & (kind == (scalar_int)RG_REFLECTION);
         e->passes = p.exists & (kind == (scalar_int)RG_TRANSMISSION);
-        e->diffracts = may_diffract & invert(s->has_edge) & (kind == (scalar_int)RG_DIFFRACTION);
-        s->has_edge |= e->diffracts;
         p.exists = e->reflects | e->passes;
         sound &= (kind == 0) | e->diffracts | (p.exists & is_direction(p.normal));
+        wide3 onward = widen3(zero3());
+        for (int k = 0; k < most_edges(r); k++)
+            onward = wide_add_scaled(onward, wide_sub(image, widen3(edge_points[k])),
+                                     widen(keep(e->edge == k, R(1))));
+        memset(&e->onward, 0, sizeof e->onward);
         if (has_edges(r)) {
-            wide here = widen(keep(e->diffracts, R(1)));
-            onward = wide_add_scaled(onward, wide_sub(image, edge_point), here);
-            image = wide_add_scaled(image, wide_sub(edge_point, image), here);
+            e->onward = normalize(narrow3(onward));
+            length += wide_length(onward);
+            image = wide_sub(image, onward);
         }
         e->shape = p.face.shape;
         e->material = pick_int(p.exists, material_of_face(r, face), splat_int(-1));
@@ -93,8 +116,7 @@ RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
         mirror_exactly(r, slot, &p, &image);
     }
     wide3 line = wide_sub(image, widen3(gather3(r, PATH_SOURCE, s->tx)));
-    wide length = wide_length(line) + wide_length(onward);
-    s->onward = normalize(narrow3(onward));
+    length += wide_length(line);
     s->length = narrow(length);
     s->tau = narrow(length * (1 / RG_LIGHT_SPEED));
     s->departure = normalize(narrow3(line));
@@ -126,13 +148,13 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
         for (int k = 0; k < 2; k++) {
             e->fields[k] = s->fields[k];
             s->fields[k] = take_step(e, s->fields[k], true);
-            if (!any_of(e->diffracts))
+            if (!has_edges(r) || !any_of(e->edge == 0))
                 continue;
             cvec3 leaving = cv_zero();
             for (int axis = 0; axis < 3; axis++)
                 cv_accumulate(&leaving,
                               cv_mul(edge_field(r, axis), cv_along(e->fields[k], unit_axis(axis))));
-            s->fields[k] = cv_pick(e->diffracts, leaving, s->fields[k]);
+            s->fields[k] = cv_pick(e->edge == 0, leaving, s->fields[k]);
         }
         if (has_thick_walls(r))
             inside +=
@@ -148,8 +170,8 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
             c_mul(cv_along(s->fields[k % 2], s->bases[1].axes[k / 2]), s->factor);
 }
 
-RG_KERNEL vec3 turned(const transfer_state *s, const step *e) {
-    return pick3(e->diffracts, s->onward.unit, mirror(e->direction, e->mirror_normal));
+RG_KERNEL vec3 turned(const step *e) {
+    return pick3(e->diffracts, e->onward.unit, mirror(e->direction, e->mirror_normal));
 }
 
 RG_ROUTINE mask transfer_load(row *r, transfer_state *s) {
@@ -163,7 +185,7 @@ RG_ROUTINE mask transfer_load(row *r, transfer_state *s) {
     for (int slot = 0; slot < bounces_of(r); slot++) {
         step *e = &s->steps[slot];
         e->direction = direction;
-        direction = turned(s, e);
+        direction = turned(e);
         s->speed +=
             dot(velocity_of(r, TRANSFER_SHAPE_VELOCITY, e->shape), sub(direction, e->direction));
     }
@@ -190,7 +212,7 @@ RG_ROUTINE void transfer_forward(row *r, const transfer_state *s) {
 /* What has been gained so far, going back from the receiver. */
 typedef struct transfer_gradient {
     cvec3 fields[2], edge_fields[3];
-    vec3 direction, normal, onward;
+    vec3 direction, normal, edge_points[RG_MAX_DIFFRACTION_ORDER];
     real length, inside, frequency;
 } transfer_gradient;
 
@@ -216,25 +238,27 @@ RG_KERNEL void matrix_vjp(const row *r, const transfer_state *s, transfer_gradie
 }
 
 RG_KERNEL void edge_step_vjp(const row *r, const step *e, transfer_gradient *g) {
-    for (int k = 0; k < 2 && any_of(e->diffracts); k++) {
+    for (int k = 0; k < 2 && has_edges(r) && any_of(e->edge == 0); k++) {
         cvec3 before = cv_zero();
         for (int axis = 0; axis < 3; axis++) {
             cplx amount = cv_along(e->fields[k], unit_axis(axis));
             cv_accumulate(&g->edge_fields[axis],
-                          cv_keep(e->diffracts, cv_pull(g->fields[k], amount)));
+                          cv_keep(e->edge == 0, cv_pull(g->fields[k], amount)));
             cv_accumulate(&before, cv_on(unit_axis(axis),
                                          cv_factor_gradient(g->fields[k], edge_field(r, axis))));
         }
-        g->fields[k] = cv_pick(e->diffracts, before, g->fields[k]);
+        g->fields[k] = cv_pick(e->edge == 0, before, g->fields[k]);
     }
 }
 
-RG_KERNEL void sink_edge(row *r, const transfer_gradient *g, vec3 grad_point) {
+RG_KERNEL void sink_edge(row *r, const transfer_gradient *g) {
     for (int axis = 0; axis < 3 && has_edges(r); axis++) {
         real v[6];
         cv_to_array(g->edge_fields[axis], v);
         sink_columns(r, TRANSFER_EDGE_FIELDS, 6 * axis, v, 6);
-        sink_slot3(r, TRANSFER_EDGE_POINT, axis, axis ? zero3() : grad_point);
+        for (int k = 0; k < most_edges(r); k++)
+            sink_slot3(r, TRANSFER_EDGE_POINT, axis * most_edges(r) + k,
+                       axis ? zero3() : g->edge_points[k]);
     }
 }
 
@@ -278,18 +302,19 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
         matrix_vjp(r, s, &g, &grad_arrival);
     g.direction = negate(grad_arrival);
 
-    vec3 grad_normals[RG_MAX_PATH_BOUNCES];
+    vec3 grad_normals[RG_MAX_PATH_BOUNCES], grad_onward[RG_MAX_PATH_BOUNCES];
     for (int slot = bounces_of(r) - 1; slot >= 0; slot--) {
         const step *e = &s->steps[slot];
         vec3 pushed = scale(velocity_of(r, TRANSFER_SHAPE_VELOCITY, e->shape), grad_speed);
         g.normal = zero3();
         vec3 grad_turned = add(g.direction, pushed);
-        g.onward = pick3(e->diffracts, grad_turned, g.onward);
+        grad_onward[slot] =
+            add_scaled(normalize_vjp(e->onward, grad_turned), e->onward.unit, g.length);
         grad_turned = keep3(invert(e->diffracts), grad_turned);
         g.direction =
             sub(mirror_vjp(e->direction, e->mirror_normal, grad_turned, &g.normal), pushed);
         sink_vector_at(r, TRANSFER_SHAPE_VELOCITY, slot, e->shape,
-                       scale(sub(turned(s, e), e->direction), grad_speed));
+                       scale(sub(turned(e), e->direction), grad_speed));
         if (wants(r, TRANSFER_MATRIX))
             step_vjp(r, slot, e, &g);
         grad_normals[slot] = g.normal;
@@ -307,13 +332,13 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
     vec3 grad_image =
         add_scaled(normalize_vjp(s->departure, g.direction), s->departure.unit, g.length);
     sink_vector_at(r, PATH_SOURCE, 0, s->tx, negate(grad_image));
-    vec3 grad_onward = add_scaled(normalize_vjp(s->onward, g.onward), s->onward.unit, g.length);
-    vec3 grad_edge_point = zero3();
     for (int slot = 0; slot < bounces_of(r); slot++) {
         const step *e = &s->steps[slot];
         vec3 grad_point = zero3();
-        grad_edge_point = pick3(e->diffracts, sub(grad_image, grad_onward), grad_edge_point);
-        grad_image = pick3(e->diffracts, grad_onward, grad_image);
+        for (int k = 0; k < most_edges(r); k++)
+            g.edge_points[k] =
+                pick3(e->edge == k, sub(grad_image, grad_onward[slot]), g.edge_points[k]);
+        grad_image = pick3(e->diffracts, grad_onward[slot], grad_image);
         grad_image = mirror_point_vjp(e->image, e->point, e->mirror_normal, grad_image, &grad_point,
                                       &grad_normals[slot]);
         if (wants_planes(r)) {
@@ -324,7 +349,7 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
         }
     }
     sink_vector_at(r, TRANSFER_TARGET, 0, s->rx, grad_image);
-    sink_edge(r, &g, grad_edge_point);
+    sink_edge(r, &g);
 }
 
 RG_ROW_KERNEL(transfer)

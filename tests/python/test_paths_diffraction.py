@@ -54,7 +54,7 @@ def test_a_metal_corner_has_the_coefficients_of_kouyoumjian_and_pathak():
     expected = np.transpose([direct - mirrored, -direct - mirrored]) / (2 * k * 10 * np.sqrt(20))
     paths = rg.Scene(CORNER).trace_paths(around(45), list(map(around, degrees)), F, METAL, **EVERY)
     np.testing.assert_allclose(
-        paths.transfer[paths.wedge >= 0][:, [0, 1], [0, 1]], expected, rtol=1e-6
+        paths.transfer[paths.wedge_ids[:, 0] >= 0][:, [0, 1], [0, 1]], expected, rtol=1e-6
     )
 
 
@@ -128,3 +128,45 @@ def test_the_rim_of_a_sheet_diffracts_on_request():
     assert len(paths.tau) == 4
     knife_edge = abs(np.diagonal(paths.transfer[0])) / (C / F / (4 * np.pi * 200))
     np.testing.assert_allclose(knife_edge, 0.5, atol=0.01)
+
+
+@pytest.mark.parametrize("options", [{"exhaustive": True}, {"samples": 200_000}])
+@pytest.mark.parametrize(("count", "share"), [(2, 1 / 3), (3, 1 / 4)])
+def test_knife_edges_in_a_row_pass_their_share_of_free_space(count, share, options):
+    """At equal spacings and grazing, n edges pass 1 / (n + 1) (Lee, 1978)."""
+    heights = np.array([2e-3, 2e-3] if count == 2 else [2e-3, 3e-3, 2e-3])
+    screens = [
+        sheet([100 * k + 100, -50, h], [0, 100, 0], [0, 0, -50]) for k, h in enumerate(heights)
+    ]
+    scene, length = rg.Scene(screens), 100 * (count + 1)
+    black = rg.wave.Materials(1.0, gain=0.0)
+    paths = scene.trace_paths(
+        *([0, 0, 0], [length, 0, 0], F, black),
+        diffraction=scene.wedge_topology(boundary_edges=True),
+        diffraction_order=3,
+        reflection=False,
+        transmission=False,
+        **options,
+    )
+    assert paths.interactions[0].tolist() == [8] * count + [0] * (3 - count)
+    free = C / F / (4 * np.pi * length)
+    np.testing.assert_allclose(abs(np.diagonal(paths.transfer[0])) / free, share, rtol=0.015)
+
+
+def test_a_wave_runs_over_a_roof_and_then_off_the_ground():
+    scene, tx, rx = street()
+    options = {"diffraction": True, "diffraction_order": 2, "max_depth": 3}
+    every = scene.trace_paths(tx, rx, F, METAL, exhaustive=True, **options)
+    back = scene.trace_paths(rx, tx, F, METAL, exhaustive=True, **options)
+    np.testing.assert_allclose(channel(every), channel(back).T, atol=1e-12)
+    roof = np.isclose(every.vertices[:, :2, 2], 11.5).all(axis=1)
+    roof &= np.isclose(every.vertices[:, :2, 0], [-5, 5]).all(axis=1)
+    assert every.interactions[roof][:2].tolist() == [[8, 8, 0], [8, 8, 1]]
+    unrolled = [np.hypot(6.3, 3.8) + 10 + np.hypot(4.4, drop) for drop in (9.9, 13.1)]
+    np.testing.assert_allclose(every.tau[roof][:2] * C, np.hypot(unrolled, 3.3))
+    found = scene.trace_paths(tx, rx, F, METAL, **options)
+    assert set(listed(found)) <= set(listed(every))
+    assert {row for row, over in zip(listed(every), roof, strict=True) if over} <= set(
+        listed(found)
+    )
+    assert len(found.tau) >= 0.9 * len(every.tau)

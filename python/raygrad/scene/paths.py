@@ -37,8 +37,8 @@ class PathIds(Record):
     tx: Array
     rx: Array
     interactions: Array  #: [paths, max_depth] of rg.Interaction, in order, padded with 0
-    primitives: Array  #: [paths, max_depth] global face ids, padded with -1
-    wedge: Array  #: a row of `topology`, or -1. Its `prim0` stands in `primitives`
+    primitives: Array  #: [paths, max_depth] global face ids, or a wedge's `prim0`; then -1
+    wedge_ids: Array  #: [paths, diffraction_order] rows of `topology`, padded with -1
     complete: Array  #: false if `max_sequences` or `capacity` has cut the search short
     topology: WedgeTopology | None  #: the wedges that were searched
 
@@ -98,6 +98,7 @@ class PathQueries(WedgeQueries):
         max_depth: int = 3,
         line_of_sight: bool = True,
         reflection: bool = True,
+        diffraction_order: int = 1,
         samples: int = 1_000_000,
         seed: int = 0,
         exhaustive: bool = False,
@@ -116,11 +117,12 @@ class PathQueries(WedgeQueries):
 
         def find_sequences(rows: int) -> tuple[Array, ...]:
             operation, inputs = OPERATIONS["path_sequences"], (transmitters, *walls)
-            options = (*rays, rows, bool(reflection))
+            options = (*rays, rows, bool(reflection), diffraction_order)
             return self._query(operation, inputs, 0, controls, all_outputs, options)[0]
 
         def connect(rows: int, has_sequences: Array = None) -> tuple[Array, ...]:
-            operation, options = OPERATIONS["connect_paths"], (max_depth, bool(line_of_sight), rows)
+            operation = OPERATIONS["connect_paths"]
+            options = (max_depth, bool(line_of_sight), rows, diffraction_order)
             inputs = (transmitters, receivers, sequences, *walls, has_sequences)
             return self._query(operation, inputs, 0, controls, all_outputs, options)[0]
 
@@ -164,7 +166,7 @@ class PathQueries(WedgeQueries):
         """
         if not isinstance(paths, PathIds):
             raise TypeError(f"paths must be an rg.PathIds, not {type(paths).__name__}")
-        ids = (paths.tx, paths.rx, paths.interactions, paths.primitives, paths.wedge)
+        ids = (paths.tx, paths.rx, paths.interactions, paths.primitives, paths.wedge_ids)
         wedges = _wedge_inputs(None if paths.topology is None else self.wedges(paths.topology))
         inputs = (*ids, transmitters, receivers, None, None, *wedges, tx_velocity, rx_velocity)
         walls = (shape_velocity, material_id, *material_inputs(materials, frequency))
@@ -185,6 +187,7 @@ class PathQueries(WedgeQueries):
         reflection: bool = True,
         transmission: bool = True,
         diffraction: bool | WedgeTopology = False,
+        diffraction_order: int = 1,
         samples: int = 1_000_000,
         seed: int = 0,
         exhaustive: bool = False,
@@ -206,8 +209,9 @@ class PathQueries(WedgeQueries):
             material_id: one for each face of the scene; by default 0. One out of range absorbs.
             max_depth: the most interactions in a path, up to 32.
             transmission: paths may pass through walls that let more than -300 dB through.
-            diffraction: paths may bend around one wedge. Those are `wedge_topology(material_id)`,
+            diffraction: paths may bend around wedges. Those are `wedge_topology(material_id)`,
                 or the ones given, which may include the free edges of sheets.
+            diffraction_order: the most wedges in a path, up to 3. They follow one another.
             samples, seed: of the rays that each transmitter launches to find mirrors.
             exhaustive: launch no rays, and find every path. See `complete`.
             max_sequences: the most sequences of mirrors to keep. The exhaustive search stops at the
@@ -235,6 +239,7 @@ class PathQueries(WedgeQueries):
             max_depth=max_depth,
             line_of_sight=line_of_sight,
             reflection=reflection,
+            diffraction_order=diffraction_order,
             samples=samples,
             seed=seed,
             exhaustive=exhaustive,

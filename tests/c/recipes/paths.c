@@ -47,6 +47,7 @@ static void launch_or_extend(example *e) {
     named(e, "transmitters")->shape[0] = RG_MIN(e->rows, 3);
     set_option(e, "max_depth", 2);
     set_option(e, "samples", 200);
+    set_option(e, "diffraction_order", 2);
     set_option(e, "capacity", e->call.precision == RG_FLOAT32 ? 20000 : 700);
 }
 
@@ -62,6 +63,7 @@ static void light_sequences(example *e) {
                                *named(e, "n1"), *named(e, "prim0"), *named(e, "prim1")},
                               *sequences,
                               .reflection = 1,
+                              .diffraction_order = 2,
                               .max_depth = 2,
                               .samples = 100,
                               .capacity = 1000};
@@ -91,13 +93,20 @@ static void mix_interactions(example *e) {
     int32_t *kinds = named(e, "interactions")->data;
     for (int64_t i = 0; i < rg_element_count(named(e, "interactions")); i++)
         kinds[i] = codes[kinds[i]];
+    int32_t *wedges = named(e, "wedge_ids")->data;
+    for (int64_t row = 0; row < named(e, "wedge_ids")->shape[0]; row++) {
+        if (row % 3 == 0)
+            kinds[3 * row + 1] = kinds[3 * row + row % 2 * 2] = RG_DIFFRACTION;
+        else
+            wedges[2 * row + 1] = -1;
+    }
 }
 
 const recipe paths_recipes[] = {
     {"path_surfaces", 0x6ed9fa98, &scene_fixture, NULL, NULL, 100},
     {"transparent_faces", 0x378d4922, &scene_fixture, "L5M3", choose_walls, 100},
-    {"path_sequences", 0x6c86584f, &scene_fixture, "X5", launch_or_extend, 100},
-    {"connect_paths", 0xd3c392a8, &scene_fixture, "T2K3H1X5", light_sequences, 100},
-    {"evaluate_paths", 0x707a4440, &scene_fixture, "B3L5M3X6", mix_interactions, 3001},
+    {"path_sequences", 0xbfc72d9b, &scene_fixture, "X5", launch_or_extend, 100},
+    {"connect_paths", 0x86a20e10, &scene_fixture, "T2K3H1X5", light_sequences, 100},
+    {"evaluate_paths", 0x510f676b, &scene_fixture, "B3L5M3X6O2", mix_interactions, 3001},
     {NULL},
 };
