@@ -15,6 +15,7 @@
 #include "raygrad/paths.h"
 #include "raygrad/points.h"
 #include "raygrad/proximity.h"
+#include "raygrad/radio.h"
 #include "raygrad/reflections.h"
 #include "raygrad/scattering.h"
 #include "raygrad/scene.h"

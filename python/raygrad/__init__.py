@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
-from . import animate, cuda, mesh, points, shapes, wave
+from . import animate, cuda, mesh, points, radio, shapes, wave
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -96,6 +96,7 @@ __all__ = [
     "load_meshes",
     "mesh",
     "points",
+    "radio",
     "save",
     "sdf_intersect",
     "set_num_threads",

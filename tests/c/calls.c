@@ -7,7 +7,8 @@
     X(mesh)                                                                                        \
     X(scene)                                                                                       \
     X(visibility)                                                                                  \
-    X(sdf) X(surfels) X(mixed) X(wave) X(diffraction) X(scattering) X(propagate) X(reflections)    \
+    X(sdf)                                                                                         \
+    X(surfels) X(mixed) X(wave) X(radio) X(diffraction) X(scattering) X(propagate) X(reflections)  \
         X(paths)
 #define DECLARE(area) extern const recipe area##_recipes[];
 #define LIST(area) area##_recipes,

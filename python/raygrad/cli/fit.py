@@ -2,7 +2,6 @@
 
 import argparse
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +9,9 @@ import numpy as np
 from .. import Mesh, Scene, load_mesh, shapes
 from ..io import replacing
 from . import depth_fit
+from .options import PICTURE_SUFFIXES, between, check_destination
 
 MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".gltf")
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
-
-
-def _between(least: int, most: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not least <= int(text) <= most:
-            raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
-        return int(text)
-
-    return whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,21 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("size", 160, 4, 2048, "pixels along a scan's side"),
         ("subdivisions", 5, 0, 8, "of the sphere, which has 20 * 4^N faces"),
     ):
-        kind, text = _between(least, most), f"{meaning} (default: {default})"
+        kind, text = between(least, most), f"{meaning} (default: {default})"
         parser.add_argument(f"--{name}", type=kind, default=default, metavar="N", help=text)
     parser.add_argument(
         "--up", choices="xyz", help="for the picture (default: y for OBJ and glTF, else z)"
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
-
-
-def _check_destination(path: Path, suffixes: tuple[str, ...], target: Path | None) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise ValueError(f"{path}: the name must end with one of {', '.join(suffixes)}")
-    if not path.parent.is_dir() or path.is_dir():
-        raise OSError(f"{path}: not a file in a folder that exists")
-    if target and path.exists() and path.samefile(target):
-        raise ValueError(f"{path} is the target, and would be overwritten; choose another --output")
 
 
 def _upright(mesh: Mesh, up: str) -> Mesh:
@@ -66,8 +47,8 @@ def run(options: argparse.Namespace) -> None:
 
     given = load_mesh(options.mesh) if options.mesh else depth_fit.default_target()
     picture = options.picture or options.output.with_suffix(".png")
-    _check_destination(options.output, MESH_SUFFIXES, options.mesh)
-    _check_destination(picture, PICTURE_SUFFIXES, options.mesh)
+    check_destination(options.output, MESH_SUFFIXES, options.mesh)
+    check_destination(picture, PICTURE_SUFFIXES, options.mesh)
 
     used = given.vertices[np.unique(given.faces)].astype(np.float64)
     center = (used.min(axis=0) + used.max(axis=0)) / 2

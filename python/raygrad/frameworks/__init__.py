@@ -61,6 +61,10 @@ class Rearranged:
         """`value[rows]`, as NumPy means it."""
         raise NotImplementedError
 
+    def reshape(self, value: Array, shape: tuple[int, ...]) -> Array:
+        """Likewise `value.reshape(shape)`."""
+        raise NotImplementedError
+
     def results(
         self, operation: Operation, outputs: Sequence[Any], given: Mapping[int, Array]
     ) -> list[Any]:

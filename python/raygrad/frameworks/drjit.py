@@ -192,6 +192,11 @@ class DrJit(Rearranged):
             return value[rows if isinstance(rows, int) else chosen]
         return dr.gather(kind.type, value, chosen)
 
+    def reshape(self, value: Any, shape: tuple[int, ...]) -> Any:
+        kind = kind_of(type(value))
+        flat = value.array if kind.is_tensor else dr.ravel(value)
+        return dr.tensor_t(kind.flat)(flat, shape)
+
     def tracks(self, value: Any) -> bool:
         return bool(dr.grad_enabled(value))
 

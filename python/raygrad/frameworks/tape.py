@@ -31,6 +31,12 @@ class Traced:
     def __len__(self) -> int:
         return len(self.value)
 
+    def reshape(self, shape: tuple[int, ...]) -> Traced:
+        result = Traced(self.tape, self.value.reshape(shape))
+        if self.tape.recording:
+            self.tape.steps.append((_Reshape(self, shape), [result]))
+        return result
+
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
             "rg.vjp and rg.jvp follow raygrad calls only, so do NumPy arithmetic outside the "
@@ -59,7 +65,20 @@ class _View:
         return [whole if self.links[0].source.value.dtype.kind == "c" else whole.real]
 
 
-Steps: TypeAlias = "list[tuple[Call | _View, list[Any]]]"
+class _Reshape:
+    """Likewise, to another shape."""
+
+    def __init__(self, source: Traced, shape: tuple[int, ...]) -> None:
+        self.links, self._shape = [Link(0, ..., source)], shape
+
+    def jvp(self, tangents: Sequence[Array]) -> list[Any]:
+        return [None if tangents[0] is None else tangents[0].reshape(self._shape)]
+
+    def vjp(self, cotangents: Sequence[Array], needed: Sequence[bool]) -> list[Any]:
+        return [cotangents[0].reshape(self.links[0].source.shape)]
+
+
+Steps: TypeAlias = "list[tuple[Call | _View | _Reshape, list[Any]]]"
 
 
 class Tape:

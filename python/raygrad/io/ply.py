@@ -1,5 +1,7 @@
 """Meshes in PLY files."""
 
+import re
+
 import numpy as np
 
 from .._arrays import NumpyArray
@@ -9,6 +11,12 @@ from .ply_elements import Column, read_elements
 from .polygons import polygon_mesh
 
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
+_PLAIN_HEADER = re.compile(
+    rb"ply\nformat binary_little_endian 1.0\n(?:comment .*\n)*element vertex (\d{1,9})\n"
+    rb"property float x\nproperty float y\nproperty float z\n((?:property float \w\w*\n)*)"
+    rb"element face (\d{1,9})\nproperty list uchar u?int vertex_indices\nend_header\n"
+)
+_TRIANGLE = np.dtype([("size", "u1"), ("corners", "<i4", 3)])
 
 
 def read(data: bytes) -> Mesh:
@@ -38,6 +46,22 @@ def read(data: bytes) -> Mesh:
         if (vertex_uv := _stack(vertex, names)) is not None:
             return polygon_mesh(vertices, sizes, corners, flip_v(vertex_uv))
     return polygon_mesh(vertices, sizes, corners)
+
+
+def read_plain_triangles(data: bytes) -> tuple[NumpyArray, NumpyArray] | None:
+    """Vertices and faces, if the file has the usual binary layout, and else None.
+
+    This takes a tenth of the time of `read` on a small file, and a city has thousands of those.
+    """
+    header = _PLAIN_HEADER.match(data)
+    if not header:
+        return None
+    count, width, faces = int(header[1]), 3 + header[2].count(b"\n"), int(header[3])
+    if len(data) - header.end() != 4 * count * width + _TRIANGLE.itemsize * faces or not faces:
+        return None
+    vertices = np.frombuffer(data, "<f4", count * width, header.end()).reshape(count, width)
+    rows = np.frombuffer(data, _TRIANGLE, faces, header.end() + vertices.nbytes)
+    return (vertices[:, :3], rows["corners"]) if (rows["size"] == 3).all() else None
 
 
 def _stack(table: dict[str, Column], names: tuple[str, ...]) -> NumpyArray | None:

@@ -37,7 +37,7 @@ class ItuProperties(Record):
     _continuous = ("eps_r", "sigma")
 
 
-def _itu_number(name: str) -> int:
+def itu_number(name: str) -> int:
     plain = str(name).lower().removeprefix("itu_")
     if plain not in ITU_MATERIALS:
         raise ValueError(
@@ -59,7 +59,7 @@ def itu_properties(
     One name serves any array of frequencies, and one frequency a list of names. A frequency outside
     a material's ranges is an error, unless `clamp` asks for the nearest end of one.
     """
-    numbers = _itu_number(names) if isinstance(names, str) else list(map(_itu_number, names))
+    numbers = itu_number(names) if isinstance(names, str) else list(map(itu_number, names))
     inputs = (np.array(numbers, np.int32), frequency)
     operation = OPERATIONS["itu_properties"]
     return operation(inputs, 0, (bool(clamp),), None, None, controls, ItuProperties)

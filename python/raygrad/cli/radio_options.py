@@ -1,0 +1,27 @@
+"""The scene and the search, as the radio commands take them."""
+
+import argparse
+from pathlib import Path
+
+from .. import radio
+from .options import between
+
+
+def add_scene(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", nargs="?", type=Path, help="a Mitsuba XML file or a mesh (default: a town)")
+    add("--frequency", type=float, default=3.5e9, metavar="HZ", help="default: 3.5e9")
+    add("--material", metavar="ITU", help="of a mesh, and in place of unknown materials")
+    add("--clamp-frequency", action="store_true", help="to the range of each ITU material")
+    add("--max-depth", type=between(0, 32), default=3, metavar="N", help="default: 3")
+    add("--no-transmission", action="store_true", help="let nothing pass through walls")
+    add("--seed", type=between(0, 2**31), default=0, metavar="N", help="of the rays")
+
+
+def scene_in(options: argparse.Namespace) -> radio.Scene:
+    if options.scene:
+        scene = radio.load_scene(options.scene, options.frequency, material=options.material)
+    else:
+        scene = radio.town(frequency=options.frequency)
+    scene.clamp_frequency = options.clamp_frequency
+    return scene

@@ -1,0 +1,26 @@
+"""Radio channels in cities and rooms; see docs/radio.md."""
+
+from .antennas import PATTERNS, AntennaArray, PlanarArray
+from .devices import Receiver, Transmitter
+from .files import load_scene
+from .links import ImpulseResponse, PaddedPaths, Paths, paths
+from .materials import Material
+from .scene import Scene, SceneObject
+from .towns import town
+
+__all__ = [
+    "PATTERNS",
+    "AntennaArray",
+    "ImpulseResponse",
+    "Material",
+    "PaddedPaths",
+    "Paths",
+    "PlanarArray",
+    "Receiver",
+    "Scene",
+    "SceneObject",
+    "Transmitter",
+    "load_scene",
+    "paths",
+    "town",
+]

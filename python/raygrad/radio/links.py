@@ -1,0 +1,343 @@
+"""The paths of radio links, and their channels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._arrays import FLOAT64, INT32, Array, NumpyArray, host_copy, precision_of, shape_of
+from .._boundary import untraced
+from .._complex import as_complex, as_pairs
+from .._operation import OPERATIONS
+from .._record import Record
+from ..scene import TracedPaths
+from ..streaming import Controls
+from .antennas import direction_angles
+from .arranging import reshaped
+from .devices import Devices, DeviceSet, Receiver, Transmitter
+from .padding import Links
+from .scene import Scene
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class ImpulseResponse(NamedTuple):
+    a: Array  #: [rx, rx antenna, tx, tx antenna, path, time] complex, at baseband; padded with 0
+    tau: Array  #: [rx, tx, path] in seconds; padded with -1
+
+
+@dataclass(eq=False, slots=True)
+class PaddedPaths(Record):
+    """Paths in Sionna RT's shapes: [rx, tx, path] unless noted. Ids are padded with -1."""
+
+    a: Array  #: [rx, rx antenna, tx, tx antenna, path] complex
+    tau: Array  #: padded with -1; the other reals with 0
+    theta_t: Array
+    phi_t: Array
+    theta_r: Array
+    phi_r: Array
+    doppler: Array
+    vertices: Array  #: [depth, rx, tx, path, 3]
+    valid: NumpyArray
+    interactions: NumpyArray  #: [depth, rx, tx, path] of rg.Interaction, padded with 0
+    objects: NumpyArray  #: likewise, positions in the scene's `objects`
+    primitives: NumpyArray  #: likewise, faces of those objects
+
+    _continuous = ("a", "tau", "theta_t", "phi_t", "theta_r", "phi_r", "doppler", "vertices")
+
+
+class _Setup(NamedTuple):
+    scene: Scene
+    transmitters: Devices
+    receivers: Devices
+    thin_walls: bool
+    faces: list[NumpyArray]  # of each object
+    face_offsets: NumpyArray
+
+
+@dataclass(eq=False, slots=True)
+class Paths:
+    """A row for each path, by transmitter, receiver and then delay. See `rg.TracedPaths`."""
+
+    #: [paths, rx antennas, tx antennas] complex, without the carrier's phase. A device with fewer
+    #: antennas than others has zeros.
+    a: Array
+    tau: Array
+    tx: Array
+    rx: Array
+    doppler: Array
+    departure: Array
+    arrival: Array
+    interactions: Array
+    primitives: Array  #: faces of the scene's `geometry`
+    vertices: Array
+    complete: Array  #: false if an exhaustive search was cut short
+    frequency: Array
+    _traced: TracedPaths = field(repr=False)
+    _links: Links = field(repr=False)
+    _setup: _Setup = field(repr=False)
+
+    def __len__(self) -> int:
+        return shape_of(self.tau)[0]
+
+    @untraced
+    def evaluate(self, transmitters: Devices = None, receivers: Devices = None) -> Paths:
+        """The same paths, for the scene and devices as they are now, or for as many other devices.
+
+        Nothing is traced: paths keep their faces and order, and nothing blocks them.
+        """
+        setup = self._setup
+        faces = [item.mesh.faces for item in setup.scene.objects.values()]
+        if len(faces) != len(setup.faces) or not all(
+            now is then or np.array_equal(now, then)
+            for now, then in zip(faces, setup.faces, strict=True)
+        ):
+            raise ValueError("the scene's faces have changed; find the paths again")
+        setup = setup._replace(
+            transmitters=setup.transmitters if transmitters is None else transmitters,
+            receivers=setup.receivers if receivers is None else receivers,
+        )
+        tx, rx = _ends(setup)
+        if (tx.count, rx.count) != (self._links.transmitters, self._links.receivers):
+            raise ValueError(
+                f"these paths join {self._links.transmitters} transmitters and "
+                f"{self._links.receivers} receivers, not {tx.count} and {rx.count}"
+            )
+        scene = setup.scene
+        traced = scene.geometry.evaluate_paths(
+            self._traced,
+            tx.position,
+            rx.position,
+            scene.frequency,
+            *scene.walls(),
+            tx_velocity=tx.velocity,
+            rx_velocity=rx.velocity,
+            shape_velocity=scene.velocities(),
+            thin_walls=setup.thin_walls,
+        )
+        return _with_antennas(traced, tx, rx, setup)
+
+    @untraced
+    def padded(self) -> PaddedPaths:
+        """The same values, with as many slots for each link as the fullest one needs."""
+        links, traced = self._links, self._traced
+        angles = (*direction_angles(self.departure), *direction_angles(self.arrival))
+        index = links.slots()
+        kinds, faces = (
+            host_copy(v, INT32, "ids") for v in (traced.interactions, traced.primitives)
+        )
+        starts = self._setup.face_offsets
+        objects = np.searchsorted(starts, faces, "right") - 1
+        own_faces = np.where(faces < 0, -1, faces - starts[objects])
+
+        def by_depth(ids: NumpyArray, fill: int) -> NumpyArray:
+            spare = np.full((1, ids.shape[1]), fill)
+            return np.moveaxis(np.concatenate([ids, spare])[index], -1, 0).astype(np.int32)
+
+        return PaddedPaths(
+            links.padded_coefficients(self.a, *self._antennas, ()),
+            links.padded(self.tau, -1.0),
+            links.padded(angles[0]),
+            links.padded(angles[1]),
+            links.padded(angles[2]),
+            links.padded(angles[3]),
+            links.padded(self.doppler),
+            links.padded_vertices(self.vertices),
+            index >= 0,
+            by_depth(kinds, 0),
+            by_depth(objects, -1),
+            by_depth(own_faces, -1),
+        )
+
+    @untraced
+    def cir(
+        self,
+        *,
+        sampling_frequency: float = 1.0,
+        time_steps: int = 1,
+        normalize_delays: bool = True,
+        reverse_direction: bool = False,
+    ) -> ImpulseResponse:
+        """Each path's `a exp(j 2 pi (doppler t - frequency tau))`, at each time step t.
+
+        Args:
+            normalize_delays: measure `tau` from each link's first path, in the phase too.
+            reverse_direction: put the transmitter's axes before the receiver's.
+        """
+        delay, a = self._baseband(sampling_frequency, time_steps, normalize_delays)
+        links = self._links._replace(reversed=reverse_direction)
+        padded = links.padded_coefficients(a, *self._antennas, (int(time_steps),))
+        return ImpulseResponse(padded, links.padded(delay, -1.0))
+
+    @untraced
+    def cfr(
+        self,
+        frequencies: Array,
+        *,
+        sampling_frequency: float = 1.0,
+        time_steps: int = 1,
+        normalize_delays: bool = True,
+        normalize: bool = False,
+        reverse_direction: bool = False,
+    ) -> Array:
+        """[rx, rx antenna, tx, tx antenna, time, frequency] complex: the frequency response.
+
+        `frequencies` are offsets from the carrier in Hz, and have no derivative. `normalize` gives
+        each link a mean squared modulus of 1. The rest is as in `cir`.
+        """
+        points = host_copy(frequencies, FLOAT64, "frequencies")
+        if points.ndim != 1 or not np.isfinite(points).all():
+            raise ValueError("frequencies must be a list of finite numbers")
+        baseband = self._baseband(sampling_frequency, time_steps, normalize_delays)
+        energy = len(points) if normalize else 0
+        return self._summed(baseband, points, 0, int(time_steps), energy, reverse_direction)
+
+    @untraced
+    def taps(
+        self,
+        bandwidth: float,
+        l_min: int,
+        l_max: int,
+        *,
+        sampling_frequency: float | None = None,
+        time_steps: int = 1,
+        normalize_delays: bool = True,
+        normalize: bool = False,
+        reverse_direction: bool = False,
+    ) -> Array:
+        """[rx, rx antenna, tx, tx antenna, time, tap] complex, from tap `l_min` to `l_max`.
+
+        Each path adds `sinc(l - bandwidth tau)` times its value in `cir`. The sampling frequency
+        is the bandwidth by default. `normalize` gives a link's taps a mean total energy of 1.
+        """
+        if not bandwidth > 0:
+            raise ValueError(f"bandwidth must be positive, not {bandwidth}")
+        if l_min % 1 or l_max % 1 or not 0 <= l_max - l_min < 1 << 20:
+            raise ValueError(f"there must be 1 to 2^20 whole taps, not {l_min} to {l_max}")
+        rate = bandwidth if sampling_frequency is None else sampling_frequency
+        baseband = self._baseband(rate, time_steps, normalize_delays)
+        points, steps = np.arange(l_min, l_max + 1.0), int(time_steps)
+        return self._summed(baseband, points, bandwidth, steps, bool(normalize), reverse_direction)
+
+    @property
+    def _antennas(self) -> tuple[int, int]:
+        return shape_of(self.a)[1], shape_of(self.a)[2]
+
+    def _baseband(self, rate: float, steps: int, is_relative: bool) -> list[Array]:
+        if not rate > 0:
+            raise ValueError(f"sampling_frequency must be positive, not {rate}")
+        a = _reshaped_complex(self.a, len(self), math.prod(self._antennas))
+        first = self._links.first_paths() if is_relative else None
+        inputs = (a, self.tau, self.doppler, self.frequency, first)
+        precision = precision_of(self.tau, "tau")
+        return OPERATIONS["baseband"](inputs, 0, (steps, 1 / rate), None, precision)
+
+    def _summed(
+        self,
+        baseband: list[Array],
+        points: NumpyArray,
+        bandwidth: float,
+        steps: int,
+        energy: float,
+        reverse: bool,
+    ) -> Array:
+        """With `energy`, that is the mean over a link's antennas and times of a response's."""
+        (delay, a), links = baseband, self._links
+        options = (links.receivers, links.transmitters, *self._antennas, bandwidth, bool(reverse))
+        (response,) = OPERATIONS["sum_channel"]((a, delay, links.offsets, points), 0, options)
+        rx, tx = (links.receivers, self._antennas[0]), (links.transmitters, self._antennas[1])
+        shape = (*tx, *rx, steps) if reverse else (*rx, *tx, steps)
+        if energy:
+            numbers = np.arange(shape[0] * shape[2], dtype=np.int32)
+            link = np.broadcast_to(numbers.reshape(shape[0], 1, shape[2], 1, 1), shape).ravel()
+            total = np.full(len(numbers), float(energy * shape[1] * shape[3] * steps))
+            (response,) = OPERATIONS["normalize_links"]((response, link, total))
+        return _reshaped_complex(response, *shape, len(points))
+
+
+def _reshaped_complex(array: Array, *shape: int) -> Array:
+    """Some kinds of array hold complex numbers as pairs."""
+    return as_complex(reshaped(as_pairs(array, "a"), *shape, 2))
+
+
+def _ends(setup: _Setup) -> tuple[DeviceSet, DeviceSet]:
+    precision = setup.scene.geometry.dtype
+    return (
+        DeviceSet(setup.transmitters, Transmitter, precision),
+        DeviceSet(setup.receivers, Receiver, precision),
+    )
+
+
+def _with_antennas(traced: TracedPaths, tx: DeviceSet, rx: DeviceSet, setup: _Setup) -> Paths:
+    fields = rx.fields(traced.arrival, traced.rx), tx.fields(traced.departure, traced.tx)
+    (a,) = OPERATIONS["couple_antennas"]((traced.transfer, *fields))
+    return Paths(
+        _reshaped_complex(a, *shape_of(fields[0])[:2], shape_of(fields[1])[1]),
+        traced.tau,
+        traced.tx,
+        traced.rx,
+        traced.doppler,
+        traced.departure,
+        traced.arrival,
+        traced.interactions,
+        traced.primitives,
+        traced.vertices,
+        traced.complete,
+        setup.scene.frequency,
+        traced,
+        Links.of(traced.tx, traced.rx, tx.count, rx.count),
+        setup,
+    )
+
+
+@untraced
+def paths(
+    scene: Scene,
+    transmitters: Devices,
+    receivers: Devices,
+    *,
+    max_depth: int = 3,
+    line_of_sight: bool = True,
+    reflection: bool = True,
+    transmission: bool = True,
+    samples: int = 1_000_000,
+    seed: int = 0,
+    exhaustive: bool = False,
+    max_sequences: int = 1 << 24,
+    thin_walls: bool = False,
+    **controls: Unpack[Controls],
+) -> Paths:
+    """The paths from every transmitter to every receiver, traced between the arrays' centers.
+
+    Each end is a device, a list of them, or plain positions. The options are those of
+    `rg.Scene.trace_paths`. Results are differentiable in every tensor of the scene and devices.
+    """
+    if not isinstance(scene, Scene):
+        raise TypeError(f"scene must be an rg.radio.Scene, not {type(scene).__name__}")
+    geometry, faces = scene.geometry, [item.mesh.faces for item in scene.objects.values()]
+    setup = _Setup(scene, transmitters, receivers, thin_walls, faces, geometry.face_offsets)
+    tx, rx = _ends(setup)
+    traced = geometry.trace_paths(
+        tx.position,
+        rx.position,
+        scene.frequency,
+        *scene.walls(),
+        max_depth=max_depth,
+        line_of_sight=line_of_sight,
+        reflection=reflection,
+        transmission=transmission,
+        samples=samples,
+        seed=seed,
+        exhaustive=exhaustive,
+        max_sequences=max_sequences,
+        tx_velocity=tx.velocity,
+        rx_velocity=rx.velocity,
+        shape_velocity=scene.velocities(),
+        thin_walls=thin_walls,
+        **controls,
+    )
+    return _with_antennas(traced, tx, rx, setup)
