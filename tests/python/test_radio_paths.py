@@ -47,6 +47,20 @@ def test_two_rays(material, vertical, horizontal):
     assert_allclose(decibels(response.diagonal()), [vertical, horizontal], atol=1e-4)
 
 
+def test_the_oblique_wedge_link():
+    scene, corner = Scene(dtype=np.float64), rg.shapes.box(100, dtype="f8")
+    solid = corner.with_vertices(corner.vertices + np.array([50, -50, 0]))
+    scene.add("corner", solid, Material("concrete", thickness=np.inf))
+    both, (source, target) = (
+        AntennaArray(polarization="VH"),
+        10 * np.exp(1j * np.radians([45, 250])),
+    )
+    tx = Transmitter([source.real, source.imag, 0], array=both)
+    found = paths(scene, tx, Receiver([target.real, target.imag, 5], array=both), diffraction=True)
+    assert found.interactions[0].tolist() == [8, 0]
+    assert_allclose(decibels(found.a[0]).flat[[0, 3, 2]], [-98.395, -94.879, -124.374], atol=1e-3)
+
+
 def test_a_synthetic_array_is_the_far_limit_of_its_elements():
     scene, turn = Scene(dtype=np.float64), (0.3, 0.2, -0.5)
     scene.add("ground", rg.shapes.quad(1e5), "concrete")
@@ -150,10 +164,13 @@ def test_without_paths_the_channel_is_zero():
 
 def test_evaluating_again_is_tracing_again():
     scene, rx = rg.radio.town(2, blocks=2), Receiver([-3, 33, 1.5])
-    found = paths(scene, [1, -30, 12], rx)
+    options = {"diffraction": True, "transmission": False}
+    found = paths(scene, [1, -30, 12], rx, **options)
     scene.frequency, scene.materials["concrete"].conductivity = 5e9, 0.7
-    rx.array, rx.position = PlanarArray(2, 2, pattern="dipole"), [-3, 33.001, 1.5]
-    assert_array_equal(found.evaluate().cfr([0, 1e6]), paths(scene, [1, -30, 12], rx).cfr([0, 1e6]))
+    rx.array, rx.position = PlanarArray(2, 2, pattern="dipole"), [-3, 33.0001, 1.5]
+    assert_array_equal(
+        found.evaluate().cfr([0, 1e6]), paths(scene, [1, -30, 12], rx, **options).cfr([0, 1e6])
+    )
     with pytest.raises(ValueError, match="1 receivers, not 1 and 2"):
         found.evaluate(receivers=[rx, rx])
     scene.remove("building-1")

@@ -15,7 +15,7 @@ from .positions import add_positions, positions_in
 from .radio_options import add_scene, scene_in
 
 IN_TOWN = {"tx": [[3.0, -5.0, 22.0]], "rx": [[-4.0, 70.0, 1.5], [-105.0, 4.0, 1.5]]}
-_LETTERS = {0: "", 1: "R", 2: "S", 4: "T", 8: "D"}
+_LETTERS = {0: "", 1: "R", 4: "T", 8: "D"}
 _LISTED_LINKS = 10
 
 
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pattern", type=str.lower, choices=radio.PATTERNS[:3], default="iso", help="of all")
     add("--polarization", type=str.upper, choices=("V", "H"), default="V", help="of all")
     add("--samples", type=between(1, 2**31 - 1), default=10**6, metavar="N", help="rays (1000000)")
+    add("--diffraction", action="store_true", help="let a path bend around one wedge")
     add("--exhaustive", action="store_true", help="launch no rays, and find every path")
     add("-q", "--quiet", action="store_true", help="show no progress")
 
@@ -100,6 +101,7 @@ def run(options: argparse.Namespace) -> None:
         radio.Receiver(rx, array=array),
         max_depth=options.max_depth,
         transmission=not options.no_transmission,
+        diffraction=options.diffraction,
         samples=options.samples,
         seed=options.seed,
         exhaustive=options.exhaustive,

@@ -13,7 +13,7 @@ from .._boundary import untraced
 from .._complex import as_complex, as_pairs
 from .._operation import OPERATIONS
 from .._record import Record
-from ..scene import TracedPaths
+from ..scene import TracedPaths, WedgeTopology
 from ..streaming import Controls
 from .antennas import direction_angles
 from .arranging import reshaped
@@ -55,6 +55,7 @@ class _Setup(NamedTuple):
     transmitters: Devices
     receivers: Devices
     thin_walls: bool
+    transmission: bool
     faces: list[NumpyArray]  # of each object
     face_offsets: NumpyArray
 
@@ -118,6 +119,7 @@ class Paths:
             rx_velocity=rx.velocity,
             shape_velocity=scene.velocities(),
             thin_walls=setup.thin_walls,
+            transmission=setup.transmission,
         )
         return _with_antennas(traced, tx, rx, setup)
 
@@ -304,6 +306,7 @@ def paths(
     line_of_sight: bool = True,
     reflection: bool = True,
     transmission: bool = True,
+    diffraction: bool | WedgeTopology = False,
     samples: int = 1_000_000,
     seed: int = 0,
     exhaustive: bool = False,
@@ -319,7 +322,9 @@ def paths(
     if not isinstance(scene, Scene):
         raise TypeError(f"scene must be an rg.radio.Scene, not {type(scene).__name__}")
     geometry, faces = scene.geometry, [item.mesh.faces for item in scene.objects.values()]
-    setup = _Setup(scene, transmitters, receivers, thin_walls, faces, geometry.face_offsets)
+    setup = _Setup(
+        scene, transmitters, receivers, thin_walls, transmission, faces, geometry.face_offsets
+    )
     tx, rx = _ends(setup)
     traced = geometry.trace_paths(
         tx.position,
@@ -330,6 +335,7 @@ def paths(
         line_of_sight=line_of_sight,
         reflection=reflection,
         transmission=transmission,
+        diffraction=diffraction,
         samples=samples,
         seed=seed,
         exhaustive=exhaustive,
