@@ -28,21 +28,36 @@ RG_KERNEL bool has_all_paths(const rg_found_paths *f) {
     return *f->table.count <= f->table.capacity && !*f->unfinished;
 }
 
+/* Whether the path at `other` is the same as that at `at`, and has lower faces. Rounding decides
+ * which of the two is shorter, so their order cannot. */
+RG_INLINE bool stands_for(const path_listing *l, int64_t other, int64_t at, double length) {
+    const rg_path_print *p = &l->found.prints[l->order[at]], *q = &l->found.prints[l->order[other]];
+    if (p->mirrors != q->mirrors || p->turns != q->turns ||
+        normalize(sub(p->image, q->image)).length > SAME_PATH * length ||
+        normalize(sub(p->centroid, q->centroid)).length > SAME_POINTS * length)
+        return false;
+    const rg_table *table = &l->found.table;
+    const int32_t *a = table_row(table, l->order[at]), *b = table_row(table, l->order[other]);
+    for (int k = FOUND_STEPS; k < table->width; k++)
+        if (a[k] != b[k])
+            return b[k] < a[k];
+    return other < at;
+}
+
 RG_KERNEL void mark_distinct_path(const path_listing *l, int64_t at) {
     const rg_table *table = &l->found.table;
     bool is_kept = has_all_paths(&l->found) && at < table_rows(table);
-    for (int64_t earlier = at - 1; is_kept && earlier >= 0; earlier--) {
-        const int32_t *a = table_row(table, l->order[at]), *b = table_row(table, l->order[earlier]);
-        double near = SAME_PATH * length_of_path(a);
-        if (a[FOUND_TX] != b[FOUND_TX] || a[FOUND_RX] != b[FOUND_RX] ||
-            length_of_path(a) - length_of_path(b) > near)
-            break;
-        const rg_path_print *p = &l->found.prints[l->order[at]],
-                            *q = &l->found.prints[l->order[earlier]];
-        is_kept = p->mirrors != q->mirrors || p->turns != q->turns ||
-                  normalize(sub(p->image, q->image)).length > near ||
-                  normalize(sub(p->centroid, q->centroid)).length > SAME_POINTS * length_of_path(a);
-    }
+    for (int way = -1; way <= 1; way += 2)
+        for (int64_t other = at + way; is_kept && other >= 0 && other < table_rows(table);
+             other += way) {
+            const int32_t *a = table_row(table, l->order[at]),
+                          *b = table_row(table, l->order[other]);
+            double length = larger(length_of_path(a), length_of_path(b));
+            if (a[FOUND_TX] != b[FOUND_TX] || a[FOUND_RX] != b[FOUND_RX] ||
+                absolute(length_of_path(a) - length_of_path(b)) > SAME_PATH * length)
+                break;
+            is_kept = !stands_for(l, other, at, length);
+        }
     l->places[at] = is_kept;
 }
 

@@ -53,12 +53,13 @@ def test_a_slab_transmits_as_airy_says():
         assert len(scene.trace_paths(*ends, F, walls, samples=100, **options).tau) == 0
 
 
-def test_walls_that_coincide_are_one():
-    walls = [sheet([0, -w, -w], [0, 2 * w, 0], [0, 0, 2 * w]) for w in (9, 7)]
-    paths = rg.Scene(walls).trace_paths(
-        [-5, 0, 1], [[5, 1, 0], [-3, 1, 0]], F, SLAB, exhaustive=True
-    )
+@pytest.mark.parametrize("gap", [-1e-9, 0, 1e-9])
+def test_walls_that_coincide_count_as_the_first(gap):
+    walls = [sheet([x, -w, -w], [0, 2 * w, 0], [0, 0, 2 * w]) for x, w in ((0, 9), (gap, 7))]
+    ends = [-5, 0, 1], [[5, 1, 0], [-3, 1, 0]]
+    paths = rg.Scene(walls).trace_paths(*ends, F, SLAB, exhaustive=True)
     assert paths.interactions.tolist() == [[4, 0, 0], [0, 0, 0], [1, 0, 0]]
+    assert paths.primitives.max() <= 1
 
 
 def lattice_lengths(size, source, receiver, order):

@@ -170,3 +170,25 @@ def test_a_wave_runs_over_a_roof_and_then_off_the_ground():
         listed(found)
     )
     assert len(found.tau) >= 0.9 * len(every.tau)
+
+
+def test_gradients_reach_the_vertices_through_mirrors_and_wedges():
+    scene, tx, rx = street()
+    mesh = scene.global_geometry()
+    found = rg.Scene(rg.Mesh(mesh.vertices, mesh.faces)).trace_paths(
+        tx, rx, F, SLAB, diffraction_order=2, **EVERY
+    )
+
+    def transfers(vertices):
+        return (
+            rg.Scene(rg.Mesh(vertices, mesh.faces)).evaluate_paths(found, tx, rx, F, SLAB).transfer
+        )
+
+    # A stretch keeps faces flat and legs along them, which the derivatives take for granted.
+    stretch = mesh.vertices * [0.3, -0.2, 0.5]
+    transfer, pullback = rg.vjp(transfers, mesh.vertices)
+    ahead, behind = (
+        np.sum(abs(transfers(mesh.vertices + h * stretch)) ** 2) for h in (1e-7, -1e-7)
+    )
+    gradient = pullback(2 * transfer)["vertices"]
+    assert np.sum(gradient * stretch) == pytest.approx((ahead - behind) / 2e-7, rel=1e-5, abs=0)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _FIRST_CAPACITY = 1 << 16
+_MOST_SEQUENCES = 1 << 24
 _MOST_ROWS = 1 << 27
 
 
@@ -102,7 +103,7 @@ class PathQueries(WedgeQueries):
         samples: int = 1_000_000,
         seed: int = 0,
         exhaustive: bool = False,
-        max_sequences: int = 1 << 24,
+        max_sequences: int | None = None,
         capacity: int | None = None,
         **controls: Unpack[Controls],
     ) -> PathIds:
@@ -111,6 +112,8 @@ class PathQueries(WedgeQueries):
         `transparent` has a flag for each face that paths may pass through, and `topology` has the
         wedges that they may bend around. By default there are none of either.
         """
+        if max_sequences is None:
+            max_sequences = _MOST_SEQUENCES if capacity is None else _FIRST_CAPACITY
         wedges = None if topology is None else self.wedges(topology)
         walls = (self.surfaces(), transparent, *_wedge_inputs(wedges))
         rays = (max_depth, samples, seed, bool(exhaustive))
@@ -191,7 +194,7 @@ class PathQueries(WedgeQueries):
         samples: int = 1_000_000,
         seed: int = 0,
         exhaustive: bool = False,
-        max_sequences: int = 1 << 24,
+        max_sequences: int | None = None,
         capacity: int | None = None,
         tx_velocity: Array | None = None,
         rx_velocity: Array | None = None,
@@ -214,8 +217,9 @@ class PathQueries(WedgeQueries):
             diffraction_order: the most wedges in a path, up to 3. They follow one another.
             samples, seed: of the rays that each transmitter launches to find mirrors.
             exhaustive: launch no rays, and find every path. See `complete`.
-            max_sequences: the most sequences of mirrors to keep. The exhaustive search stops at the
-                number of turns that fits; for rays, more is an error.
+            max_sequences: the most sequences of turns to keep: 2^24, or 2^16 with `capacity`. The
+                exhaustive search stops at the number of turns that fits; for rays, more is an
+                error.
             capacity: gives exactly this many rows, and takes room for `max_sequences` at once. The
                 call then reads no counts, so it can be compiled. If either is too small, paths are
                 missing and `complete` is false.
