@@ -214,10 +214,17 @@ def test_paths_can_be_evaluated_again():
     np.testing.assert_array_equal(again.transfer, traced.transfer)
 
 
-def test_many_paths_outgrow_the_first_guess():
+def test_many_paths_outgrow_the_first_guess_and_add_up_their_gradients():
+    scene, source = rg.Scene(shoebox()), np.array([2.1, 2.9, 1.5])
     receivers = np.random.default_rng(1).uniform(0.1, 2.9, size=(3000, 3))
-    paths = rg.Scene(shoebox()).find_paths([2.1, 2.9, 1.5], receivers, max_depth=2, samples=5000)
+    paths = scene.trace_paths(source, receivers, F, METAL, max_depth=2, samples=5000)
     assert np.bincount(paths.rx).tolist() == [25] * 3000
+
+    def delays(source):
+        return scene.evaluate_paths(paths, source, receivers, F, METAL).tau
+
+    gradient = rg.vjp(delays, source)[1](np.full(75_000, C))["source"]
+    np.testing.assert_allclose(gradient, -paths.departure.sum(axis=0))
 
 
 def test_caps_are_reported():

@@ -53,6 +53,7 @@ static void launch_or_extend(example *e) {
 
 static void light_sequences(example *e) {
     find_surfaces(e);
+    named(e, "receivers")->shape[0] = RG_MIN(e->rows, 20);
     rg_array *sequences = named(e, "sequences");
     sequences->shape[0] = 1000;
     *sequences = filled(*sequences, 0, 0);
@@ -106,7 +107,7 @@ const recipe paths_recipes[] = {
     {"path_surfaces", 0x6ed9fa98, &scene_fixture, NULL, NULL, 100},
     {"transparent_faces", 0x378d4922, &scene_fixture, "L5M3", choose_walls, 100},
     {"path_sequences", 0xbfc72d9b, &scene_fixture, "X5", launch_or_extend, 100},
-    {"connect_paths", 0x86a20e10, &scene_fixture, "T2K3H1X5", light_sequences, 100},
-    {"evaluate_paths", 0x510f676b, &scene_fixture, "B3L5M3X6O2", mix_interactions, 3001},
+    {"connect_paths", 0x8bf1d492, &scene_fixture, "T2K3H1X5", light_sequences, 100},
+    {"evaluate_paths", 0x510f676b, &scene_fixture, "B3L5M3X6O2", mix_interactions, 1100},
     {NULL},
 };
