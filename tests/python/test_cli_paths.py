@@ -66,7 +66,9 @@ def test_positions_as_people_save_them(text):
     assert read_positions(Path("in.csv")) == [[1.5, -2, 3], [4, 5, 6]]
 
 
-@pytest.mark.parametrize("text", ["x,y,z\n1,5,2,3", "1,2,3\n1,2", "x;y;z\n1,5;2;3", "\n1,2,nan"])
+@pytest.mark.parametrize(
+    "text", ["x,y,z\n1,5,2,3", "1,2,3\n1,2", "x;y;z\n1,5;2;3", "\n1,2,nan", "id,x,y,z\nTotal,1,2,3"]
+)
 def test_doubtful_positions_are_refused(text):
     Path("in.csv").write_text(text)
     with pytest.raises(ValueError, match=r"in\.csv, line 2"):

@@ -225,6 +225,17 @@ def test_gradients_against_differences():
         assert_allclose(change, (ahead - behind) / 2, rtol=1e-4, err_msg=name)
 
 
+def test_an_object_moves_by_a_tensor():
+    torch = pytest.importorskip("torch")
+    scene, transform = Scene(), torch.eye(4, requires_grad=True)
+    scene.add("far", rg.shapes.quad(1), "wood").transform = np.eye(4) + 50 * np.eye(4, k=3)
+    scene.add("lift", rg.shapes.quad(9), "metal", velocity=[0, 0, 15]).transform = transform
+    found = paths(scene, [0.5, 0, 10], [0.5, 0, 4], line_of_sight=False)
+    assert_allclose(found.doppler.detach(), [350.242], rtol=1e-5)
+    (found.tau[0] * C).backward()
+    assert_allclose(transform.grad[2, 3], -2, rtol=1e-5)
+
+
 def test_gradients_in_jax():
     jax = pytest.importorskip("jax")
 
@@ -234,6 +245,16 @@ def test_gradients_in_jax():
 
     slope = jax.grad(gain)(jax.numpy.array([0, 0.5, 0], "float32"))
     assert_allclose(slope, [0, -(1.5**0.5) * np.sin(0.5) * 6.816207e-5, 0], atol=1e-10)
+
+
+def test_gradients_in_drjit():
+    dr, llvm = pytest.importorskip("drjit"), pytest.importorskip("drjit.llvm.ad")
+    target = llvm.TensorXf([100, 0, 0])
+    dr.enable_grad(target)
+    found = paths(Scene(), [0, 0, 0], target)
+    assert found.a.shape == (1, 1, 1, 2)
+    dr.backward(dr.sum(found.cfr([0.0]).array))
+    assert_allclose(target.grad.numpy(), [-6.816207e-7, 0, 0], atol=1e-12)
 
 
 def test_gradients_without_a_framework():
@@ -283,7 +304,8 @@ def test_against_sionna(name, source, target, polarization, model):
     tx = Transmitter(source, array=PlanarArray(2, 3, pattern="tr38901", **both), **moving)
     array = PlanarArray(2, 1, pattern="hw_dipole", **both)
     rx = Receiver(target, array=array, orientation=[2.0, 0.4, 0.1])
-    view = rg.radio.paths(rg.radio.load_scene(file), tx, rx, thin_walls=True).padded()
+    ours = rg.radio.paths(rg.radio.load_scene(file), tx, rx, thin_walls=True)
+    view = ours.padded()
 
     a = theirs.a[0].numpy() + 1j * theirs.a[1].numpy()
     assert a.shape[:4] == view.a.shape[:4]
@@ -300,3 +322,9 @@ def test_against_sionna(name, source, target, polarization, model):
     assert_allclose(found[5, match], expected[5], atol=0.02)
     error = np.linalg.norm((view.a[..., match] - a[..., kept])[0, :, 0], axis=(0, 1))
     assert (error < 0.0057 * np.linalg.norm(a[0, :, 0][..., kept], axis=(0, 1))).all()  # 0.05 dB
+    if name == "simple_street_canyon":  # where both have the same paths
+        times, offsets = {"sampling_frequency": 1e3, "normalize": True}, [-1e7, 0.0, 3e6]
+        own, other = times | {"time_steps": 3}, times | {"num_time_steps": 3, "out_type": "numpy"}
+        cfr = theirs.cfr(pytest.importorskip("mitsuba").Float(offsets), **other)
+        assert_allclose(ours.cfr(offsets, **own), cfr, atol=0.01)
+        assert_allclose(ours.taps(1e8, -3, 9, **own), theirs.taps(1e8, -3, 9, **other), atol=0.01)

@@ -264,6 +264,15 @@ def test_utm_coordinates_give_the_results_of_the_origin(tmp_path):
     assert_allclose(there.a, here.a, rtol=1e-6)
 
 
+def test_far_coordinates_are_never_rounded_unasked():
+    scene, cube = Scene(), rg.shapes.box()
+    scene.add("near", cube, "wood")
+    with pytest.raises(ValueError, match="float64"):
+        scene.move("near", [0, 5e6, 0])
+    scene.add("far", cube.with_vertices(cube.vertices + np.array([0, 5e6 + 0.1, 0])), "wood")
+    assert scene.bounds[1, 1] == 5e6 + 1.1
+
+
 def test_towns_follow_their_seed_and_keep_streets_free():
     scene = town(5)
     assert contents(scene) == contents(town(5)) != contents(town(6))

@@ -61,6 +61,8 @@ def read_positions(path: Path) -> list[list[float]]:
             position = [float(row[column]) for column in columns]
         except (ValueError, IndexError):
             position = [math.nan]
+        if {"total", "sum"} & {cell.lower() for cell in row}:
+            raise ValueError(f"{path}, line {number}: a row of totals is no position; remove it")
         if any(row[width:]) or not all(map(math.isfinite, position)):
             raise ValueError(
                 f"{path}, line {number}: expected x, y and z as numbers like -12.5, either alone "

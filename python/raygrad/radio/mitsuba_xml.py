@@ -19,7 +19,7 @@ def _refuse_entity(name: str, *_: object) -> NoReturn:
     raise ValueError(f"it declares the XML entity {name!r}, and entities are not expanded")
 
 
-def _parse(path: Path) -> Element:
+def _parse(path: Path, name: str = "it") -> Element:
     """Names of elements and attributes come in lower case."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
 
@@ -32,10 +32,10 @@ def _parse(path: Path) -> Element:
     try:
         parser.Parse(path.read_bytes(), True)
     except (expat.ExpatError, LookupError) as error:
-        raise ValueError(f"{path.name} is malformed XML: {error}") from None
+        raise ValueError(f"{name} is malformed XML: {error}") from None
     root = builder.close()
     if root.tag != "scene":
-        raise ValueError(f"{path.name} holds <{root.tag}>, not <scene>")
+        raise ValueError(f"{name} holds <{root.tag}>, not <scene>")
     return root
 
 
@@ -61,7 +61,7 @@ def elements_of(path: Path) -> Iterator[Element]:
             if other.resolve() in seen:
                 raise ValueError(f"it includes {other} more than once")
             seen.add(other.resolve())
-            waiting += list(_parse(other))[::-1]
+            waiting += list(_parse(other, str(other)))[::-1]
         else:
             yield element
 

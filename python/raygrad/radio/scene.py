@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import FLOAT64, Array, Dtype, NumpyArray, checked_precision, host_copy
+from .._arrays import FLOAT32, FLOAT64, Array, Dtype, NumpyArray, checked_precision, host_copy
 from ..io.placement import bounds, with_precision
 from ..mesh import Mesh
 from ..scene import Scene as Geometry
 from ..wave import Materials
 from .arranging import is_constant, joined, reshaped
 from .materials import Material, walls_of
+
+_FARTHEST_IN_FLOAT32 = 1e5  # meters; a step of float32 is 8 mm there
 
 
 @dataclass(eq=False, slots=True)
@@ -46,8 +48,8 @@ class Scene:
 
     Args:
         frequency: of the carrier, in Hz. It may be a tensor.
-        dtype: float32 or float64, the precision of geometry and results. A float64 mesh is
-            rounded to it, so coordinates far from the origin need float64.
+        dtype: float32 or float64, the precision of geometry and results, to which meshes are
+            converted. By default it is float64 if any mesh is.
         clamp_frequency: outside the frequencies that an ITU material has values for, use the
             nearest. Otherwise that is an error.
     """
@@ -56,13 +58,13 @@ class Scene:
         self,
         frequency: Array = 3.5e9,
         *,
-        dtype: DTypeLike = np.float32,
+        dtype: DTypeLike | None = None,
         clamp_frequency: bool = False,
     ) -> None:
         self.frequency, self.clamp_frequency = frequency, clamp_frequency
         self.objects: dict[str, SceneObject] = {}
         self.materials: dict[str, Material] = {}
-        self._precision = checked_precision(dtype)
+        self._precision = None if dtype is None else checked_precision(dtype)
         self._built: _Built | None = None
 
     def add(
@@ -103,6 +105,8 @@ class Scene:
         vector = host_copy(offset, FLOAT64, "offset")
         if vector.shape != (3,) or not np.isfinite(vector).all():
             raise ValueError(f"offset must be three finite numbers, not {offset!r}")
+        if abs(vector).max() > _FARTHEST_IN_FLOAT32 and self.dtype == FLOAT32:
+            raise ValueError(f"a move by {offset!r} needs a scene with dtype=float64")
         step[:3, 3] = vector
         item.transform = step if item.transform is None else step @ item.transform
 
@@ -113,7 +117,10 @@ class Scene:
 
     @property
     def dtype(self) -> Dtype:
-        return self._precision
+        if self._precision is not None:
+            return self._precision
+        is_wide = any(item.mesh.dtype == FLOAT64 for item in self.objects.values())
+        return FLOAT64 if is_wide else FLOAT32
 
     @property
     def geometry(self) -> Geometry:
@@ -131,11 +138,13 @@ class Scene:
         return built.geometry
 
     def _with_meshes(self, meshes: list[Mesh]) -> _Built:
+        if strays := [mesh for mesh in meshes if not isinstance(mesh, Mesh)]:
+            raise TypeError(f"an object's mesh must be an rg.Mesh, not {type(strays[0]).__name__}")
+        dtype = self.dtype
+
         def rounded(mesh: Mesh) -> Mesh:
-            if not isinstance(mesh, Mesh):
-                raise TypeError(f"an object's mesh must be an rg.Mesh, not {type(mesh).__name__}")
-            is_ready = mesh.dtype == self.dtype or not is_constant(mesh.vertices)
-            return mesh if is_ready else with_precision(mesh, self.dtype)
+            is_ready = mesh.dtype == dtype or not is_constant(mesh.vertices)
+            return mesh if is_ready else with_precision(mesh, dtype)
 
         self._built = _Built(Geometry(map(rounded, meshes)), meshes, [None] * len(meshes))
         return self._built

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import shapes
-from .._arrays import Array
+from .._arrays import Array, checked_precision
 from ..io.placement import placed, with_precision
 from ..mesh import Mesh
 from .scene import Scene
@@ -23,7 +23,7 @@ def town(
     """
     if not isinstance(blocks, int) or not 1 <= blocks <= 100:
         raise ValueError(f"blocks must be a whole number from 1 to 100, not {blocks!r}")
-    random, scene = np.random.default_rng(seed), Scene(frequency, dtype=dtype)
+    random, scene = np.random.default_rng(seed), Scene(frequency, dtype=checked_precision(dtype))
     pitch, cube = _BLOCK + _STREET, shapes.box(1.0, dtype=np.float64)
     ground = shapes.quad(pitch * (blocks + 1), dtype=dtype)
     scene.add("ground", Mesh(ground.vertices, ground.faces), "concrete")

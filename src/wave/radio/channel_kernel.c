@@ -1,5 +1,6 @@
 /* Sums of a link's paths at frequencies or taps. Each pass has a row for what it writes, and loops
- * over what it reads, so that no term is stored. */
+ * over what it reads, so that no term is stored. A row serves a group of 'G' columns of `a`, which
+ * share each sine and cosine: it is a (group, link, point), or in a VJP a (group, path). */
 #include "wave/radio/rows.h"
 
 /* What a path of unit coefficient adds at a point, and the derivative of that by its delay. */
@@ -23,97 +24,124 @@ RG_KERNEL pulse pulse_at(const row *r, real point, real delay) {
     return p;
 }
 
-/* The sizes of the result's axes: device and antenna at one end, then at the other, and time. */
-RG_KERNEL bool list_axes(const row *r, int32_t *sizes) {
+/* The row of the result that a link's column has. */
+RG_KERNEL int32_t result_row(const row *r, int32_t link, int32_t column) {
     const double *o = r->job->options;
-    bool reversed = o[CHANNEL_REVERSED] != 0;
-    int rx = reversed ? 2 : 0, tx = 2 - rx;
-    sizes[rx] = (int32_t)o[CHANNEL_RECEIVERS];
-    sizes[rx + 1] = (int32_t)o[CHANNEL_RX_ANTENNAS];
-    sizes[tx] = (int32_t)o[CHANNEL_TRANSMITTERS];
-    sizes[tx + 1] = (int32_t)o[CHANNEL_TX_ANTENNAS];
-    sizes[4] = (int32_t)size_of(r, 'S') / (sizes[1] * sizes[3]);
-    return reversed;
+    int32_t receivers = (int32_t)o[CHANNEL_RECEIVERS],
+            rx_antennas = (int32_t)o[CHANNEL_RX_ANTENNAS];
+    int32_t senders = (int32_t)o[CHANNEL_TRANSMITTERS],
+            tx_antennas = (int32_t)o[CHANNEL_TX_ANTENNAS];
+    int32_t steps = (int32_t)size_of(r, 'T'), pair = column / steps;
+    int32_t rx = link % receivers * rx_antennas + pair / tx_antennas;
+    int32_t tx = link / receivers * tx_antennas + pair % tx_antennas;
+    int32_t ends = o[CHANNEL_REVERSED] != 0 ? tx * receivers * rx_antennas + rx
+                                            : rx * senders * tx_antennas + tx;
+    return ends * steps + column % steps;
+}
+
+/* Lanes mostly hold one or two links, whose values are then read without a gather. */
+typedef struct sharing {
+    mask with_first;
+    bool in_two;
+} sharing;
+
+RG_KERNEL sharing sharing_of(ints key) {
+    scalar_int first = LANE(key, 0), last = LANE(key, RG_LANES - 1);
+    sharing s = {key == first, false};
+    s.in_two = all_of(s.with_first | (key == last));
+    return s;
+}
+
+RG_KERNEL cplx read_term(const void *array, sharing s, ints index, scalar_int shift, int width) {
+    const scalar *values = (const scalar *)array + (int64_t)shift * width;
+    real v[2] = {R(0), R(0)};
+    if (!s.in_two)
+        gather_rows(v, values, index, width);
+    for (int k = 0; s.in_two && k < width; k++)
+        v[k] = pick(s.with_first, splat(values[(int64_t)LANE(index, 0) * width + k]),
+                    splat(values[(int64_t)LANE(index, RG_LANES - 1) * width + k]));
+    return c_make(v[0], v[1]);
 }
 
 typedef struct channel_sum_state {
-    ints path, count,
-        column; /* the link's first path, how many it has, and which of their values */
-    real point;
-    bool one_owner;
+    ints owner, slot, link;
+    ints path, count, column; /* the link's first path, how many it has, and the group's start */
 } channel_sum_state;
 
 RG_KERNEL mask channel_sum_load(row *r, channel_sum_state *s) {
-    int32_t sizes[5], at[5], first = 0, count = 0, column = 0;
-    int rx = list_axes(r, sizes) ? 2 : 0, tx = 2 - rx;
     const int32_t *offsets = (const int32_t *)port_of(r, CHANNEL_OFFSETS)->value;
-    ints owner = pick_int(lanes_in_use(r), owner_of(r, CHANNEL_A), splat_int(-1));
-    s->path = s->count = s->column = splat_int(0);
-    s->one_owner = true;
+    int32_t links = (int32_t)size_of(r, 'L') - 1, link = 0, group = 0;
+    s->owner = owner_of(r, CHANNEL_A);
+    s->slot = slot_numbers(r);
+    s->link = s->path = s->count = s->column = splat_int(0);
     for (int lane = 0, last = -1; lane < RG_LANES; lane++) {
-        int32_t own = (int32_t)LANE(owner, lane);
-        if (own >= 0 && own != last) {
-            s->one_owner = last < 0;
-            last = own;
-            for (int axis = 4; axis >= 0; own /= sizes[axis--])
-                at[axis] = own % sizes[axis];
-            int32_t link = at[tx] * sizes[rx] + at[rx];
-            first = offsets[link];
-            count = offsets[link + 1] - first;
-            column = (at[rx + 1] * sizes[tx + 1] + at[tx + 1]) * sizes[4] + at[4];
+        if (LANE(s->owner, lane) != last) {
+            last = (int32_t)LANE(s->owner, lane);
+            link = last % links;
+            group = last / links;
         }
-        LANE(s->path, lane) = first;
-        LANE(s->count, lane) = count;
-        LANE(s->column, lane) = column;
+        LANE(s->link, lane) = link;
+        LANE(s->path, lane) = offsets[link];
+        LANE(s->count, lane) = offsets[link + 1] - offsets[link];
+        LANE(s->column, lane) = group * size_of(r, 'G');
     }
-    gather(r, CHANNEL_POINTS, slot_numbers(r), &s->point, 1);
     return all_lanes();
 }
 
-RG_KERNEL cplx read_term(const row *r, int port, const void *array, bool shared, ints index,
-                         int width) {
-    real v[2] = {R(0), R(0)};
-    if (!shared)
-        read_indexed_rows(r, port, array, index, v, width);
-    for (int k = 0; shared && k < width; k++)
-        v[k] = splat(((const scalar *)array)[(int64_t)LANE(index, 0) * width + k]);
-    return c_make(v[0], v[1]);
+RG_KERNEL void store_sum(const row *r, const channel_sum_state *s, int member, cplx sum) {
+    const rg_port_data *port = port_of(r, CHANNEL_RESULT);
+    scalar *result = (scalar *)(r->pass == RG_JVP ? port->derivative : port->value);
+    bool is_one_run = all_of(sharing_of(s->owner).with_first);
+    real v[2] = {sum.re, sum.im};
+    for (int lane = 0; lane < RG_LANES && lane < (is_one_run ? 1 : r->count); lane++) {
+        int64_t own =
+            result_row(r, (int32_t)LANE(s->link, lane), (int32_t)LANE(s->column, lane) + member);
+        scalar *target = result + 2 * (own * r->job->slots + LANE(s->slot, lane));
+        if (is_one_run) {
+            store_some_rows(target, v, 2, r->count);
+        } else {
+            target[0] = LANE(sum.re, lane);
+            target[1] = LANE(sum.im, lane);
+        }
+    }
 }
 
 /* In a JVP it sums the terms' tangents. */
 RG_KERNEL void sum_terms(row *r, const channel_sum_state *s) {
     const rg_port_data *as = port_of(r, CHANNEL_A), *delays = port_of(r, CHANNEL_DELAY);
-    const rg_port_data *result = port_of(r, CHANNEL_RESULT);
-    bool tangent = r->pass == RG_JVP, shared = s->one_owner;
+    bool tangent = r->pass == RG_JVP;
+    sharing shared = sharing_of(s->owner);
     scalar_int columns = size_of(r, 'S');
-    cplx sum = c_zero();
+    int members = (int)size_of(r, 'G');
+    real point;
+    gather(r, CHANNEL_POINTS, s->slot, &point, 1);
+    cplx sums[CHANNEL_GROUP];
+    for (int m = 0; m < members; m++)
+        sums[m] = c_zero();
     for (scalar_int k = 0; any_of(s->count > k); k++) {
         mask more = s->count > k;
         ints path = pick_int(more, s->path + k, splat_int(0)), at = path * columns + s->column;
-        pulse p =
-            pulse_at(r, s->point, read_term(r, CHANNEL_DELAY, delays->value, shared, path, 1).re);
-        cplx a = read_term(r, CHANNEL_A, as->value, shared, at, 2);
-        cplx term = tangent ? c_zero() : c_mul(a, p.value);
-        if (tangent && wants(r, CHANNEL_A))
-            term = c_mul(read_term(r, CHANNEL_A, as->derivative, shared, at, 2), p.value);
+        pulse p = pulse_at(r, point, read_term(delays->value, shared, path, 0, 1).re);
+        cplx change = c_zero();
         if (tangent && wants(r, CHANNEL_DELAY))
-            c_accumulate(
-                &term,
-                c_scale(c_mul(a, p.slope),
-                        read_term(r, CHANNEL_DELAY, delays->derivative, shared, path, 1).re));
-        sum = c_pick(more, c_add(sum, term), sum);
+            change = c_scale(p.slope, read_term(delays->derivative, shared, path, 0, 1).re);
+        for (int m = 0; m < members; m++) {
+            cplx term = c_mul(read_term(as->value, shared, at, m, 2), tangent ? change : p.value);
+            if (tangent && wants(r, CHANNEL_A))
+                c_accumulate(&term, c_mul(read_term(as->derivative, shared, at, m, 2), p.value));
+            sums[m] = c_pick(more, c_add(sums[m], term), sums[m]);
+        }
     }
-    real v[2] = {sum.re, sum.im};
-    write_own_rows(r, tangent ? result->derivative : result->value, v, 2, R(0));
+    for (int m = 0; m < members; m++)
+        store_sum(r, s, m, sums[m]);
 }
 
 typedef struct channel_pull_state {
-    ints path, start; /* the latter is where the row's points start in the result */
+    ints path, column, starts[CHANNEL_GROUP]; /* where each column's points are in the result */
 } channel_pull_state;
 
-RG_KERNEL int32_t link_of_path(const row *r, int32_t path) {
-    const int32_t *offsets = (const int32_t *)port_of(r, CHANNEL_OFFSETS)->value;
-    int32_t low = 0, high = (int32_t)size_of(r, 'L') - 1;
+RG_KERNEL int32_t link_of_path(const int32_t *offsets, int32_t links, int32_t path) {
+    int32_t low = 0, high = links;
     while (high - low > 1) {
         int32_t middle = low + (high - low) / 2;
         *(offsets[middle] <= path ? &low : &high) = middle;
@@ -122,24 +150,21 @@ RG_KERNEL int32_t link_of_path(const row *r, int32_t path) {
 }
 
 RG_KERNEL mask channel_pull_load(row *r, channel_pull_state *s) {
-    int32_t sizes[5], at[5] = {0};
-    int rx = list_axes(r, sizes) ? 2 : 0, tx = 2 - rx;
-    ints slot = slot_numbers(r);
-    s->path = owner_of(r, CHANNEL_DELAY);
-    s->start = splat_int(0);
-    for (int lane = 0; lane < RG_LANES && lane < r->count; lane++) {
-        int32_t column = (int32_t)LANE(slot, lane), start = 0;
-        if (!lane || !column) {
-            int32_t link = link_of_path(r, (int32_t)LANE(s->path, lane));
-            at[tx] = link / sizes[rx];
-            at[rx] = link % sizes[rx];
+    const int32_t *offsets = (const int32_t *)port_of(r, CHANNEL_OFFSETS)->value;
+    int32_t members = (int32_t)size_of(r, 'G'), link = -1, starts[CHANNEL_GROUP] = {0};
+    s->path = slot_numbers(r);
+    s->column = owner_of(r, CHANNEL_DELAY) * members;
+    for (int m = 0; m < members; m++)
+        s->starts[m] = splat_int(0);
+    for (int lane = 0; lane < RG_LANES; lane++) {
+        int32_t path = (int32_t)LANE(s->path, lane);
+        if (link < 0 || (lane < r->count && (!path || path >= offsets[link + 1]))) {
+            link = link_of_path(offsets, (int32_t)size_of(r, 'L') - 1, path);
+            for (int m = 0; m < members; m++)
+                starts[m] = result_row(r, link, (int32_t)LANE(s->column, lane) + m);
         }
-        at[4] = column % sizes[4];
-        at[tx + 1] = column / sizes[4] % sizes[tx + 1];
-        at[rx + 1] = column / sizes[4] / sizes[tx + 1];
-        for (int axis = 0; axis < 5; axis++)
-            start = start * sizes[axis] + at[axis];
-        LANE(s->start, lane) = start * size_of(r, 'F');
+        for (int m = 0; m < members; m++)
+            LANE(s->starts[m], lane) = starts[m] * size_of(r, 'F');
     }
     return all_lanes();
 }
@@ -147,17 +172,35 @@ RG_KERNEL mask channel_pull_load(row *r, channel_pull_state *s) {
 RG_KERNEL void pull_terms(row *r, const channel_pull_state *s) {
     const scalar *points = (const scalar *)port_of(r, CHANNEL_POINTS)->value;
     const void *cotangents = port_of(r, CHANNEL_RESULT)->derivative;
-    real delay;
+    sharing shared = sharing_of(s->starts[0]);
+    int members = (int)size_of(r, 'G');
+    ints at = s->path * size_of(r, 'S') + s->column;
+    real delay, grad_delay = R(0);
     gather(r, CHANNEL_DELAY, s->path, &delay, 1);
-    cplx grad_a = c_zero(), by_slope = c_zero();
-    for (scalar_int k = 0, count = size_of(r, 'F'); k < count; k++) {
-        cplx grad = read_term(r, CHANNEL_RESULT, cotangents, false, s->start + k, 2);
-        pulse p = pulse_at(r, splat(points[k]), delay);
-        c_accumulate(&grad_a, pull(grad, p.value));
-        c_accumulate(&by_slope, pull(grad, p.slope));
+    cplx a[CHANNEL_GROUP], grad_a[CHANNEL_GROUP];
+    for (int m = 0; m < members; m++) {
+        real v[2];
+        gather(r, CHANNEL_A, at + m, v, 2);
+        a[m] = c_make(v[0], v[1]);
+        grad_a[m] = c_zero();
     }
-    real grad_delay = c_inner(by_slope, load_pair(r, CHANNEL_A));
-    sink_pair(r, CHANNEL_A, grad_a);
+    for (scalar_int k = 0, count = size_of(r, 'F'); k < count; k++) {
+        pulse p = pulse_at(r, splat(points[k]), delay);
+        cplx grad_pulse = c_zero();
+        for (int m = 0; m < members; m++) {
+            cplx grad = read_term(cotangents, shared, s->starts[m], k, 2);
+            c_accumulate(&grad_a[m], pull(grad, p.value));
+            c_accumulate(&grad_pulse, pull(grad, a[m]));
+        }
+        grad_delay += c_inner(grad_pulse, p.slope);
+    }
+    for (int lane = 0; lane < RG_LANES && lane < r->count && wants(r, CHANNEL_A); lane++) {
+        scalar *target = (scalar *)port_of(r, CHANNEL_A)->derivative + 2 * (int64_t)LANE(at, lane);
+        for (int m = 0; m < members; m++) {
+            *target++ = LANE(grad_a[m].re, lane);
+            *target++ = LANE(grad_a[m].im, lane);
+        }
+    }
     sink_at(r, CHANNEL_DELAY, 0, s->path, &grad_delay, 1);
 }
 

@@ -75,10 +75,17 @@ static rg_status sum_paths(const rg_job *job, rg_arena *arena) {
     static const rg_stage stage = {.kernel = &rg_channel_sum_kernel,
                                    .ports = {[CHANNEL_DELAY].terms = 1}};
     rg_job own = *job;
+    int64_t columns = rg_dim(&job->dims, 'S'), members = CHANNEL_GROUP;
+    while (columns % members)
+        members--;
+    double pairs = job->options[CHANNEL_RX_ANTENNAS] * job->options[CHANNEL_TX_ANTENNAS];
+    rg_set_dim(&own.dims, 'G', members);
+    rg_set_dim(&own.dims, 'T', columns / (int64_t)pairs);
     if (job->pass == RG_VJP) {
-        own.slots = (int32_t)rg_dim(&job->dims, 'S');
+        own.slots = (int32_t)rg_dim(&job->dims, 'P');
         own.rows = job->ports[CHANNEL_A].length;
     }
+    own.rows /= members;
     return rg_run_stage(&stage, &own, arena);
 }
 

@@ -33,6 +33,8 @@ enum {
     CHANNEL_REVERSED
 };
 
+enum { CHANNEL_GROUP = 32 }; /* the most columns that one row serves */
+
 enum { ENERGY_VALUES, ENERGY_LINK, ENERGY_SUM, ENERGY_WEIGHT, ENERGY_RESULT };
 
 #endif

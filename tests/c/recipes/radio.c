@@ -37,6 +37,10 @@ static void make_links(example *e) {
     double *options = e->call.options;
     options[0] = 3;
     options[1] = options[2] = options[3] = 2;
+    if (e->call.precision == RG_FLOAT64) { /* two groups of columns */
+        named(e, "a")->shape[1] = 36;
+        refill(e, "a", -1, 1);
+    }
     options[4] = options[5] ? 0.7 : 0;
     refill(e, "delay", 0, 1);
 }
@@ -55,7 +59,7 @@ const recipe radio_recipes[] = {
     {"couple_antennas", 0x18e25645, NULL, "B2A3", NULL, 12001},
     {"direction_angles", 0x4d607d73, NULL, NULL, NULL, 3001},
     {"baseband", 0x690af735, NULL, "S2", make_slow_waves, 12001, "frequency"},
-    {"sum_channel", 0x04ba6c76, NULL, "S8L7F5", make_links, 9001},
+    {"sum_channel", 0xdc826b0c, NULL, "S8L7F9", make_links, 3001},
     {"normalize_links", 0x068c5cfb, NULL, "F3L4", NULL, 23001},
     {"place_values", 0x6ac20998, NULL, "E9", make_places},
     {NULL},
