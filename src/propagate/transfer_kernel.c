@@ -1,24 +1,15 @@
 /* What a path does to a wave, and which faces let a wave through at all. */
 #include "propagate/path_steps.h"
+#include "wave/formulas/antenna.h"
 #include "wave/materials.h"
 
-/* The unit vectors of growing zenith and azimuth. At the poles the azimuth is 0. */
-typedef struct ray_basis {
-    vec3 axes[2];
-    polar level;
-} ray_basis;
+RG_KERNEL vec3 axis_of(const bearing *b, int k) { return k ? b->phi_hat : b->theta_hat; }
 
-RG_ROUTINE void find_ray_basis(vec3 direction, ray_basis *b) {
-    b->level = normalize(make3(-direction.y, direction.x, R(0)));
-    b->axes[1] = pick3(b->level.length > R(0), b->level.unit, make3(R(0), R(1), R(0)));
-    b->axes[0] = cross(b->axes[1], direction);
-}
-
-RG_ROUTINE void ray_basis_vjp(vec3 direction, const ray_basis *b, vec3 *grad_axes,
-                              vec3 *grad_direction) {
-    cross_vjp(b->axes[1], direction, grad_axes[0], &grad_axes[1], grad_direction);
-    vec3 grad_level = normalize_vjp(b->level, grad_axes[1]);
-    accumulate(grad_direction, make3(grad_level.y, -grad_level.x, R(0)));
+/* The gradient of the direction, given those of its two axes. */
+RG_ROUTINE vec3 axes_vjp(const bearing *b, const vec3 *grad) {
+    real twist = dot(grad[0], b->phi_hat) - dot(grad[1], b->theta_hat);
+    return bearing_vjp(b, -dot(grad[0], b->radial),
+                       twist * b->zenith.re - dot(grad[1], b->radial) * b->zenith.im);
 }
 
 /* A step that meets no wall has no normal and terms of 1, which change nothing. */
@@ -39,7 +30,7 @@ typedef struct transfer_state {
     mask has_edge;
     polar departure;
     vec3 arrival;
-    ray_basis bases[2];
+    bearing bases[2];
     cvec3 fields[2];
     cplx factor, matrix[2][2];
     real length, inside, tau, speed;
@@ -133,10 +124,10 @@ RG_ROUTINE cvec3 take_step(const step *e, cvec3 field, bool is_mirrored) {
 RG_KERNEL real cosine_at(const step *e) { return -dot(e->direction, e->normal); }
 
 RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
-    find_ray_basis(s->departure.unit, &s->bases[0]);
-    find_ray_basis(s->arrival, &s->bases[1]);
+    s->bases[0] = bearing_of(s->departure.unit);
+    s->bases[1] = bearing_of(s->arrival);
     for (int k = 0; k < 2; k++)
-        s->fields[k] = cv_real(s->bases[0].axes[k]);
+        s->fields[k] = cv_real(axis_of(&s->bases[0], k));
     wide inside = splat_wide(0);
     for (int slot = 0; slot < bounces_of(r); slot++) {
         step *e = &s->steps[slot];
@@ -167,7 +158,7 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
                         pick(s->has_edge, R(1), spreading(s->length, frequency)));
     for (int k = 0; k < 4; k++)
         s->matrix[k / 2][k % 2] =
-            c_mul(cv_along(s->fields[k % 2], s->bases[1].axes[k / 2]), s->factor);
+            c_mul(cv_along(s->fields[k % 2], axis_of(&s->bases[1], k / 2)), s->factor);
 }
 
 RG_KERNEL vec3 turned(const step *e) {
@@ -226,11 +217,11 @@ RG_KERNEL void matrix_vjp(const row *r, const transfer_state *s, transfer_gradie
     for (int k = 0; k < 8; k += 2) {
         int out = k / 4, in = k / 2 % 2;
         cplx grad = c_make(given[k], given[k + 1]), grad_along = pull(grad, s->factor);
-        c_accumulate(&grad_factor, pull(grad, cv_along(s->fields[in], s->bases[1].axes[out])));
-        cv_accumulate(&g->fields[in], cv_on(s->bases[1].axes[out], grad_along));
+        c_accumulate(&grad_factor, pull(grad, cv_along(s->fields[in], axis_of(&s->bases[1], out))));
+        cv_accumulate(&g->fields[in], cv_on(axis_of(&s->bases[1], out), grad_along));
         accumulate(&grad_axes[out], cv_axis_gradient(s->fields[in], grad_along));
     }
-    ray_basis_vjp(s->arrival, &s->bases[1], grad_axes, grad_arrival);
+    accumulate(grad_arrival, axes_vjp(&s->bases[1], grad_axes));
     spreading_vjp(s->length, frequency, s->factor, c_keep(invert(s->has_edge), grad_factor),
                   &g->length, &g->frequency);
     carrier_vjp(-s->inside, frequency, s->factor, grad_factor, &grad_free_length, &g->frequency);
@@ -321,7 +312,7 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
     }
     if (wants(r, TRANSFER_MATRIX)) {
         vec3 grad_axes[2] = {g.fields[0].re, g.fields[1].re};
-        ray_basis_vjp(s->departure.unit, &s->bases[0], grad_axes, &g.direction);
+        accumulate(&g.direction, axes_vjp(&s->bases[0], grad_axes));
     }
     accumulate(&g.direction, add_scaled(cotangent3(r, TRANSFER_DEPARTURE),
                                         velocity_of(r, TRANSFER_TX_VELOCITY, s->tx), grad_speed));

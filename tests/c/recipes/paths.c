@@ -108,6 +108,6 @@ const recipe paths_recipes[] = {
     {"transparent_faces", 0x378d4922, &scene_fixture, "L5M3", choose_walls, 100},
     {"path_sequences", 0xbfc72d9b, &scene_fixture, "X5", launch_or_extend, 100},
     {"connect_paths", 0x8bf1d492, &scene_fixture, "T2K3H1X5", light_sequences, 100},
-    {"evaluate_paths", 0x510f676b, &scene_fixture, "B3L5M3X6O2", mix_interactions, 1100},
+    {"evaluate_paths", 0x6eb9fdfe, &scene_fixture, "B3L5M3X6O2", mix_interactions, 1100},
     {NULL},
 };
