@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
-from . import animate, cuda, mesh, points, shapes, wave
+from . import animate, cuda, mesh, points, radio, shapes, wave
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -23,7 +23,9 @@ from .scene import (
     ExactPaths,
     Geometry,
     Hit,
+    Interaction,
     NearestEdge,
+    PathIds,
     Penetration,
     Ray,
     RayFlags,
@@ -32,6 +34,7 @@ from .scene import (
     Scene,
     SceneEdges,
     SceneWedges,
+    TracedPaths,
     WedgeEvents,
     WedgeTopology,
 )
@@ -57,10 +60,12 @@ __all__ = [
     "ExactPaths",
     "Geometry",
     "Hit",
+    "Interaction",
     "Mesh",
     "MixedGrid",
     "MixedScene",
     "NearestEdge",
+    "PathIds",
     "Penetration",
     "Projection",
     "Ray",
@@ -76,6 +81,7 @@ __all__ = [
     "SurfelHit",
     "SurfelOptions",
     "SurfelRender",
+    "TracedPaths",
     "Unprojection",
     "WedgeEvents",
     "WedgeTopology",
@@ -90,6 +96,7 @@ __all__ = [
     "load_meshes",
     "mesh",
     "points",
+    "radio",
     "save",
     "sdf_intersect",
     "set_num_threads",
