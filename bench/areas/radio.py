@@ -10,7 +10,6 @@ import torch
 from timing import Result, best_time
 
 import raygrad as rg
-from raygrad._operation import OPERATIONS
 
 
 def _loading(name: str) -> Iterator[Result]:
@@ -61,8 +60,7 @@ def _responses(links: int, antennas: int, points: int, paths: int = 30) -> Itera
     frequencies = np.linspace(-1e7, 1e7, points, dtype="f4")
 
     def ours(a: Any, tau: Any) -> Any:
-        inputs = (a, tau, offsets, frequencies)
-        return OPERATIONS["sum_channel"](inputs, 0, (links, 1, 1, antennas, 0, 0))[0]
+        return rg.radio.steps.sum_channel(a, tau, offsets, frequencies, (links, 1, 1, antennas))
 
     def theirs(a: torch.Tensor, tau: torch.Tensor) -> torch.Tensor:
         phase = tau.view(links, paths, 1) * torch.from_numpy(frequencies) * (-2 * math.pi)

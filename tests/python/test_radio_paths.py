@@ -128,10 +128,10 @@ def test_the_padded_view(street):
 @pytest.mark.parametrize("reverse", [False, True])
 def test_channels_against_numpy(street, relative, reverse):
     found, view = street[3], street[3].padded()
-    options = {"sampling_frequency": 700.0, "time_steps": 3, "normalize_delays": relative}
+    options = {"sampling_frequency": 700.0, "time_steps": 5, "normalize_delays": relative}
     options["reverse_direction"] = reverse
     tau = np.where(view.valid, view.tau - relative * view.tau[..., :1], -1)
-    turns = view.doppler[..., None] * np.arange(3) / 700 - FREQUENCY * tau[..., None]
+    turns = view.doppler[..., None] * np.arange(5) / 700 - FREQUENCY * tau[..., None]
     a = view.a[..., None] * np.exp(2j * pi * turns)[:, None, :, None]
     if reverse:
         a, tau = a.transpose(2, 3, 0, 1, 4, 5), tau.swapaxes(0, 1)

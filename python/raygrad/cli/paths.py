@@ -9,7 +9,7 @@ import numpy as np
 from .. import radio
 from .._arrays import Array, NumpyArray
 from ..io import replacing
-from ..radio.antennas import direction_angles
+from ..radio.steps import direction_angles
 from .options import PICTURE_SUFFIXES, between, check_destination
 from .positions import add_positions, positions_in
 from .radio_options import add_scene, scene_in

@@ -1,5 +1,6 @@
 """Radio channels in cities and rooms; see docs/radio.md."""
 
+from . import steps
 from .antennas import PATTERNS, AntennaArray, PlanarArray
 from .devices import Receiver, Transmitter
 from .files import load_scene
@@ -22,5 +23,6 @@ __all__ = [
     "Transmitter",
     "load_scene",
     "paths",
+    "steps",
     "town",
 ]

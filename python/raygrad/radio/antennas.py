@@ -132,12 +132,6 @@ class PlanarArray(AntennaArray):
         )
 
 
-def direction_angles(directions: Array) -> tuple[Array, Array]:
-    """The zenith and azimuth of [..., 3] directions."""
-    theta, phi = OPERATIONS["direction_angles"]((directions,))
-    return theta, phi
-
-
 def antenna_fields(
     arrays: Sequence[AntennaArray],
     array_of_device: NumpyArray,

@@ -10,8 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from .._arrays import FLOAT64, Array, Dtype, host_copy
-from .antennas import AntennaArray, antenna_fields, direction_angles
+from .antennas import AntennaArray, antenna_fields
 from .arranging import is_constant, joined, reshaped, shape_in
+from .steps import direction_angles
 
 
 @dataclass(eq=False, slots=True)

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._arrays import FLOAT64, INT32, Array, NumpyArray, host_copy, precision_of, shape_of
+from .._arrays import FLOAT64, INT32, Array, NumpyArray, host_copy, shape_of
 from .._boundary import untraced
 from .._complex import as_complex, as_pairs
-from .._operation import OPERATIONS
 from .._record import Record
 from ..scene import TracedPaths, WedgeTopology
 from ..streaming import Controls
-from .antennas import direction_angles
 from .arranging import reshaped
 from .devices import Devices, DeviceSet, Receiver, Transmitter
 from .padding import Links
 from .scene import Scene
+from .steps import baseband, couple_antennas, direction_angles, normalize_links, sum_channel
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -170,7 +169,7 @@ class Paths:
             normalize_delays: measure `tau` from each link's first path, in the phase too.
             reverse_direction: put the transmitter's axes before the receiver's.
         """
-        delay, a = self._baseband(sampling_frequency, time_steps, normalize_delays)
+        a, delay = self._baseband(sampling_frequency, time_steps, normalize_delays)
         links = self._links._replace(reversed=reverse_direction)
         padded = links.padded_coefficients(a, *self._antennas, (int(time_steps),))
         return ImpulseResponse(padded, links.padded(delay, -1.0))
@@ -194,9 +193,9 @@ class Paths:
         points = host_copy(frequencies, FLOAT64, "frequencies")
         if points.ndim != 1 or not np.isfinite(points).all():
             raise ValueError("frequencies must be a list of finite numbers")
-        baseband = self._baseband(sampling_frequency, time_steps, normalize_delays)
+        shifted = self._baseband(sampling_frequency, time_steps, normalize_delays)
         energy = len(points) if normalize else 0
-        return self._summed(baseband, points, 0, int(time_steps), energy, reverse_direction)
+        return self._summed(shifted, points, 0, int(time_steps), energy, reverse_direction)
 
     @untraced
     def taps(
@@ -221,26 +220,25 @@ class Paths:
         if l_min % 1 or l_max % 1 or not 0 <= l_max - l_min < 1 << 20:
             raise ValueError(f"there must be 1 to 2^20 whole taps, not {l_min} to {l_max}")
         rate = bandwidth if sampling_frequency is None else sampling_frequency
-        baseband = self._baseband(rate, time_steps, normalize_delays)
+        shifted = self._baseband(rate, time_steps, normalize_delays)
         points, steps = np.arange(l_min, l_max + 1.0), int(time_steps)
-        return self._summed(baseband, points, bandwidth, steps, bool(normalize), reverse_direction)
+        return self._summed(shifted, points, bandwidth, steps, bool(normalize), reverse_direction)
 
     @property
     def _antennas(self) -> tuple[int, int]:
         return shape_of(self.a)[1], shape_of(self.a)[2]
 
-    def _baseband(self, rate: float, steps: int, is_relative: bool) -> list[Array]:
+    def _baseband(self, rate: float, steps: int, is_relative: bool) -> tuple[Array, Array]:
         if not rate > 0:
             raise ValueError(f"sampling_frequency must be positive, not {rate}")
         a = _reshaped_complex(self.a, len(self), math.prod(self._antennas))
         first = self._links.first_paths() if is_relative else None
-        inputs = (a, self.tau, self.doppler, self.frequency, first)
-        precision = precision_of(self.tau, "tau")
-        return OPERATIONS["baseband"](inputs, 0, (steps, 1 / rate), None, precision)
+        waves = (a, self.tau, self.doppler, self.frequency)
+        return baseband(*waves, first, time_steps=steps, interval=1 / rate)
 
     def _summed(
         self,
-        baseband: list[Array],
+        shifted: tuple[Array, Array],
         points: NumpyArray,
         bandwidth: float,
         steps: int,
@@ -248,16 +246,17 @@ class Paths:
         reverse: bool,
     ) -> Array:
         """With `energy`, that is the mean over a link's antennas and times of a response's."""
-        (delay, a), links = baseband, self._links
-        options = (links.receivers, links.transmitters, *self._antennas, bandwidth, bool(reverse))
-        (response,) = OPERATIONS["sum_channel"]((a, delay, links.offsets, points), 0, options)
+        links = self._links
         rx, tx = (links.receivers, self._antennas[0]), (links.transmitters, self._antennas[1])
+        response = sum_channel(
+            *shifted, links.offsets, points, rx + tx, bandwidth=bandwidth, reverse_direction=reverse
+        )
         shape = (*tx, *rx, steps) if reverse else (*rx, *tx, steps)
         if energy:
             numbers = np.arange(shape[0] * shape[2], dtype=np.int32)
             link = np.broadcast_to(numbers.reshape(shape[0], 1, shape[2], 1, 1), shape).ravel()
             total = np.full(len(numbers), float(energy * shape[1] * shape[3] * steps))
-            (response,) = OPERATIONS["normalize_links"]((response, link, total))
+            response = normalize_links(response, link, total)
         return _reshaped_complex(response, *shape, len(points))
 
 
@@ -276,7 +275,7 @@ def _ends(setup: _Setup) -> tuple[DeviceSet, DeviceSet]:
 
 def _with_antennas(traced: TracedPaths, tx: DeviceSet, rx: DeviceSet, setup: _Setup) -> Paths:
     fields = rx.fields(traced.arrival, traced.rx), tx.fields(traced.departure, traced.tx)
-    (a,) = OPERATIONS["couple_antennas"]((traced.transfer, *fields))
+    a = couple_antennas(traced.transfer, *fields)
     return Paths(
         _reshaped_complex(a, *shape_of(fields[0])[:2], shape_of(fields[1])[1]),
         traced.tau,
