@@ -1,5 +1,6 @@
 """Mitsuba's scene format: its elements, parameters and transforms."""
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from .._arrays import NumpyArray
 from ..animate import rodrigues
 
-_LONGEST_VALUE = 1 << 16
+_LONGEST_VALUE = 4096
 
 
 def _refuse_entity(name: str, *_: object) -> NoReturn:
@@ -72,7 +73,7 @@ def _fill_in(element: Element, defaults: dict[str, str]) -> None:
             pieces = re.split(r"\$(\w+)", text)
             pieces[1::2] = [defaults.get(name, f"${name}") for name in pieces[1::2]]
             if len(pieces) > 1 and sum(map(len, pieces)) > _LONGEST_VALUE:
-                raise ValueError(f"the {key} of a <{inner.tag}> expands past 65,536 characters")
+                raise ValueError(f"the {key} of a <{inner.tag}> expands past 4,096 characters")
             inner.set(key, "".join(pieces))
 
 
@@ -103,6 +104,7 @@ def _vector(step: Element, absent: float) -> NumpyArray:
     return np.ravel([numbers_in(step.get(k, str(absent)), f"<{step.tag}> {k}", 1) for k in "xyz"])
 
 
+@np.errstate(all="ignore")  # a mesh refuses a transform that is not finite
 def transform_of(element: Element) -> NumpyArray | None:
     """The [4, 4] product of the steps of its <transform>; the first is applied first."""
     total = None
@@ -116,7 +118,7 @@ def transform_of(element: Element) -> NumpyArray | None:
             axis, (angle,) = _vector(step, 0), numbers_in(step.get("angle", ""), "angle", 1)
             if not (np.isfinite([*axis, angle]).all() and axis.any()):
                 raise ValueError("<rotate> needs an axis and a finite angle")
-            matrix[:3, :3] = rodrigues(axis / np.linalg.norm(axis) * np.radians(angle))
+            matrix[:3, :3] = rodrigues(axis / math.hypot(*axis) * np.radians(angle))
         elif step.tag == "matrix":
             values = numbers_in(step.get("value", ""), "<matrix>", 9, 16)
             size = 3 if len(values) == 9 else 4

@@ -109,7 +109,7 @@ RG_KERNEL void antenna_vjp(row *r, const antenna_state *s) {
         interpolate_pattern_vjp(r, s, &grad, &grad_theta, &grad_phi);
     antenna_gradient by;
     view_antenna_vjp(&s->view, &s->pattern, &grad, grad_theta, grad_phi, &by);
-    sink3_at(r, ANTENNA_DIRECTION, 0, s->path, normalize_vjp(s->direction, by.direction));
+    sink_owned3(r, ANTENNA_DIRECTION, normalize_vjp(s->direction, by.direction));
     sink3_at(r, ANTENNA_ORIENTATION, 0, s->device, by.orientation);
     sink3_at(r, ANTENNA_OFFSET, 0, s->antenna, by.offset);
     sink_at(r, ANTENNA_SLANT, 0, s->antenna, &by.slant, 1);

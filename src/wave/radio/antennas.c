@@ -1,5 +1,6 @@
 /* The operations antenna_fields, couple_antennas and direction_angles. */
 #include "backend/cpu/simd.h"
+#include "backend/stage.h"
 #include "raygrad/radio.h"
 #include "wave/radio/ports.h"
 #include "wave/radio/slots.h"
@@ -19,6 +20,18 @@ static rg_status count_tables(const rg_call *call, rg_plan *plan) {
     return rg_set_slots(plan, 'P', 'A', call->options[ANTENNA_SLOTS], "antennas");
 }
 
+/* With one antenna to a path, a direction's gradient is no sum, and is simply stored. */
+static rg_status run_antennas(const rg_job *job, rg_arena *arena) {
+    rg_stage stage = {.kernel = &rg_antenna_kernel,
+                      .ports = {[ANTENNA_DIRECTION].terms = job->slots > 1,
+                                [ANTENNA_ORIENTATION].terms = 1,
+                                [ANTENNA_OFFSET].terms = 1,
+                                [ANTENNA_SLANT].terms = 1,
+                                [ANTENNA_TABLES] = {.terms = 4, .times = ""}}};
+    rg_job own = *job;
+    return rg_run_stage(&stage, &own, arena);
+}
+
 const rg_op rg_op_antenna_fields = {
     .name = "antenna_fields",
     .arrays = {{"direction", "P,3", RG_DIFFERENTIABLE},
@@ -34,17 +47,18 @@ const rg_op rg_op_antenna_fields = {
                 {"zeniths", 2, 2, 32768, true},
                 {"azimuths", 1, 1, 32768, true}},
     .resolve = count_tables,
-    .stages = {{.kernel = &rg_antenna_kernel,
+    .stages = {{.procedure = run_antennas,
+                .differentiates = true,
                 .rows = 'P',
                 .slots = 'A',
-                .ports = {{RG_READS, ANTENNA_DIRECTION, 1},
+                .ports = {{RG_READS, ANTENNA_DIRECTION},
                           {RG_READS, ANTENNA_DEVICE},
-                          {RG_READS, ANTENNA_ORIENTATION, 1},
+                          {RG_READS, ANTENNA_ORIENTATION},
                           {RG_READS, ANTENNA_SPAN},
                           {RG_READS, ANTENNA_KIND},
-                          {RG_READS, ANTENNA_OFFSET, 1},
-                          {RG_READS, ANTENNA_SLANT, 1},
-                          {RG_READS, ANTENNA_TABLES, 4, .times = ""},
+                          {RG_READS, ANTENNA_OFFSET},
+                          {RG_READS, ANTENNA_SLANT},
+                          {RG_READS, ANTENNA_TABLES},
                           {RG_WRITES, ANTENNA_FIELD}}}}};
 
 RG_TYPED_FUNCTIONS(rg_radio_antenna_fields, antenna_fields, rg_antenna_fields)

@@ -6,14 +6,14 @@ static void refill(example *e, const char *name, double low, double high) {
 
 /* Two tables of two zeniths and three azimuths, or one of three and two. */
 static void make_antennas(example *e) {
-    static int32_t spans[] = {0, 3, 3, 3, 6, 2, 7, 3};
+    static int32_t spans[] = {0, 3, 3, 4, 8, 2, 5, 3};
     static int32_t kinds[] = {0, 2, 1, 1, 2, 2, 3, 1, 4, 2, 3, 2, 2, 1, 4, 1, 5, 2};
     bool is_second = e->call.options[0] > 1;
     named(e, "span")->data = spans;
     named(e, "kind")->data = kinds;
     named(e, "tables")->shape[0] = is_second ? 6 : 12;
     refill(e, "tables", -1, 1);
-    e->call.options[0] = 3;
+    e->call.options[0] = is_second ? 3 : 1;
     e->call.options[2] = is_second ? 2 : 3;
 }
 
@@ -55,7 +55,7 @@ static void make_places(example *e) {
 }
 
 const recipe radio_recipes[] = {
-    {"antenna_fields", 0x3d9ccc16, NULL, "D4E9", make_antennas, 23001},
+    {"antenna_fields", 0x3bce9f31, NULL, "D4E9", make_antennas, 23001},
     {"couple_antennas", 0x18e25645, NULL, "B2A3", NULL, 12001},
     {"direction_angles", 0x4d607d73, NULL, NULL, NULL, 3001},
     {"baseband", 0x690af735, NULL, "S2", make_slow_waves, 12001, "frequency"},
