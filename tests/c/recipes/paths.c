@@ -1,16 +1,6 @@
 #include "raygrad/paths.h"
 #include "walls.h"
 
-static void set_option(example *e, const char *name, double value) {
-    for (int i = 0; i < e->info.option_count; i++)
-        if (strcmp(e->info.options[i].name, name) == 0)
-            e->call.options[i] = value;
-}
-
-static void refill(example *e, const char *name, double low, double high) {
-    *named(e, name) = filled(*named(e, name), low, high);
-}
-
 static void choose_walls(example *e) {
     make_materials(e);
     refill(e, "material_id", 0, 3.5);

@@ -1,9 +1,5 @@
 #include "../example.h"
 
-static void refill(example *e, const char *name, double low, double high) {
-    *named(e, name) = filled(*named(e, name), low, high);
-}
-
 /* Two tables of two zeniths and three azimuths, or one of three and two. */
 static void make_antennas(example *e) {
     static int32_t spans[] = {0, 3, 3, 4, 8, 2, 5, 3};
