@@ -5,7 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(raygrad VERSION ${version} LANGUAGES C)
 
 option(RAYGRAD_TESTS "Build the C tests and examples" OFF)
-option(RAYGRAD_PTX_TESTS "With those, check the provider's PTX and run it on the CPU" OFF)
+set(RAYGRAD_PTX_TESTS OFF CACHE STRING "With those, AUDIT the provider's PTX, or RUN it on the CPU too")
 option(RAYGRAD_BENCH "Build the benchmark against Embree 4" OFF)
 option(RAYGRAD_PYTHON "Build and install the Python module instead of the C library" OFF)
 option(RAYGRAD_WERROR "Treat warnings as errors" OFF)

@@ -1,6 +1,7 @@
 # make demo    fit a mesh by gradient descent; needs a C compiler and Python 3.10 or later
 # make test    the tests of C, the installed library, and Python
-# make test-builds    the C tests again: on SSE2 alone, under sanitizers, with clang, and for arm64
+# make test-builds    the C tests again: on older SIMD levels, under sanitizers, with clang, for
+#                     arm64, and on the CUDA provider's PTX
 # make lint    formatters, clang-tidy, ruff and mypy
 # make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
 # make test-gpu, make bench-gpu    the same for CUDA, with this machine's own Python and tools
@@ -20,7 +21,7 @@ GPU_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test test-c test-install test-python lint format bench clean
-.PHONY: test-builds test-sse2 test-asan test-tsan test-clang test-arm64
+.PHONY: test-builds test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
 .PHONY: gpu-package test-gpu bench-gpu
 
 demo: .venv/raygrad
@@ -28,7 +29,7 @@ demo: .venv/raygrad
 
 test: test-c test-install test-python
 
-test-builds: test-sse2 test-asan test-tsan test-clang test-arm64
+test-builds: test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
 
 .venv/tools:
 	$(PYTHON) -m venv .venv
@@ -52,13 +53,19 @@ endef
 SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fno-inline -fsanitize=$(1) -fno-sanitize-recover=all'
 
 test-c: .venv/tools
-	$(call c_tests,c,-DRAYGRAD_CUDA=AUTO -DRAYGRAD_PTX_TESTS=ON)
+	$(call c_tests,c,-DRAYGRAD_CUDA=AUTO -DRAYGRAD_PTX_TESTS=AUDIT)
 
 # Each SIMD level takes minutes to compile, so the further builds below leave some out.
 OMIT = -DRAYGRAD_OMIT_SIMD='$(1)'
 
 test-sse2: .venv/tools
 	$(call c_tests,sse2,$(call OMIT,avx2;avx512),--exclude-regex device)
+
+test-avx2: .venv/tools
+	$(call c_tests,avx2,$(call OMIT,sse2;avx512),--exclude-regex device)
+
+test-ptx: .venv/tools
+	$(call c_tests,ptx,-DRAYGRAD_CUDA=AUTO -DRAYGRAD_PTX_TESTS=RUN,--tests-regex ptx)
 
 test-asan: .venv/tools
 	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512))

@@ -4,6 +4,10 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME ptx_audit COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/audit.py
   $<TARGET_FILE:raygrad_cuda>)
 
+if(NOT RAYGRAD_PTX_TESTS STREQUAL RUN)
+  return()
+endif()
+
 set(parts part_0.c part_1.c part_2.c part_3.c)
 add_custom_command(OUTPUT ${parts} DEPENDS raygrad_cuda translate.py kernels.py
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/translate.py
