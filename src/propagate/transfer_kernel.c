@@ -3,12 +3,12 @@
 #include "wave/formulas/antenna.h"
 #include "wave/materials.h"
 
-RG_KERNEL vec3 axis_of(const bearing *b, int k) { return k ? b->phi_hat : b->theta_hat; }
+RG_KERNEL vec3 axis_of(const heading *b, int k) { return k ? b->phi_hat : b->theta_hat; }
 
 /* The gradient of the direction, given those of its two axes. */
-RG_ROUTINE vec3 axes_vjp(const bearing *b, const vec3 *grad) {
+RG_ROUTINE vec3 axes_vjp(const heading *b, const vec3 *grad) {
     real twist = dot(grad[0], b->phi_hat) - dot(grad[1], b->theta_hat);
-    return bearing_vjp(b, -dot(grad[0], b->radial),
+    return heading_vjp(b, -dot(grad[0], b->radial),
                        twist * b->zenith.re - dot(grad[1], b->radial) * b->zenith.im);
 }
 
@@ -30,7 +30,7 @@ typedef struct transfer_state {
     mask has_edge;
     polar departure;
     vec3 arrival;
-    bearing bases[2];
+    heading bases[2];
     cvec3 fields[2];
     cplx factor, matrix[2][2];
     real length, inside, tau, speed;
@@ -124,8 +124,8 @@ RG_ROUTINE cvec3 take_step(const step *e, cvec3 field, bool is_mirrored) {
 RG_KERNEL real cosine_at(const step *e) { return -dot(e->direction, e->normal); }
 
 RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
-    s->bases[0] = bearing_of(s->departure.unit);
-    s->bases[1] = bearing_of(s->arrival);
+    s->bases[0] = heading_of(s->departure.unit);
+    s->bases[1] = heading_of(s->arrival);
     for (int k = 0; k < 2; k++)
         s->fields[k] = cv_real(axis_of(&s->bases[0], k));
     wide inside = splat_wide(0);

@@ -6,15 +6,15 @@
 #include "math/complex.h"
 
 /* A unit vector and its tangents. The complex numbers are e^(j theta) and e^(j phi). */
-typedef struct bearing {
+typedef struct heading {
     vec3 radial, theta_hat, phi_hat;
     cplx zenith, azimuth;
-} bearing;
+} heading;
 
 /* On the z axis the azimuth is 0. */
-RG_KERNEL bearing bearing_of(vec3 unit) {
+RG_KERNEL heading heading_of(vec3 unit) {
     real sine = root(unit.x * unit.x + unit.y * unit.y);
-    bearing b;
+    heading b;
     b.radial = unit;
     b.zenith = c_make(unit.z, sine);
     b.azimuth = c_pick(sine > R(0), c_scale(c_make(unit.x, unit.y), R(1) / sine), c_real(R(1)));
@@ -24,7 +24,7 @@ RG_KERNEL bearing bearing_of(vec3 unit) {
 }
 
 /* The gradient of the unit vector, given those of its two angles. */
-RG_KERNEL vec3 bearing_vjp(const bearing *b, real grad_theta, real grad_phi) {
+RG_KERNEL vec3 heading_vjp(const heading *b, real grad_theta, real grad_phi) {
     return add_scaled(scale(b->theta_hat, grad_theta), b->phi_hat,
                       grad_phi * reciprocal_or_zero(b->zenith.im));
 }
@@ -90,7 +90,7 @@ RG_KERNEL lobe half_wave_lobe(cplx zenith) {
     return l;
 }
 
-RG_KERNEL lobe sector_lobe(const bearing *b) {
+RG_KERNEL lobe sector_lobe(const heading *b) {
     const double width = 65 * RG_PI / 180, nepers = 0.11512925464970228; /* in a decibel */
     real down = (argument(b->zenith) - R(RG_PI / 2)) * R(1 / width);
     real aside = argument(b->azimuth) * R(1 / width);
@@ -108,7 +108,7 @@ RG_KERNEL void pick_lobe(mask m, lobe chosen, lobe *l) {
 }
 
 /* Of the patterns that have a formula; others give 0. `b` is in the device's frame. */
-RG_ROUTINE void pattern_lobe(ints pattern, const bearing *b, lobe *l) {
+RG_ROUTINE void pattern_lobe(ints pattern, const heading *b, lobe *l) {
     lobe flat = {keep(pattern == PATTERN_ISOTROPIC, R(1)), R(0), R(0)};
     real peak = R(1.22474487139158905); /* the root of 1.5 */
     lobe dipole = {peak * b->zenith.im, peak * b->zenith.re, R(0)};
@@ -123,7 +123,7 @@ RG_ROUTINE void pattern_lobe(ints pattern, const bearing *b, lobe *l) {
 /* An antenna of a device, seen along one direction. */
 typedef struct antenna_view {
     pose device;
-    bearing world, local;
+    heading world, local;
     vec3 offset; /* in wavelengths, in the device's frame */
     cplx slant;
     mask tilts; /* polarization model 1, or else 2 */
@@ -134,8 +134,8 @@ typedef struct antenna_view {
 RG_ROUTINE void view_antenna(vec3 direction, vec3 orientation, vec3 offset, real slant, mask tilts,
                              antenna_view *v) {
     v->device = pose_of(orientation);
-    v->world = bearing_of(direction);
-    v->local = bearing_of(dot_each(v->device.axes, direction));
+    v->world = heading_of(direction);
+    v->local = heading_of(dot_each(v->device.axes, direction));
     v->offset = offset;
     v->slant = phasor(slant * R(0.5 / RG_PI));
     cplx zenith = v->local.zenith, azimuth = v->local.azimuth;
@@ -187,10 +187,10 @@ RG_ROUTINE void view_antenna_vjp(const antenna_view *v, const transverse *patter
     grad_theta += lean.re * (slant.re * zenith.re - slant.im * azimuth.im * zenith.im);
     grad_phi += slant.im * (lean.re * azimuth.re * zenith.re - lean.im * azimuth.im);
     /* A step in azimuth turns a basis about the ray by its cos(theta), in either frame. */
-    vec3 local = bearing_vjp(&v->local, grad_theta, grad_phi + grad_twist * zenith.re);
+    vec3 local = heading_vjp(&v->local, grad_theta, grad_phi + grad_twist * zenith.re);
     vec3 sweep = blend(v->device.axes, add_scaled(local, v->offset, grad_turns));
     by->offset = scale(v->local.radial, grad_turns);
-    by->direction = add(sweep, bearing_vjp(&v->world, R(0), -grad_twist * v->world.zenith.re));
+    by->direction = add(sweep, heading_vjp(&v->world, R(0), -grad_twist * v->world.zenith.re));
     by->orientation = pose_vjp(
         &v->device, add_scaled(cross(sweep, v->world.radial), v->world.radial, grad_twist));
 }

@@ -171,12 +171,12 @@ RG_ROW_KERNEL(couple)
 
 typedef struct angles_state {
     polar direction;
-    bearing way;
+    heading way;
 } angles_state;
 
 RG_KERNEL mask angles_load(row *r, angles_state *s) {
     s->direction = normalize(load3(r, ANGLES_DIRECTION));
-    s->way = bearing_of(s->direction.unit);
+    s->way = heading_of(s->direction.unit);
     return is_direction(s->direction);
 }
 
@@ -190,7 +190,7 @@ RG_KERNEL void angles_vjp(row *r, const angles_state *s) {
     real theta, phi;
     cotangent(r, ANGLES_THETA, &theta, 1);
     cotangent(r, ANGLES_PHI, &phi, 1);
-    sink3(r, ANGLES_DIRECTION, normalize_vjp(s->direction, bearing_vjp(&s->way, theta, phi)));
+    sink3(r, ANGLES_DIRECTION, normalize_vjp(s->direction, heading_vjp(&s->way, theta, phi)));
 }
 
 RG_ROW_KERNEL(angles)
