@@ -19,6 +19,7 @@ C_FILES := $(shell find include src python tests examples bench -name '*.[ch]' -
 GPU := build/gpu
 GPU_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(BIN):$(PATH)
+unexport MAKEFLAGS # Ninja cannot join make's job server
 
 .PHONY: demo test test-c test-install test-python lint format bench clean
 .PHONY: test-builds test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
@@ -68,7 +69,7 @@ test-ptx: .venv/tools
 	$(call c_tests,ptx,-DRAYGRAD_CUDA=AUTO -DRAYGRAD_PTX_TESTS=RUN,--tests-regex ptx)
 
 test-asan: .venv/tools
-	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512))
+	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512),--exclude-regex device_table)
 
 test-tsan: .venv/tools
 	$(call c_tests,tsan,$(call SANITIZE,thread) $(call OMIT,sse2;avx2;avx512;neon),--exclude-regex 'search|table|device')

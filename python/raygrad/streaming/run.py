@@ -14,6 +14,7 @@ from .._call import FORWARD, Linked
 from .._places import DeviceArray, Plain, device_name
 from .._rows import Cutter, Joiner
 from ..frameworks import Rearranged
+from ..frameworks.tape import Traced
 from . import targets
 from .chunks import check_budget, chunks_of, naming
 from .controls import Gauge, checked
@@ -92,6 +93,10 @@ def _progress_bar(title: str) -> Iterator[Report]:
 
         yield report
         report(1.0)
+
+
+def _can_be_cut(value: Array) -> bool:
+    return hasattr(value, "reshape") and not isinstance(value, Traced)
 
 
 class _Run:
@@ -267,7 +272,7 @@ class _Run:
         tracked = {link.array for link in self.links}
         values = [v if i in tracked else flat[i] for i, v in enumerate(self.query.inputs)]
         for i, value in enumerate(values):
-            if i in tracked and self.operation.with_rows >> i & 1 and not hasattr(value, "reshape"):
+            if i in tracked and self.operation.with_rows >> i & 1 and not _can_be_cut(value):
                 raise TypeError(
                     f"{self.operation.arrays[i].name} cannot be cut into chunks while derivatives "
                     "by it are tracked in this way"
