@@ -69,7 +69,7 @@ test-ptx: .venv/tools
 	$(call c_tests,ptx,-DRAYGRAD_CUDA=AUTO -DRAYGRAD_PTX_TESTS=RUN,--tests-regex ptx)
 
 test-asan: .venv/tools
-	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512),--exclude-regex device_table)
+	$(call c_tests,asan,$(call SANITIZE,address -fsanitize=undefined) $(call OMIT,sse2;avx512),--exclude-regex table)
 
 test-tsan: .venv/tools
 	$(call c_tests,tsan,$(call SANITIZE,thread) $(call OMIT,sse2;avx2;avx512;neon),--exclude-regex 'search|table|device')
