@@ -142,6 +142,7 @@ test-gpu: gpu-package
 
 bench-gpu: gpu-package
 	$(IN_GPU_PACKAGE) bench/gpu.py $(MESHES)
+	$(IN_GPU_PACKAGE) bench/gpu_survey.py
 
 clean:
 	rm -rf build .venv fit.ply fit.png

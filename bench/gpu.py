@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import workloads
+from gpu_survey import kernels_of
 from timing import Result, best_time, print_report
 
 import raygrad as rg
@@ -42,8 +43,8 @@ def require_close(task: str, ours: Tensor, theirs: Tensor) -> None:
 class Bench:
     """`scale` multiplies every count of triangles, rays and points."""
 
-    def __init__(self, scale: float, seconds: float) -> None:
-        self.scale, self.seconds = scale, seconds
+    def __init__(self, scale: float, seconds: float, kernels: bool) -> None:
+        self.scale, self.seconds, self.kernels = scale, seconds, kernels
 
     def count(self, full: int) -> int:
         return max(round(full * self.scale), 16)
@@ -52,14 +53,10 @@ class Bench:
         return max(round(full * math.sqrt(self.scale)), 4)
 
     def time(self, call: Callable[[], object]) -> float:
-        return best_time(lambda: (call(), rg.cuda.synchronize()), self.seconds)
-
-    def scan(self) -> rg.Mesh:
-        """A closed surface of 100,000 triangles with bumps of several sizes."""
-        ball = rg.shapes.sphere(self.side(225), self.side(224))
-        waves = np.random.default_rng(0).normal(size=(3, 24)) * np.geomspace(2, 30, 24)
-        height = np.sin(ball.vertices @ waves) @ (0.15 / np.linalg.norm(waves, axis=0))
-        return rg.Mesh((ball.vertices * (1 + height[:, None])).astype(np.float32), ball.faces)
+        seconds = best_time(lambda: (call(), rg.cuda.synchronize()), self.seconds)
+        if self.kernels:
+            print(f"{seconds * 1e6:.0f} us{kernels_of(call)}")
+        return seconds
 
     def rayd_workload(self) -> Iterator[Result]:
         meshes = [workloads.rippled_grid(self.side(192), phase) for phase in (0.0, 0.3)]
@@ -210,7 +207,8 @@ class Bench:
     def run(self, paths: Sequence[Path]) -> Iterator[Result]:
         yield from self.rayd_workload()
         meshes = {path.name: rg.load_mesh(path, dtype=np.float32) for path in paths}
-        for name, mesh in (meshes or {"generated scan": self.scan()}).items():
+        meshes = meshes or {"generated scan": workloads.bumpy_ball(self.side(225), self.side(224))}
+        for name, mesh in meshes.items():
             yield from self.incoherent_rays(name, mesh)
             yield from self.laplacian(mesh)
         for count in (10_000, 100_000):
@@ -224,12 +222,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("meshes", nargs="*", type=Path, help="scans to time, not the generated one")
     parser.add_argument("--scale", type=float, default=1, help="of all sizes; targets are for 1")
     parser.add_argument("--seconds", type=float, default=0.5, help="spent on each timing")
+    parser.add_argument("--kernels", action="store_true", help="list the costliest kernels")
     options = parser.parse_args(arguments)
     found = rg.cuda.capabilities()
     if not found["available"]:
         print(f"skipped: {found['reason']}")
         return
-    results = list(Bench(options.scale, options.seconds).run(options.meshes))
+    results = list(Bench(options.scale, options.seconds, options.kernels).run(options.meshes))
     print(f"{found['devices'][0]['name']}, PyTorch {torch.__version__}")
     print_report(results)
 

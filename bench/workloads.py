@@ -34,6 +34,14 @@ def bunny(subdivisions: int = 0) -> rg.Mesh:
     return rg.Mesh(vertices.astype(np.float32), faces)
 
 
+def bumpy_ball(rings: int, segments: int) -> rg.Mesh:
+    """A stand-in for a scan: a closed surface with bumps of several sizes."""
+    ball = rg.shapes.sphere(rings, segments)
+    waves = np.random.default_rng(0).normal(size=(3, 24)) * np.geomspace(2, 30, 24)
+    height = np.sin(ball.vertices @ waves) @ (0.15 / np.linalg.norm(waves, axis=0))
+    return rg.Mesh((ball.vertices * (1 + height[:, None])).astype(np.float32), ball.faces)
+
+
 def joined(*meshes: rg.Mesh) -> rg.Mesh:
     geometry = rg.Scene(meshes).global_geometry()
     return rg.Mesh(geometry.vertices, geometry.faces)
