@@ -28,6 +28,21 @@ typedef struct rg_materials {
     rg_array frequency; /* [] Hz */
 } rg_materials;
 
+/* The columns of an array `diffuse` [M, 5], which says how each material scatters. With the angle
+ * psi_r from the mirror direction and psi_i from the way back, the lobe is proportional to
+ *   share ((1 + cos psi_r) / 2)^forward + (1 - share) ((1 + cos psi_i) / 2)^backward,
+ * or follows Lambert's law if the forward exponent is 0. Scattering starts from the reflection
+ * without `gain`, so a gain of sqrt(1 - S^2) keeps the power. */
+enum {
+    RG_DIFFUSE_SCATTERING,    /* S, from 0 to 1: the scattered share of the reflected amplitude */
+    RG_DIFFUSE_CROSS_SHARE,   /* 0 to 1: the share of that power that is cross-polar */
+    RG_DIFFUSE_FORWARD_SHARE, /* 0 to 1 */
+    RG_DIFFUSE_FORWARD_EXPONENT, /* 0 to RG_MAX_LOBE_EXPONENT; rounded, so without a derivative */
+    RG_DIFFUSE_BACKWARD_EXPONENT,
+    RG_DIFFUSE_WIDTH
+};
+enum { RG_MAX_LOBE_EXPONENT = 100 };
+
 /* One medium for each row: a half-space, or with `thickness` a slab. Reflection refers to
  * s = n x d and p = s x d, before and after, so a conductor has r_te = -1 and r_tm = +1. */
 typedef struct rg_fresnel {

@@ -33,6 +33,9 @@ enum { RG_MATERIAL_ARRAY_COUNT = MATERIAL_PORTS_END - MATERIAL_EPS_R };
     {"gain", "M", (flags) | RG_FIRST_OPTIONAL | RG_OPTIONAL}, \
     {"frequency", "", (flags)}
 
+/* How the materials scatter; see wave/rough_walls.h. It may be anywhere in the entry. */
+#define RG_DIFFUSE_ARRAY(flags) {"diffuse", "M,5", (flags) | RG_FIRST_OPTIONAL | RG_OPTIONAL}
+
 /* A row meets at most `uses` walls, times the dimensions in the string `times`, which may be "". */
 #define RG_MATERIAL_PORTS(first, uses, times) RG_MATERIAL_PORTS_FEEDING(first, uses, times, 0)
 #define RG_MATERIAL_PORTS_FEEDING(first, uses, times, feeds) \
@@ -42,7 +45,8 @@ enum { RG_MATERIAL_ARRAY_COUNT = MATERIAL_PORTS_END - MATERIAL_EPS_R };
     {RG_READS, (first) + 6, uses, feeds, times}, {RG_READS, (first) + 7, 1, feeds}
 /* clang-format on */
 
-/* An entry's `resolve` and `check`, or the start of them. They find the materials by name. */
+/* An entry's `resolve` and `check`, or the start of them. They find the materials by name, and
+ * `diffuse` if the entry has it. */
 rg_status rg_resolve_materials(const rg_call *call, rg_plan *plan);
 rg_status rg_check_materials(const rg_call *call, const rg_plan *plan, rg_arena *arena);
 

@@ -28,12 +28,21 @@ RG_KERNEL bool layers_exist(const layer_lists *l, int64_t i) {
 
 RG_CHECK(layers_exist, layer_lists)
 
+RG_KERNEL bool lobe_in_range(const bounded *b, int64_t i) {
+    double value = rg_read_real(b->values, b->dtype, i);
+    return (value >= 0) &
+           (value <= (i % RG_DIFFUSE_WIDTH < RG_DIFFUSE_FORWARD_EXPONENT ? 1 : b->most));
+}
+
+RG_CHECK(lobe_in_range, bounded)
+
 #if RG_HOST
+/* Returns -1 if there is none. */
 static int array_named(const rg_plan *plan, const char *name) {
-    int index = 0;
-    while (strcmp(plan->op->arrays[index].name, name) != 0)
-        index++;
-    return index;
+    for (int index = 0; index < RG_MAX_ARRAYS && plan->op->arrays[index].name; index++)
+        if (strcmp(plan->op->arrays[index].name, name) == 0)
+            return index;
+    return -1;
 }
 
 /* The index of the array that a port reads. */
@@ -52,7 +61,8 @@ rg_status rg_resolve_materials(const rg_call *call, rg_plan *plan) {
     if (stacked != is_given(plan, MATERIAL_OFFSET))
         return RG_FAIL(RG_INVALID_ARGUMENT, "offset and count must be given together");
     if (!stacked && rg_dim_known(&plan->dims, 'M') && rg_dim(&plan->dims, 'M') != layers)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "gain must have one value for each of %lld materials",
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "gain and diffuse must have one row for each of %lld materials",
                        (long long)layers);
     if (!stacked)
         rg_set_dim(&plan->dims, 'M', layers);
@@ -97,10 +107,29 @@ rg_status rg_check_frequency(const rg_call *call, const rg_plan *plan, rg_arena 
     return check_rule(&rules[RULE_COUNT - 1], array_named(plan, "frequency"), plan, arena);
 }
 
+static rg_status check_diffuse(const rg_plan *plan, rg_arena *arena) {
+    static const char problem[] =
+        "must have three shares from 0 to 1 and two exponents from 0 to 100";
+    int index = array_named(plan, "diffuse");
+    if (index < 0 || !(plan->given & RG_ARRAY_BIT(index)))
+        return RG_OK;
+    const rg_array *array = &plan->arrays[index];
+    if (!arena && rg_is_measured_only(array->data))
+        return RG_OK;
+    bounded values = {array->data, array->dtype, 0, RG_MAX_LOBE_EXPONENT};
+    int64_t bad =
+        find_not_lobe_in_range(arena, rg_element_count(array), &values, "diffuse", problem);
+    return bad < 0 ? RG_OK
+                   : RG_FAIL(RG_INVALID_ARGUMENT, "diffuse[%lld] %s, not %g",
+                             (long long)(bad / RG_DIFFUSE_WIDTH), problem,
+                             rg_read_real(array->data, array->dtype, bad));
+}
+
 rg_status rg_check_materials(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
     (void)call;
     for (int i = 0; i < RULE_COUNT; i++)
         RG_TRY(check_rule(&rules[i], array_at(plan, rules[i].port), plan, arena));
+    RG_TRY(check_diffuse(plan, arena));
     if (!is_given(plan, MATERIAL_COUNT))
         return RG_OK;
     layer_lists lists = {plan->arrays[array_at(plan, MATERIAL_OFFSET)].data,

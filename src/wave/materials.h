@@ -108,15 +108,20 @@ RG_KERNEL void add_layer(const row *r, const wall *w, real cosine, int step, res
 }
 
 /* `cosine` is -direction . normal, and so negative for a wave that meets the layers in reverse.
- * Reflection includes the gain. An id out of range absorbs everything. */
-RG_ROUTINE void respond(const row *r, ints material, real cosine, response *out) {
+ * Reflection includes the gain in the lanes of `mirrors`; diffuse scattering starts from the smooth
+ * wall's. An id out of range absorbs everything. */
+RG_ROUTINE void respond_as(const row *r, ints material, real cosine, mask mirrors, response *out) {
     wall w = find_wall(r, material);
     response own;
     *out = uniform_response(R(0), keep(w.exists, R(1)));
     for (int step = 0; step < w.most; step++)
         add_layer(r, &w, cosine, step, &own, out);
     for (int k = TE; k <= TM; k++)
-        out->r[k] = c_scale(out->r[k], w.gain);
+        out->r[k] = c_scale(out->r[k], pick(mirrors, w.gain, R(1)));
+}
+
+RG_KERNEL void respond(const row *r, ints material, real cosine, response *out) {
+    respond_as(r, material, cosine, all_lanes(), out);
 }
 
 /* As sink_at, for the lanes in `used` alone. */
@@ -139,10 +144,11 @@ RG_ROUTINE wide wall_thickness(const row *r, ints material) {
     return total;
 }
 
-/* The adjoint of respond and of wall_thickness. `use` numbers the row's walls from 0. Adds into the
- * last two gradients. */
-RG_ROUTINE void wall_vjp(row *r, int use, ints material, real cosine, const response *grad_out,
-                         real grad_thickness, real *grad_cosine, real *grad_frequency) {
+/* The adjoint of respond_as and of wall_thickness. `use` numbers the row's walls from 0. Adds into
+ * the last two gradients. */
+RG_ROUTINE void wall_as_vjp(row *r, int use, ints material, real cosine, mask mirrors,
+                            const response *grad_out, real grad_thickness, real *grad_cosine,
+                            real *grad_frequency) {
     wall w = find_wall(r, material);
     response own[RG_MAX_LAYERS], behind[RG_MAX_LAYERS], total = uniform_response(R(0), R(1));
     for (int step = 0; step < w.most && (w.most > 1 || wants(r, MATERIAL_GAIN)); step++) {
@@ -151,10 +157,10 @@ RG_ROUTINE void wall_vjp(row *r, int use, ints material, real cosine, const resp
     }
     response grad = *grad_out;
     if (wants(r, MATERIAL_GAIN))
-        sink_some_at(r, MATERIAL_GAIN, use, w.exists, w.material,
+        sink_some_at(r, MATERIAL_GAIN, use, w.exists & mirrors, w.material,
                      c_inner(grad.r[TE], total.r[TE]) + c_inner(grad.r[TM], total.r[TM]));
     for (int k = TE; k <= TM; k++)
-        grad.r[k] = c_scale(grad.r[k], w.gain);
+        grad.r[k] = c_scale(grad.r[k], pick(mirrors, w.gain, R(1)));
 
     for (int step = w.most - 1; step >= 0; step--) {
         mask used = w.count > step;
@@ -177,6 +183,12 @@ RG_ROUTINE void wall_vjp(row *r, int use, ints material, real cosine, const resp
             if (wants(r, MATERIAL_EPS_R + k))
                 sink_some_at(r, MATERIAL_EPS_R + k, term, used, index, grads[k]);
     }
+}
+
+RG_KERNEL void wall_vjp(row *r, int use, ints material, real cosine, const response *grad_out,
+                        real grad_thickness, real *grad_cosine, real *grad_frequency) {
+    wall_as_vjp(r, use, material, cosine, all_lanes(), grad_out, grad_thickness, grad_cosine,
+                grad_frequency);
 }
 
 RG_KERNEL void respond_vjp(row *r, int use, ints material, real cosine, const response *grad_out,

@@ -246,7 +246,7 @@ def test_itu_laws_ranges_and_clamping():
         ({"eps_r": [2, 3], "sigma": [1, 2, 3]}, F, "sigma must have shape"),
         ({"eps_r": [2, 3], "count": [1, 2]}, F, "material 1 has offset 1 and count 2"),
         ({"eps_r": [2] * 17, "count": [17]}, F, "16 at most"),
-        ({"eps_r": [2, 3], "gain": [1]}, F, "gain must have one value for each of 2"),
+        ({"eps_r": [2, 3], "gain": [1]}, F, "gain and diffuse must have one row for each of 2"),
     ],
 )
 def test_bad_materials_are_named(arguments, frequency, message):

@@ -132,7 +132,7 @@ def _material_name(label: str) -> str:
 
 def _material_of(bsdf: Element | str, name: str) -> Material | None:
     kind, given = ("", {}) if isinstance(bsdf, str) else (word(bsdf, "type"), parameters(bsdf))
-    values = {key: numbers_in(given[key], key, 1)[0] for key in RANGES if key in given}
+    values: dict[str, Array] = {k: numbers_in(given[k], k, 1)[0] for k in RANGES if k in given}
     if kind == "radio-material":
         return Material(None, **values)
     if kind == "itu-radio-material":

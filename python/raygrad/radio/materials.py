@@ -10,7 +10,7 @@ import numpy as np
 from .._arrays import Array, Dtype
 from ..wave import Materials, itu_properties
 from ..wave.materials import ITU_MATERIALS, itu_number
-from .arranging import is_constant, stacked
+from .arranging import is_constant, reshaped, stacked
 
 #: The least and greatest values, by the names that scene files use too.
 RANGES = {
@@ -19,6 +19,11 @@ RANGES = {
     "thickness": (0.0, np.inf),
     "scattering_coefficient": (0.0, 1.0),
     "xpd_coefficient": (0.0, 1.0),
+}
+_LOBE_RANGES = {
+    "forward_share": (0.0, 1.0),
+    "forward_exponent": (0, 100),
+    "backward_exponent": (0, 100),
 }
 
 
@@ -36,6 +41,12 @@ class Material:
     thickness: Array = 0.1  #: meters. Infinity is a half-space
     scattering_coefficient: Array = 0.0  #: S; a mirror reflection keeps sqrt(1 - S^2)
     xpd_coefficient: Array = 0.0  #: the share of scattered power that changes polarization
+    #: The scattered lobe is `share f(forward) + (1 - share) f(backward)`, normalized, where f is
+    #: `((1 + cos psi) / 2) ** exponent` about the mirror direction and about the way back. The
+    #: exponents are whole numbers up to 100, and a forward one of 0 means Lambert's law.
+    forward_exponent: int = 0
+    backward_exponent: int = 0
+    forward_share: Array = 1.0
 
     def __post_init__(self) -> None:
         if self.itu is not None:
@@ -43,7 +54,7 @@ class Material:
         self._check("")
 
     def _check(self, owner: str) -> None:
-        for name, (least, most) in RANGES.items():
+        for name, (least, most) in (RANGES | _LOBE_RANGES).items():
             value = getattr(self, name)
             if value is None or not is_constant(value):
                 continue
@@ -51,6 +62,9 @@ class Material:
                 raise TypeError(f"{owner}{name} must be one real number, not {value!r}")
             if not least <= value <= most:
                 raise ValueError(f"{owner}{name} must be from {least:g} to {most:g}, not {value}")
+        for name in ("forward_exponent", "backward_exponent"):
+            if not isinstance(value := getattr(self, name), int | np.integer):
+                raise TypeError(f"{owner}{name} must be a whole number, not {value!r}")
 
     def at(self, frequency: Array, *, clamp: bool = False) -> tuple[Array, Array]:
         """The relative permittivity and the conductivity at a frequency in Hz."""
@@ -84,3 +98,13 @@ def walls_of(
         thickness=stacked([m.thickness for m in materials.values()], precision, "thickness"),
         gain=stacked(smoothness, precision, "scattering_coefficient"),
     )
+
+
+def diffuse_of(materials: Mapping[str, Material], precision: Dtype) -> Array | None:
+    """[materials, 5], as the solvers take it, or None if all are smooth."""
+    rows = materials.values()
+    if all(is_constant(m.scattering_coefficient) and not m.scattering_coefficient for m in rows):
+        return None
+    columns = ("scattering_coefficient", "xpd_coefficient", *_LOBE_RANGES)
+    numbers = [getattr(material, name) for material in rows for name in columns]
+    return reshaped(stacked(numbers, precision, "a material's scattering"), len(rows), len(columns))

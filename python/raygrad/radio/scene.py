@@ -15,7 +15,7 @@ from ..mesh import Mesh
 from ..scene import Scene as Geometry
 from ..wave import Materials
 from .arranging import is_constant, joined, reshaped
-from .materials import Material, walls_of
+from .materials import Material, diffuse_of, walls_of
 
 _FARTHEST_IN_FLOAT32 = 1e5  # meters; a step of float32 is 8 mm there
 
@@ -158,20 +158,26 @@ class Scene:
         vertices = host_copy(whole.vertices, FLOAT64, "vertices")
         return bounds(Mesh(vertices, host_copy(whole.faces, np.dtype(np.int32), "faces")))
 
-    def walls(self) -> tuple[Materials, NumpyArray]:
-        """The materials that are in use, and for each face of `geometry` its index among them."""
-        numbers: dict[str, int] = {}
+    def _used_materials(self) -> dict[str, Material]:
         for name, item in self.objects.items():
             if item.material not in self.materials:
                 raise ValueError(f"object {name!r} has the unknown material {item.material!r}")
-            numbers.setdefault(item.material, len(numbers))
-        geometry = self.geometry
-        used = {name: self.materials[name] for name in numbers} or {"": Material()}
+        used = {item.material: self.materials[item.material] for item in self.objects.values()}
+        return used or {"": Material()}
+
+    def walls(self) -> tuple[Materials, NumpyArray]:
+        """The materials that are in use, and for each face of `geometry` its index among them."""
+        used, geometry = self._used_materials(), self.geometry
+        numbers = {name: number for number, name in enumerate(used)}
         by_object = np.array([numbers[item.material] for item in self.objects.values()], np.int32)
         return (
             walls_of(used, self.frequency, self.clamp_frequency, geometry.dtype),
             np.repeat(by_object, np.diff(geometry.face_offsets)),
         )
+
+    def diffuse(self) -> Array | None:
+        """[materials, 5]: how those of `walls()` scatter, or None if none does."""
+        return diffuse_of(self._used_materials(), self.geometry.dtype)
 
     def velocities(self) -> Array | None:
         """[objects, 3], or None if all are at rest."""
