@@ -21,6 +21,7 @@ void rg_reserve_flight(rg_flight *flight, int64_t rays, rg_arena *arena) {
     /* An odd number of cache lines, so that the columns fall in different sets. */
     int64_t length = (rays + PADDING - 1) / PADDING * PADDING + 16;
     int reals = flight->has_fields ? STATE_FIELD_REALS : STATE_CHAIN_REALS;
+    reals = flight->reals ? flight->reals : reals;
     size_t bytes =
         (size_t)reals * rg_dtype_size(flight->job.precision) + STATE_INTS * sizeof(int32_t);
     flight->job.ports[FLIGHT_STATE] = (rg_port_data){rg_arena_take(arena, (size_t)length * bytes),
@@ -135,4 +136,26 @@ void rg_fly(rg_flight *flight, int64_t first, int64_t rays, rg_arena *arena) {
         fly_on_device(flight, rays, arena);
     else
         (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, MOST_RAYS), fly_range, flight, NULL);
+}
+
+static void search_range(void *data, int64_t begin, int64_t end) {
+    const rg_flight *flight = data;
+    rg_ray_batch batch = batch_from(flight, 1, begin);
+    rg_found_faces found = found_faces(&flight->job);
+    rg_search_rays(&batch, 0, end - begin);
+    rg_split_face_ids(&found, begin, end);
+}
+
+void rg_search_flight(const rg_flight *flight, int64_t rays, rg_arena *arena) {
+    if (arena->measuring)
+        return;
+    if (!arena->queue) {
+        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, MOST_RAYS), search_range, (void *)flight,
+                          NULL);
+        return;
+    }
+    rg_ray_batch batch = batch_from(flight, 1, 0);
+    rg_found_faces found = found_faces(&flight->job);
+    rg_launch_rays(&batch, rays, arena);
+    rg_split_found_faces(&found, rays, arena);
 }

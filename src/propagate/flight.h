@@ -48,6 +48,7 @@ typedef struct rg_flight {
     /* Optional: each runs on every ray of a chunk, before its first leg and after its last. */
     const rg_task *before, *after;
     const void *arguments;
+    int reals; /* of the state, for a caller that runs its own kernels; otherwise 0 */
 } rg_flight;
 
 /* Takes memory for chunks of up to `rays`, once the members above `tmin` are set. */
@@ -56,6 +57,9 @@ void rg_reserve_flight(rg_flight *flight, int64_t rays, rg_arena *arena);
 /* Traces the rays first, first + stride... The job's inputs are whole, and its outputs start with
  * the chunk. */
 void rg_fly(rg_flight *flight, int64_t first, int64_t rays, rg_arena *arena);
+
+/* The search of one leg alone, for a caller that runs its own kernels between those. */
+void rg_search_flight(const rg_flight *flight, int64_t rays, rg_arena *arena);
 
 /* Follows a job's rays into whichever of the CHAIN ports and PATH_FACES it has, for B bounces. */
 rg_status rg_trace_chains(const rg_job *job, bool trailing, rg_arena *arena);
