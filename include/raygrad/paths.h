@@ -15,8 +15,12 @@
 typedef enum rg_interaction {
     RG_NO_INTERACTION = 0,
     RG_REFLECTION = 1,
+    RG_DIFFUSE = 2, /* see raygrad/diffuse_paths.h */
     RG_TRANSMISSION = 4,
-    RG_DIFFRACTION = 8
+    RG_DIFFRACTION = 8,
+    /* From a solid that the transmission before it has entered. The two are one slab of the first
+     * layer of the entry's material, as thick as their chord is along the entry's normal. */
+    RG_EXIT = 16
 } rg_interaction;
 
 /* The largest capacity. The largest depth is RG_MAX_PATH_BOUNCES. */
@@ -39,6 +43,7 @@ RG_API rg_status rg_scene_path_surfaces(const rg_scene *scene, const rg_path_sur
 
 typedef struct rg_transparent_faces {
     rg_array material_id; /* [face_count] int32, optional: 0. One out of range absorbs */
+    rg_array solid_id; /* as in rg_connected_paths; optional. A millimeter of a solid is tested */
     rg_materials materials;
     rg_array transparent; /* out [face_count] bool: head on, the wall passes more than -300 dB */
 } rg_transparent_faces;
@@ -79,15 +84,22 @@ typedef struct rg_connected_paths {
     rg_array sequences;               /* [Q, K] int32; rows with ids out of range are skipped */
     rg_array surface_id, transparent; /* as above */
     rg_path_wedges wedges;
+    /* [face_count] int32, optional: the closed solid that a face bounds, or -1 for a sheet. A leg
+     * that crosses a solid's surface only once is blocked. */
+    rg_array solid_id;
+    /* [T] and [R] int32, optional. A receiver whose owner is not -1 is joined only to transmitters
+     * that have that site. By default each one's site is its own number. */
+    rg_array site, owner;
     rg_array has_all_sequences; /* [] bool, optional: if false, so is `complete` */
     rg_array tx, rx;            /* out [capacity] int32 */
     rg_array interactions;      /* out [capacity, max_depth] int32: rg_interaction */
     rg_array primitives;        /* out [capacity, max_depth] int32: faces or prim0, then -1 */
     rg_array wedge_ids;         /* out [capacity, diffraction_order] int32: wedges, then -1 */
-    rg_array count;             /* out [] int32 */
-    rg_array complete;          /* out [] bool: there was room */
-    double max_depth;           /* of all interactions together */
-    double line_of_sight;       /* 0 drops paths without interactions */
+    rg_array bearing;     /* out [capacity, 4]: the unit vector of arrival, and the path's length */
+    rg_array count;       /* out [] int32 */
+    rg_array complete;    /* out [] bool: there was room */
+    double max_depth;     /* of all interactions together */
+    double line_of_sight; /* 0 drops paths without interactions */
     double capacity, diffraction_order;
 } rg_connected_paths;
 

@@ -43,6 +43,24 @@ RG_API rg_status rg_radio_antenna_fields_jvp(const rg_antenna_fields *arrays,
                                              const rg_antenna_fields *tangents,
                                              rg_context *context);
 
+/* Where the elements of arrays are in the world, to trace paths between each two of them. */
+typedef struct rg_element_positions {
+    rg_array device;              /* [E] int32 */
+    rg_array offset;              /* [E, 3] in wavelengths, in the device's frame */
+    rg_array center, orientation; /* [D, 3] */
+    rg_array frequency;           /* [] Hz */
+    rg_array position;            /* out [E, 3] */
+} rg_element_positions;
+
+RG_API rg_status rg_radio_element_positions(const rg_element_positions *arrays,
+                                            rg_context *context);
+RG_API rg_status rg_radio_element_positions_vjp(const rg_element_positions *arrays,
+                                                const rg_element_positions *gradients,
+                                                rg_context *context);
+RG_API rg_status rg_radio_element_positions_jvp(const rg_element_positions *arrays,
+                                                const rg_element_positions *tangents,
+                                                rg_context *context);
+
 /* a = rx_field^T transfer tx_field, for each pair of antennas. Nothing is conjugated. */
 typedef struct rg_antenna_coupling {
     rg_array transfer;           /* [P, 2, 2, 2] */

@@ -7,6 +7,7 @@
 #include "raygrad/camera.h"
 #include "raygrad/device.h"
 #include "raygrad/diffraction.h"
+#include "raygrad/diffuse_paths.h"
 #include "raygrad/edge_sampling.h"
 #include "raygrad/edges.h"
 #include "raygrad/mesh.h"

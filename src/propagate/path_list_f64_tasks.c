@@ -11,6 +11,9 @@
 
 typedef struct path_listing {
     rg_found_paths found;
+    rg_faces faces;
+    const void *receivers;
+    void *bearing;
     const int32_t *order;
     int32_t *places; /* 1 for each path to keep, and then their running sum */
     const int32_t *wedge_faces;
@@ -20,9 +23,7 @@ typedef struct path_listing {
     uint8_t *complete;
 } path_listing;
 
-RG_KERNEL double length_of_path(const int32_t *path) {
-    return from_bits((int64_t)path[FOUND_LENGTH] << 32 | (uint32_t)path[FOUND_LENGTH + 1]);
-}
+RG_KERNEL double length_of_path(const int32_t *path) { return read_length(path + FOUND_LENGTH); }
 
 RG_KERNEL bool has_all_paths(const rg_found_paths *f) {
     return *f->table.count <= f->table.capacity && !*f->unfinished;
@@ -63,6 +64,22 @@ RG_KERNEL void mark_distinct_path(const path_listing *l, int64_t at) {
 
 RG_TASK(mark_distinct_path, path_listing)
 
+RG_KERNEL int32_t interaction_of_step(int kind) {
+    return kind == STEP_REFLECTS    ? RG_REFLECTION
+           : kind == STEP_PASSES    ? RG_TRANSMISSION
+           : kind == STEP_DIFFRACTS ? RG_DIFFRACTION
+                                    : RG_EXIT;
+}
+
+RG_INLINE void write_bearing(const path_listing *l, int64_t row, int32_t found) {
+    const int32_t *path = table_row(&l->found.table, found);
+    vec3 receiver = point_in_search(&l->faces, l->receivers, path[FOUND_RX]);
+    vec3 back = normalize(sub(l->found.prints[found].image, receiver)).unit;
+    double values[4] = {back.x, back.y, back.z, length_of_path(path)};
+    for (int k = 0; k < 4; k++)
+        rg_write_real(l->bearing, l->faces.precision, 4 * row + k, values[k]);
+}
+
 RG_KERNEL void write_distinct_path(const path_listing *l, int64_t at) {
     int64_t row = at ? l->places[at - 1] : 0;
     if (l->places[at] == row)
@@ -72,13 +89,13 @@ RG_KERNEL void write_distinct_path(const path_listing *l, int64_t at) {
         l->tx[row] = path[FOUND_TX];
     if (l->rx)
         l->rx[row] = path[FOUND_RX];
+    if (l->bearing)
+        write_bearing(l, row, l->order[at]);
     int depth = l->found.table.width - FOUND_STEPS, edges = 0;
     for (int k = 0; k < depth && path[FOUND_STEPS + k] >= 0; k++) {
         int32_t id = path[FOUND_STEPS + k] / STEP_KINDS, kind = path[FOUND_STEPS + k] % STEP_KINDS;
         if (l->interactions)
-            l->interactions[row * depth + k] = kind == STEP_REFLECTS ? RG_REFLECTION
-                                               : kind == STEP_PASSES ? RG_TRANSMISSION
-                                                                     : RG_DIFFRACTION;
+            l->interactions[row * depth + k] = interaction_of_step(kind);
         if (l->primitives)
             l->primitives[row * depth + k] = kind == STEP_DIFFRACTS ? l->wedge_faces[id] : id;
         if (l->wedge && kind == STEP_DIFFRACTS)
@@ -109,13 +126,16 @@ enum {
     LIST_WEDGE,
     LIST_INTERACTIONS
 };
-enum { LIST_COUNT = LIST_INTERACTIONS + 1, LIST_COMPLETE };
+enum { LIST_BEARING = LIST_INTERACTIONS + 1, LIST_COUNT, LIST_COMPLETE };
 
 static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
     const rg_port_data *ports = job->ports;
     rg_faces faces = rg_measure_faces(job, arena);
     path_listing l = {
         {rg_new_table(job->rows, FOUND_STEPS + (int)job->options[TRIAL_DEPTH], arena)},
+        faces,
+        ports[TRIAL_RX].value,
+        ports[LIST_BEARING].value,
         .wedge_faces = ports[TRIAL_WEDGES + WEDGE_PRIMS].value,
         .most_edges = rg_dim(&job->dims, 'O'),
         .wedge = ports[LIST_WEDGE].value,
@@ -141,14 +161,16 @@ static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
         if (ports[port].value)
             rg_fill(arena, ports[port].value, port == LIST_INTERACTIONS ? 0 : 0xff,
                     (size_t)(job->rows * ports[port].width) * sizeof(int32_t));
+    if (l.bearing)
+        rg_fill(arena, l.bearing, 0, (size_t)job->rows * 4 * rg_dtype_size(job->precision));
     launch_write_distinct_path(arena, rows, &l);
     launch_count_distinct_paths(arena, 1, &l);
     return RG_OK;
 }
 
 enum { TRANSMITTERS, RECEIVERS, SEQUENCES, SURFACE_ID, TRANSPARENT, WEDGES };
-enum { HAS_ALL = WEDGES + WEDGE_ARRAYS, TX, RX, INTERACTIONS, PRIMITIVES, WEDGE, COUNT, COMPLETE };
-enum { LAST_OUTPUT = COMPLETE, RG_SURFACE_NAMES };
+enum { SOLID_ID = WEDGES + WEDGE_ARRAYS, SITE, OWNER, HAS_ALL, TX, RX, INTERACTIONS, PRIMITIVES };
+enum { WEDGE = PRIMITIVES + 1, BEARING, COUNT, COMPLETE, RG_SURFACE_NAMES };
 
 static rg_status size_list(const rg_call *call, rg_plan *plan) {
     if (rg_dim(&plan->dims, 'K') < 1)
@@ -170,12 +192,16 @@ const rg_op rg_op_connect_paths = {
                {"surface_id", "G", 0, RG_INDEX, 'G'},
                {"transparent", "G", RG_OPTIONAL, RG_FLAG},
                RG_PATH_WEDGE_ARRAYS(0),
+               {"solid_id", "G", RG_OPTIONAL, RG_INDEX},
+               {"site", "T", RG_OPTIONAL, RG_INDEX, 'T'},
+               {"owner", "R", RG_OPTIONAL | RG_MAY_BE_NONE, RG_INDEX, 'T'},
                {"has_all_sequences", "H", RG_OPTIONAL | RG_FIRST_OPTIONAL, RG_FLAG},
                {"tx", "C", RG_OUTPUT, RG_INDEX},
                {"rx", "C", RG_OUTPUT, RG_INDEX},
                {"interactions", "C,B", RG_OUTPUT, RG_INDEX},
                {"primitives", "C,B", RG_OUTPUT, RG_INDEX},
                {"wedge_ids", "C,O", RG_OUTPUT, RG_INDEX},
+               {"bearing", "C,4", RG_OUTPUT},
                {"count", "", RG_OUTPUT, RG_INDEX},
                {"complete", "", RG_OUTPUT, RG_FLAG},
                RG_SURFACE_ARRAYS},
@@ -193,12 +219,16 @@ const rg_op rg_op_connect_paths = {
                           {RG_READS, SEQUENCES},
                           {RG_READS, TRANSPARENT},
                           RG_PATH_WEDGE_PORTS(WEDGES),
+                          {RG_READS, SOLID_ID},
+                          {RG_READS, SITE},
+                          {RG_READS, OWNER},
                           {RG_READS, HAS_ALL},
                           {RG_WRITES, TX},
                           {RG_WRITES, RX},
                           {RG_WRITES, PRIMITIVES},
                           {RG_WRITES, WEDGE},
                           {RG_WRITES, INTERACTIONS},
+                          {RG_WRITES, BEARING},
                           {RG_WRITES, COUNT},
                           {RG_WRITES, COMPLETE}}}}};
 

@@ -33,6 +33,6 @@ enum { EDGE_PRIM0 = DIFFRACTION_MIRROR_POINT, EDGE_PRIM1, EDGE_FACE_MATERIAL };
 
 rg_status rg_diffract_paths(const rg_job *job, rg_arena *arena);
 
-enum { TRANSPARENT_MATERIAL, TRANSPARENT_FLAG };
+enum { TRANSPARENT_MATERIAL, TRANSPARENT_SOLID, TRANSPARENT_FLAG };
 
 #endif

@@ -21,6 +21,16 @@ RG_KERNEL int32_t *table_row(const rg_table *t, int64_t row) { return t->cells +
 /* Once the task that adds rows has ended. */
 RG_KERNEL int64_t table_rows(const rg_table *t) { return RG_MIN(*t->count, t->capacity); }
 
+/* A length takes two cells, which sort as it does. */
+RG_KERNEL void write_length(int32_t *cells, double length) {
+    cells[0] = (int32_t)(to_bits(length) >> 32);
+    cells[1] = (int32_t)(uint32_t)to_bits(length);
+}
+
+RG_KERNEL double read_length(const int32_t *cells) {
+    return from_bits((int64_t)cells[0] << 32 | (uint32_t)cells[1]);
+}
+
 RG_KERNEL uint64_t scramble(uint64_t word) {
     word = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15);
     word = (word ^ word >> 29) * UINT64_C(0xd2511f53cd9e8d57);

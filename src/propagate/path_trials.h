@@ -6,13 +6,13 @@
 #include "propagate/path_wedges.h"
 
 enum { TRIAL_TX = SURFACE_PORTS, TRIAL_RX, TRIAL_SEQUENCES, TRIAL_TRANSPARENT, TRIAL_WEDGES };
-enum { TRIAL_PORTS = TRIAL_WEDGES + WEDGE_ARRAYS };
+enum { TRIAL_SOLIDS = TRIAL_WEDGES + WEDGE_ARRAYS, TRIAL_SITES, TRIAL_OWNERS, TRIAL_PORTS };
 enum { TRIAL_DEPTH, TRIAL_LINE_OF_SIGHT, TRIAL_CAPACITY, TRIAL_ORDER };
 
 /* The cells of a path that has been found; rows sort by link, length and steps. The length is two
  * cells. A step is STEP_KINDS times a face or wedge plus its kind, or -1. */
 enum { FOUND_TX, FOUND_RX, FOUND_LENGTH, FOUND_STEPS = FOUND_LENGTH + 2 };
-enum { STEP_REFLECTS, STEP_PASSES, STEP_DIFFRACTS, STEP_KINDS = 4 };
+enum { STEP_REFLECTS, STEP_PASSES, STEP_DIFFRACTS, STEP_EXITS, STEP_KINDS };
 
 /* Tells paths of one length apart, whichever faces they name at a seam or corner. */
 typedef struct rg_path_print {

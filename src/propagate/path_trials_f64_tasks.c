@@ -7,7 +7,7 @@
 #include "propagate/path_trials.h"
 
 /* With so few receivers, trying each costs less than making a beam. */
-enum { FEW_RECEIVERS = 4, MORTON_BITS = 10 };
+enum { FEW_RECEIVERS = 4, MORTON_BITS = 10, OWNER_SHIFT = 3 * MORTON_BITS };
 
 /* The cells of a trial. Its steps are listed from the receiver back, as its legs are tested. */
 enum { ROW_SEQUENCE, ROW_RX, ROW_TURNS, ROW_WALLS, ROW_STEP_COUNT, ROW_STEPS };
@@ -22,6 +22,9 @@ typedef struct trials {
     int sequence_width, depth, order, leg;
     bool keeps_line_of_sight;
 
+    const int32_t *solids, *sites, *owners;
+
+    uint64_t *rx_keys; /* sorted: by owner, and then along a curve through space */
     int32_t *rx_order;
     rg_box_levels rx_levels;
     int32_t *progress; /* by sequence: the place in rx_order that it has reached */
@@ -42,6 +45,7 @@ typedef struct trials {
 typedef struct receiver_sorting {
     rg_faces faces;
     const void *receivers;
+    const int32_t *owners;
     vec3 low;
     double cells_per_meter;
     uint64_t *keys;
@@ -52,7 +56,7 @@ typedef struct receiver_sorting {
 RG_KERNEL void key_receiver(const receiver_sorting *s, int64_t rx) {
     vec3 p = scale(sub(point_in_search(&s->faces, s->receivers, rx), s->low), s->cells_per_meter);
     double along[3] = {p.x, p.y, p.z};
-    uint64_t key = 0;
+    uint64_t key = s->owners ? (uint64_t)(s->owners[rx] + 1) << OWNER_SHIFT : 0;
     for (int axis = 0; axis < 3; axis++) {
         uint64_t cell = (uint64_t)smaller(larger(along[axis], 0), (1 << MORTON_BITS) - 1);
         for (int bit = 0; bit < MORTON_BITS; bit++)
@@ -131,13 +135,24 @@ RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
         exists = reflect_beam(&t->surfaces, &b, m.surfaces[k]);
     if (exists && m.edges) /* a wedge sends its wave all around */
         b.sides = 0;
-    for (at = exists ? at : end; at < end && (at = next_in_beam(&t->rx_levels, &b, at, end)) < end;
-         at++) {
-        vec3 receiver = point_in_search(&t->surfaces.faces, t->receivers, t->rx_order[at]);
-        if (solve_path(&t->surfaces, &m, receiver) && !add_trial(t, sequence, t->rx_order[at], &m))
-            break;
+    for (int part = 0; exists && part < (t->owners ? 2 : 1); part++) {
+        int64_t last = end;
+        if (t->owners) { /* first those that are open to all, and then its own */
+            int32_t tx = t->sequences[sequence * t->sequence_width];
+            uint64_t owner = part ? (uint64_t)(t->sites ? t->sites[tx] : tx) + 1 : 0;
+            at = RG_MAX(at, rg_keys_below(t->rx_keys, end, owner << OWNER_SHIFT));
+            last = rg_keys_below(t->rx_keys, end, (owner + 1) << OWNER_SHIFT);
+        }
+        for (; at < last && (at = next_in_beam(&t->rx_levels, &b, at, last)) < last; at++) {
+            vec3 receiver = point_in_search(&t->surfaces.faces, t->receivers, t->rx_order[at]);
+            if (solve_path(&t->surfaces, &m, receiver) &&
+                !add_trial(t, sequence, t->rx_order[at], &m)) {
+                t->progress[sequence] = (int32_t)at;
+                return;
+            }
+        }
     }
-    t->progress[sequence] = (int32_t)at;
+    t->progress[sequence] = (int32_t)end;
 }
 
 RG_TASK(propose_trials, trials)
@@ -158,27 +173,55 @@ RG_KERNEL void aim_trial_leg(const trials *t, int64_t row) {
 
 RG_TASK(aim_trial_leg, trials)
 
-/* Faces that coincide, as where two houses touch, are one wall: the lowest of them. */
-RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) {
-    if (t->last_hit[row] >= t->hits.capacity)
+/* Returns false if the path has no room for it. */
+RG_KERNEL bool add_wall(const trials *t, int32_t *cells, int32_t face, int kind) {
+    if (cells[ROW_TURNS] + ++cells[ROW_WALLS] > t->depth)
         return false;
-    const int32_t *faces = t->hits.ids + row * t->hits.capacity;
+    cells[ROW_STEPS + cells[ROW_STEP_COUNT]++] = STEP_KINDS * face + kind;
+    return true;
+}
+
+/* A leg must enter each solid that it leaves. The face of entry is struck from the later hits. */
+RG_INLINE bool pass_through_solid(const trials *t, int32_t *cells, int32_t *faces, int count) {
+    for (int k = 1; k < count; k++) {
+        int32_t entry = faces[k];
+        if (entry < 0 || t->solids[entry] != t->solids[faces[0]])
+            continue;
+        faces[k] = -1;
+        return t->transparent[entry] && add_wall(t, cells, faces[0], STEP_EXITS) &&
+               add_wall(t, cells, entry, STEP_PASSES);
+    }
+    return false;
+}
+
+/* Sheets that coincide, as where two houses touch, are one wall: the lowest of them. */
+RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) {
+    int count = t->last_hit[row] + 1;
+    if (count > t->hits.capacity)
+        return false;
+    int32_t *faces = t->hits.ids + row * t->hits.capacity, *sheet = NULL;
     const float *shares = t->hits.t + row * t->hits.capacity;
     vec3 line = sub(read_point(t->ends, RG_FLOAT32, row), read_point(t->starts, RG_FLOAT32, row));
-    for (int k = 0; k <= t->last_hit[row]; k++) {
+    double last_share = 0;
+    for (int k = 0; k < count; k++) {
+        if (faces[k] < 0)
+            continue;
         if (!t->transparent[faces[k]])
             return false;
-        const rg_face_plane *p = &t->surfaces.faces.planes[faces[k]];
-        double gap = k ? ((double)shares[k] - shares[k - 1]) * absolute(dot(line, p->normal)) : 0;
-        int32_t *step = cells + ROW_STEPS + cells[ROW_STEP_COUNT];
-        if (k && gap <= 4 * p->slack) {
-            step[-1] = RG_MIN(step[-1], STEP_KINDS * faces[k] + STEP_PASSES);
+        if (t->solids && t->solids[faces[k]] >= 0) {
+            if (!pass_through_solid(t, cells, faces + k, count - k))
+                return false;
             continue;
         }
-        if (cells[ROW_TURNS] + ++cells[ROW_WALLS] > t->depth)
-            return false;
-        *step = STEP_KINDS * faces[k] + STEP_PASSES;
-        cells[ROW_STEP_COUNT]++;
+        const rg_face_plane *p = &t->surfaces.faces.planes[faces[k]];
+        if (sheet && (shares[k] - last_share) * absolute(dot(line, p->normal)) <= 4 * p->slack) {
+            *sheet = RG_MIN(*sheet, STEP_KINDS * faces[k] + STEP_PASSES);
+        } else {
+            sheet = cells + ROW_STEPS + cells[ROW_STEP_COUNT];
+            if (!add_wall(t, cells, faces[k], STEP_PASSES))
+                return false;
+        }
+        last_share = shares[k];
     }
     return true;
 }
@@ -247,8 +290,7 @@ RG_INLINE void keep_trial(const trials *t, int64_t row, const int32_t *cells) {
     int32_t *path = table_row(&t->found.table, place);
     path[FOUND_TX] = sequence_of(t, cells)[0];
     path[FOUND_RX] = cells[ROW_RX];
-    path[FOUND_LENGTH] = (int32_t)(to_bits(length) >> 32);
-    path[FOUND_LENGTH + 1] = (int32_t)(uint32_t)to_bits(length);
+    write_length(path + FOUND_LENGTH, length);
     for (int k = 0; k < t->depth; k++)
         path[FOUND_STEPS + k] = k < steps ? cells[ROW_STEPS + steps - 1 - k] : -1;
     t->found.prints[place] = print;
@@ -289,13 +331,13 @@ static void sort_receivers(const rg_job *job, trials *t, rg_arena *arena) {
     const rg_box *bounds = &((const rg_scene *)job->object)->world.bounds;
     vec3 low = make3(bounds->low[0], bounds->low[1], bounds->low[2]);
     vec3 size = sub(make3(bounds->high[0], bounds->high[1], bounds->high[2]), low);
-    receiver_sorting s = {t->surfaces.faces, t->receivers, low,
+    receiver_sorting s = {t->surfaces.faces, t->receivers, t->owners, low,
                           (1 << MORTON_BITS) / largest_component(size)};
-    s.keys = RG_TAKE(arena, uint64_t, t->rx_count);
+    s.keys = t->rx_keys = RG_TAKE(arena, uint64_t, t->rx_count);
     s.order = t->rx_order = RG_TAKE(arena, int32_t, t->rx_count);
     s.boxes = RG_TAKE(arena, rg_extent, t->rx_count);
     launch_key_receiver(arena, t->rx_count, &s);
-    rg_sort_in_place(s.keys, s.order, t->rx_count, 3 * MORTON_BITS, arena);
+    rg_sort_in_place(s.keys, s.order, t->rx_count, OWNER_SHIFT + (t->owners ? 32 : 0), arena);
     launch_box_receiver(arena, t->rx_count, &s);
     t->rx_levels = rg_stack_boxes(s.boxes, t->rx_count, arena);
 }
@@ -355,6 +397,9 @@ rg_status rg_try_sequences(const rg_job *job, const rg_faces *faces, const rg_fo
                 (int)job->options[TRIAL_DEPTH],
                 (int)rg_dim(&job->dims, 'O'),
                 .keeps_line_of_sight = job->options[TRIAL_LINE_OF_SIGHT] != 0,
+                .solids = ports[TRIAL_SOLIDS].value,
+                .sites = ports[TRIAL_SITES].value,
+                .owners = ports[TRIAL_OWNERS].value,
                 .found = *found};
     sort_receivers(job, &t, arena);
     t.progress = RG_TAKE(arena, int32_t, sequences);

@@ -37,6 +37,17 @@ RG_KERNEL bool wants_planes(const row *r) {
                                      : wants(r, SCENE_VERTICES) | wants(r, SCENE_TRANSFORMS);
 }
 
+/* Of a plane that is a face's. */
+RG_KERNEL void sink_plane_corners(row *r, int use, const plane *p, const vec3 *grad_corners) {
+    affine grad_to_world = zero_affine();
+    mask live = r->live;
+    real sum = r->sum;
+    r->live &= p->exists;
+    sink_nth_face(r, use, &p->face, grad_corners, &grad_to_world);
+    r->live = live;
+    r->sum = pick(p->exists, r->sum, sum);
+}
+
 /* `use` is the slot, or for a face any number that the row uses once. */
 RG_ROUTINE void sink_plane(row *r, int use, const plane *p, vec3 grad_point, vec3 grad_normal) {
     if (has(r, PATH_PLANE_POINTS)) {
@@ -46,13 +57,7 @@ RG_ROUTINE void sink_plane(row *r, int use, const plane *p, vec3 grad_point, vec
     }
     vec3 grad_corners[3] = {grad_point, zero3(), zero3()};
     face_normal_vjp(&p->face, grad_normal, grad_corners);
-    affine grad_to_world = zero_affine();
-    mask live = r->live;
-    real sum = r->sum;
-    r->live &= p->exists;
-    sink_nth_face(r, use, &p->face, grad_corners, &grad_to_world);
-    r->live = live;
-    r->sum = pick(p->exists, r->sum, sum);
+    sink_plane_corners(r, use, p, grad_corners);
 }
 
 RG_KERNEL wide3 wide_map_vector(const affine *m, wide3 v) {

@@ -48,6 +48,12 @@ RG_KERNEL vec3 corner_of(const rg_faces *f, int64_t face, int corner) {
     return point_in_search(f, f->positions, f->corners[3 * face + corner]);
 }
 
+/* Twice the area, along the normal. */
+RG_KERNEL vec3 area_vector(const rg_faces *f, int64_t face) {
+    vec3 first = corner_of(f, face, 0);
+    return cross(sub(corner_of(f, face, 1), first), sub(corner_of(f, face, 2), first));
+}
+
 RG_KERNEL double height_above(const rg_face_plane *p, vec3 point) {
     return dot(p->normal, point) - p->offset;
 }

@@ -4,11 +4,6 @@
 
 enum { EDGE_KEY_BITS = 32, MOST_FACES_AT_AN_EDGE = 8 };
 
-RG_KERNEL vec3 area_vector(const rg_faces *f, int64_t face) {
-    vec3 first = corner_of(f, face, 0);
-    return cross(sub(corner_of(f, face, 1), first), sub(corner_of(f, face, 2), first));
-}
-
 RG_KERNEL void measure_face(const rg_faces *f, int64_t face) {
     double size = 0;
     for (int k = 0; k < 3; k++)

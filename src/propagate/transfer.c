@@ -144,11 +144,12 @@ const rg_op rg_op_evaluate_paths = {
 
 RG_TYPED_METHODS(rg_scene_evaluate_paths, evaluate_paths, rg_scene, rg_path_values)
 
-enum { MATERIAL_ID, WALLS, TRANSPARENT = WALLS + RG_MATERIAL_ARRAY_COUNT };
+enum { MATERIAL_ID, SOLID_ID, WALLS, TRANSPARENT = WALLS + RG_MATERIAL_ARRAY_COUNT };
 
 const rg_op rg_op_transparent_faces = {.name = "transparent_faces",
                                        .holder = &rg_scene_holder,
                                        .arrays = {{"material_id", "G", RG_OPTIONAL, RG_INDEX},
+                                                  {"solid_id", "G", RG_OPTIONAL, RG_INDEX},
                                                   RG_MATERIAL_ARRAYS_WITH(0),
                                                   {"transparent", "G", RG_OUTPUT, RG_FLAG}},
                                        .resolve = rg_resolve_materials,
@@ -156,6 +157,7 @@ const rg_op rg_op_transparent_faces = {.name = "transparent_faces",
                                        .stages = {{.kernel = &rg_transparent_kernel,
                                                    .rows = 'G',
                                                    .ports = {{RG_READS, MATERIAL_ID},
+                                                             {RG_READS, SOLID_ID},
                                                              {RG_WRITES, TRANSPARENT},
                                                              RG_MATERIAL_PORTS(WALLS, 1, "")}}}};
 

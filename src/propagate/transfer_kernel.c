@@ -1,22 +1,14 @@
 /* What a path does to a wave, and which faces let a wave through at all. */
 #include "propagate/path_steps.h"
-#include "wave/formulas/antenna.h"
 #include "wave/materials.h"
-
-RG_KERNEL vec3 axis_of(const heading *b, int k) { return k ? b->phi_hat : b->theta_hat; }
-
-/* The gradient of the direction, given those of its two axes. */
-RG_ROUTINE vec3 axes_vjp(const heading *b, const vec3 *grad) {
-    real twist = dot(grad[0], b->phi_hat) - dot(grad[1], b->theta_hat);
-    return heading_vjp(b, -dot(grad[0], b->radial),
-                       twist * b->zenith.re - dot(grad[1], b->radial) * b->zenith.im);
-}
 
 /* A step that meets no wall has no normal and terms of 1, which change nothing. */
 typedef struct step {
     mask reflects, passes, diffracts;
-    ints edge;    /* which of the path's edges it is, or -1 */
-    polar onward; /* from that */
+    mask enters, exits; /* a solid. The first step passes the whole slab */
+    real chord;         /* through that */
+    ints edge;          /* which of the path's edges it is, or -1 */
+    polar onward;       /* from that */
     ints shape, material;
     vec3 point, normal, mirror_normal; /* the last is zero unless it reflects */
     vec3 image, direction;             /* the receiver's image behind it, and the arriving wave's */
@@ -35,10 +27,6 @@ typedef struct transfer_state {
     cplx factor, matrix[2][2];
     real length, inside, tau, speed;
 } transfer_state;
-
-RG_KERNEL vec3 velocity_of(const row *r, int port, ints index) {
-    return has(r, port) ? gather3(r, port, index) : zero3();
-}
 
 RG_KERNEL bool has_thick_walls(const row *r) { return r->job->options[TRANSFER_THIN_WALLS] == 0; }
 
@@ -85,7 +73,9 @@ RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
         load_face_plane(r, face, &p);
         e->reflects = p.exists & (kind == (scalar_int)RG_REFLECTION);
         e->passes = p.exists & (kind == (scalar_int)RG_TRANSMISSION);
-        p.exists = e->reflects | e->passes;
+        e->exits = p.exists & (kind == (scalar_int)RG_EXIT);
+        e->enters = slot + 1 < bounces_of(r) ? e->passes & e[1].exits : splat_int(0);
+        p.exists = e->reflects | e->passes | e->exits;
         sound &= (kind == 0) | e->diffracts | (p.exists & is_direction(p.normal));
         wide3 onward = widen3(zero3());
         for (int k = 0; k < most_edges(r); k++)
@@ -98,7 +88,7 @@ RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
             image = wide_sub(image, onward);
         }
         e->shape = p.face.shape;
-        e->material = pick_int(p.exists, material_of_face(r, face), splat_int(-1));
+        e->material = pick_int(e->reflects | e->passes, material_of_face(r, face), splat_int(-1));
         e->point = p.point;
         e->normal = keep3(p.exists, p.normal.unit);
         e->mirror_normal = keep3(e->reflects, e->normal);
@@ -123,6 +113,22 @@ RG_ROUTINE cvec3 take_step(const step *e, cvec3 field, bool is_mirrored) {
 
 RG_KERNEL real cosine_at(const step *e) { return -dot(e->direction, e->normal); }
 
+/* How far the step's plane is past the image, along the ray. */
+RG_KERNEL real reach_of(const step *e) {
+    return dot(e->normal, sub(e->point, e->image)) / bounded_facing(e->normal, e->direction);
+}
+
+RG_KERNEL wall wall_of(const row *r, const step *e) {
+    wall w = find_wall(r, e->material);
+    fill_wall(&w, e->enters, e->chord * absolute(cosine_at(e)));
+    return w;
+}
+
+RG_ROUTINE wide thickness_at(const row *r, const step *e) {
+    return widen(keep(e->enters, e->chord * absolute(cosine_at(e)))) +
+           wall_thickness(r, pick_int(e->passes & invert(e->enters), e->material, splat_int(-1)));
+}
+
 RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
     s->bases[0] = heading_of(s->departure.unit);
     s->bases[1] = heading_of(s->arrival);
@@ -131,8 +137,11 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
     wide inside = splat_wide(0);
     for (int slot = 0; slot < bounces_of(r); slot++) {
         step *e = &s->steps[slot];
+        e->chord =
+            any_of(e->enters) ? keep(e->enters, larger(reach_of(e + 1) - reach_of(e), R(0))) : R(0);
+        wall w = wall_of(r, e);
         response terms;
-        respond(r, e->material, cosine_at(e), &terms);
+        respond_with(r, &w, cosine_at(e), all_lanes(), &terms);
         e->on_s = c_pick(e->reflects, terms.r[TE], c_pick(e->passes, terms.t[TE], c_real(R(1))));
         e->on_rest = c_pick(e->reflects, c_negate(terms.r[TM]),
                             c_pick(e->passes, terms.t[TM], c_real(R(1))));
@@ -148,8 +157,7 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
             s->fields[k] = cv_pick(e->edge == 0, leaving, s->fields[k]);
         }
         if (has_thick_walls(r))
-            inside +=
-                wall_thickness(r, e->material) * widen(keep(e->passes, absolute(cosine_at(e))));
+            inside += thickness_at(r, e) * widen(absolute(cosine_at(e)));
     }
     /* A wall's terms hold the phase inside it, which the delay counts again. */
     real frequency = load_frequency(r);
@@ -253,7 +261,8 @@ RG_KERNEL void sink_edge(row *r, const transfer_gradient *g) {
     }
 }
 
-RG_KERNEL void step_vjp(row *r, int slot, const step *e, transfer_gradient *g) {
+/* Returns the gradient of the chord. */
+RG_KERNEL real step_vjp(row *r, int slot, const step *e, transfer_gradient *g) {
     cplx grad_terms[2] = {c_zero(), c_zero()};
     vec3 by_mirror = zero3();
     edge_step_vjp(r, e, g);
@@ -270,12 +279,37 @@ RG_KERNEL void step_vjp(row *r, int slot, const step *e, transfer_gradient *g) {
         grad.t[k] = c_keep(e->passes, grad_terms[k == TM]);
     }
     real cosine = cosine_at(e), grad_inside = keep(e->passes, g->inside);
-    real grad_size = grad_inside * narrow(wall_thickness(r, e->material));
-    real grad_cosine = pick(cosine < R(0), -grad_size, grad_size);
-    wall_vjp(r, slot, e->material, cosine, &grad, grad_inside * absolute(cosine), &grad_cosine,
-             &g->frequency);
+    real grad_cosine = R(0);
+    wall w = wall_of(r, e);
+    real grad_depth = respond_with_vjp(r, slot, &w, cosine, all_lanes(), &grad,
+                                       grad_inside * absolute(cosine), &grad_cosine, &g->frequency);
+    real grad_size = grad_inside * narrow(thickness_at(r, e)) + grad_depth * e->chord;
+    grad_cosine += pick(cosine < R(0), -grad_size, grad_size);
     accumulate(&g->direction, scale(e->normal, -grad_cosine));
     accumulate(&g->normal, add_scaled(by_mirror, e->direction, -grad_cosine));
+    return keep(e->chord > R(0), grad_depth * absolute(cosine));
+}
+
+/* What each step's plane has gained. `lift` is the gradient of the plane's height above the image.
+ */
+typedef struct plane_gradient {
+    vec3 normal, onward;
+    real lift;
+} plane_gradient;
+
+RG_ROUTINE void chord_vjp(const step *entry, real grad, plane_gradient *planes,
+                          vec3 *grad_direction) {
+    for (int k = 0; k < 2; k++) {
+        const step *e = entry + k;
+        real lift = (k ? grad : -grad) / bounded_facing(e->normal, e->direction),
+             reach = reach_of(e);
+        vec3 way = add_scaled(sub(e->point, e->image), e->direction, -reach);
+        planes[k].lift = pick(entry->enters, lift, planes[k].lift);
+        planes[k].normal =
+            pick3(entry->enters, add_scaled(planes[k].normal, way, lift), planes[k].normal);
+        *grad_direction = pick3(
+            entry->enters, add_scaled(*grad_direction, e->normal, -lift * reach), *grad_direction);
+    }
 }
 
 RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
@@ -293,22 +327,24 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
         matrix_vjp(r, s, &g, &grad_arrival);
     g.direction = negate(grad_arrival);
 
-    vec3 grad_normals[RG_MAX_PATH_BOUNCES], grad_onward[RG_MAX_PATH_BOUNCES];
+    plane_gradient planes[RG_MAX_PATH_BOUNCES];
     for (int slot = bounces_of(r) - 1; slot >= 0; slot--) {
         const step *e = &s->steps[slot];
         vec3 pushed = scale(velocity_of(r, TRANSFER_SHAPE_VELOCITY, e->shape), grad_speed);
         g.normal = zero3();
         vec3 grad_turned = add(g.direction, pushed);
-        grad_onward[slot] =
+        planes[slot].onward =
             add_scaled(normalize_vjp(e->onward, grad_turned), e->onward.unit, g.length);
         grad_turned = keep3(invert(e->diffracts), grad_turned);
         g.direction =
             sub(mirror_vjp(e->direction, e->mirror_normal, grad_turned, &g.normal), pushed);
         sink_vector_at(r, TRANSFER_SHAPE_VELOCITY, slot, e->shape,
                        scale(sub(turned(e), e->direction), grad_speed));
-        if (wants(r, TRANSFER_MATRIX))
-            step_vjp(r, slot, e, &g);
-        grad_normals[slot] = g.normal;
+        real grad_chord = wants(r, TRANSFER_MATRIX) ? step_vjp(r, slot, e, &g) : R(0);
+        planes[slot].normal = g.normal;
+        planes[slot].lift = R(0);
+        if (any_of(e->enters))
+            chord_vjp(e, grad_chord, &planes[slot], &g.direction);
     }
     if (wants(r, TRANSFER_MATRIX)) {
         vec3 grad_axes[2] = {g.fields[0].re, g.fields[1].re};
@@ -328,15 +364,18 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
         vec3 grad_point = zero3();
         for (int k = 0; k < most_edges(r); k++)
             g.edge_points[k] =
-                pick3(e->edge == k, sub(grad_image, grad_onward[slot]), g.edge_points[k]);
-        grad_image = pick3(e->diffracts, grad_onward[slot], grad_image);
+                pick3(e->edge == k, sub(grad_image, planes[slot].onward), g.edge_points[k]);
+        grad_image = pick3(e->diffracts, planes[slot].onward, grad_image);
         grad_image = mirror_point_vjp(e->image, e->point, e->mirror_normal, grad_image, &grad_point,
-                                      &grad_normals[slot]);
+                                      &planes[slot].normal);
+        vec3 lifted = scale(e->normal, planes[slot].lift);
+        grad_image = sub(grad_image, lifted);
+        accumulate(&grad_point, lifted);
         if (wants_planes(r)) {
             plane p;
             load_plane(r, slot, &p);
-            p.exists = e->reflects | e->passes;
-            sink_plane(r, slot, &p, grad_point, grad_normals[slot]);
+            p.exists = e->reflects | e->passes | e->exits;
+            sink_plane(r, slot, &p, grad_point, planes[slot].normal);
         }
     }
     sink_vector_at(r, TRANSFER_TARGET, 0, s->rx, grad_image);
@@ -345,7 +384,8 @@ RG_ROUTINE void transfer_vjp(row *r, const transfer_state *s) {
 
 RG_ROW_KERNEL(transfer)
 
-/* ---- Walls that pass more than -300 dB of a wave that meets them head on ---- */
+/* ---- Walls that pass more than -300 dB of a wave that meets them head on. Of a solid, a
+ * millimeter counts ---- */
 
 typedef struct transparent_state {
     response terms;
@@ -353,7 +393,10 @@ typedef struct transparent_state {
 
 RG_KERNEL mask transparent_load(row *r, transparent_state *s) {
     ints material = has(r, TRANSPARENT_MATERIAL) ? load_int(r, TRANSPARENT_MATERIAL) : splat_int(0);
-    respond(r, material, R(1), &s->terms);
+    wall w = find_wall(r, material);
+    if (has(r, TRANSPARENT_SOLID))
+        fill_wall(&w, load_int(r, TRANSPARENT_SOLID) >= 0, R(1e-3));
+    respond_with(r, &w, R(1), all_lanes(), &s->terms);
     return all_lanes();
 }
 

@@ -60,6 +60,8 @@ typedef struct wall {
     ints material, first, count;
     int most; /* layers in any lane */
     real gain;
+    mask is_filled; /* with its first layer alone, to this depth */
+    real depth;
 } wall;
 
 RG_KERNEL real gather_or(const row *r, int port, ints index, real absent) {
@@ -81,7 +83,15 @@ RG_KERNEL wall find_wall(const row *r, ints material) {
     for (w.most = 0; any_of(w.count > w.most);)
         w.most++;
     w.gain = gather_or(r, MATERIAL_GAIN, w.material, R(1));
+    w.is_filled = splat_int(0);
+    w.depth = R(0);
     return w;
+}
+
+RG_KERNEL void fill_wall(wall *w, mask is_filled, real depth) {
+    w->is_filled = is_filled & (w->count > 0);
+    w->count = pick_int(w->is_filled, splat_int(1), w->count);
+    w->depth = depth;
 }
 
 /* Counts from the side by which the wave leaves. Lanes with fewer layers get layer 0. */
@@ -102,6 +112,7 @@ RG_KERNEL void add_layer(const row *r, const wall *w, real cosine, int step, res
                          response *total) {
     layer l;
     gather_layer(r, layer_from_exit(w, cosine, step), &l);
+    l.thickness = pick(w->is_filled, w->depth, l.thickness);
     slab(&l, cosine, load_frequency(r), own);
     response both = step ? stack(own, total) : *own;
     *total = pick_response(w->count > step, &both, total);
@@ -109,15 +120,19 @@ RG_KERNEL void add_layer(const row *r, const wall *w, real cosine, int step, res
 
 /* `cosine` is -direction . normal, and so negative for a wave that meets the layers in reverse.
  * Reflection includes the gain in the lanes of `mirrors`; diffuse scattering starts from the smooth
- * wall's. An id out of range absorbs everything. */
+ * wall's. A wall that does not exist absorbs everything. */
+RG_KERNEL void respond_with(const row *r, const wall *w, real cosine, mask mirrors, response *out) {
+    response own;
+    *out = uniform_response(R(0), keep(w->exists, R(1)));
+    for (int step = 0; step < w->most; step++)
+        add_layer(r, w, cosine, step, &own, out);
+    for (int k = TE; k <= TM; k++)
+        out->r[k] = c_scale(out->r[k], pick(mirrors, w->gain, R(1)));
+}
+
 RG_ROUTINE void respond_as(const row *r, ints material, real cosine, mask mirrors, response *out) {
     wall w = find_wall(r, material);
-    response own;
-    *out = uniform_response(R(0), keep(w.exists, R(1)));
-    for (int step = 0; step < w.most; step++)
-        add_layer(r, &w, cosine, step, &own, out);
-    for (int k = TE; k <= TM; k++)
-        out->r[k] = c_scale(out->r[k], pick(mirrors, w.gain, R(1)));
+    respond_with(r, &w, cosine, mirrors, out);
 }
 
 RG_KERNEL void respond(const row *r, ints material, real cosine, response *out) {
@@ -144,45 +159,57 @@ RG_ROUTINE wide wall_thickness(const row *r, ints material) {
     return total;
 }
 
-/* The adjoint of respond_as and of wall_thickness. `use` numbers the row's walls from 0. Adds into
- * the last two gradients. */
-RG_ROUTINE void wall_as_vjp(row *r, int use, ints material, real cosine, mask mirrors,
-                            const response *grad_out, real grad_thickness, real *grad_cosine,
-                            real *grad_frequency) {
-    wall w = find_wall(r, material);
+/* The adjoint of respond_with and of the wall's thickness. `use` numbers the row's walls from 0.
+ * Adds into the last two gradients, and returns that of a filled wall's depth. */
+RG_KERNEL real respond_with_vjp(row *r, int use, const wall *w, real cosine, mask mirrors,
+                                const response *grad_out, real grad_thickness, real *grad_cosine,
+                                real *grad_frequency) {
+    real grad_depth = R(0);
     response own[RG_MAX_LAYERS], behind[RG_MAX_LAYERS], total = uniform_response(R(0), R(1));
-    for (int step = 0; step < w.most && (w.most > 1 || wants(r, MATERIAL_GAIN)); step++) {
+    for (int step = 0; step < w->most && (w->most > 1 || wants(r, MATERIAL_GAIN)); step++) {
         behind[step] = total;
-        add_layer(r, &w, cosine, step, &own[step], &total);
+        add_layer(r, w, cosine, step, &own[step], &total);
     }
     response grad = *grad_out;
     if (wants(r, MATERIAL_GAIN))
-        sink_some_at(r, MATERIAL_GAIN, use, w.exists & mirrors, w.material,
+        sink_some_at(r, MATERIAL_GAIN, use, w->exists & mirrors, w->material,
                      c_inner(grad.r[TE], total.r[TE]) + c_inner(grad.r[TM], total.r[TM]));
     for (int k = TE; k <= TM; k++)
-        grad.r[k] = c_scale(grad.r[k], pick(mirrors, w.gain, R(1)));
+        grad.r[k] = c_scale(grad.r[k], pick(mirrors, w->gain, R(1)));
 
-    for (int step = w.most - 1; step >= 0; step--) {
-        mask used = w.count > step;
+    for (int step = w->most - 1; step >= 0; step--) {
+        mask used = w->count > step;
         response grad_own = grad, grad_behind;
         if (step) {
             stack_vjp(&own[step], &behind[step], &grad, &grad_own, &grad_behind);
             grad = pick_response(used, &grad_behind, &grad);
         }
-        ints index = layer_from_exit(&w, cosine, step);
+        ints index = layer_from_exit(w, cosine, step);
         layer l, grad_layer;
         real by_cosine = R(0), by_frequency = R(0);
         gather_layer(r, index, &l);
+        l.thickness = pick(w->is_filled, w->depth, l.thickness);
         slab_vjp(&l, cosine, load_frequency(r), &grad_own, &grad_layer, &by_cosine, &by_frequency);
         *grad_cosine += keep(used, by_cosine);
         *grad_frequency += keep(used, by_frequency);
         grad_layer.thickness += keep(l.thickness >= R(0), grad_thickness);
+        grad_depth += keep(w->is_filled & used, grad_layer.thickness);
+        grad_layer.thickness = keep(invert(w->is_filled), grad_layer.thickness);
         real grads[4] = {grad_layer.eps_r, grad_layer.sigma, grad_layer.mu_r, grad_layer.thickness};
         int term = use * (int)rg_dim(&r->job->dims, 'Y') + step;
         for (int k = 0; k < 4; k++)
             if (wants(r, MATERIAL_EPS_R + k))
                 sink_some_at(r, MATERIAL_EPS_R + k, term, used, index, grads[k]);
     }
+    return grad_depth;
+}
+
+RG_ROUTINE void wall_as_vjp(row *r, int use, ints material, real cosine, mask mirrors,
+                            const response *grad_out, real grad_thickness, real *grad_cosine,
+                            real *grad_frequency) {
+    wall w = find_wall(r, material);
+    (void)respond_with_vjp(r, use, &w, cosine, mirrors, grad_out, grad_thickness, grad_cosine,
+                           grad_frequency);
 }
 
 RG_KERNEL void wall_vjp(row *r, int use, ints material, real cosine, const response *grad_out,

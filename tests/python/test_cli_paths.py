@@ -34,6 +34,21 @@ def test_it_works_with_no_input(capsys):
     assert all(half.sum() > 500 for half in np.array_split(abs(red - blue) > 60, 2, axis=1))
 
 
+def test_a_rough_ground_scatters(capsys):
+    arguments = (
+        "paths ground.ply --material brick --tx 0 0 10 --rx-file rx.csv -o out.csv -q --diffuse"
+    )
+    assert main(arguments.split()) != 0
+    assert "--scattering" in capsys.readouterr().err
+    assert main([*arguments.split(), "--scattering", "0.3", "--patches", "100"]) == 0
+    kinds = [
+        row["interactions"] for row in csv.DictReader(Path("out.csv").read_text().splitlines())
+    ]
+    assert kinds[:2] == ["", "R"]
+    assert kinds[2:] == ["S"] * (len(kinds) - 2)
+    assert 90 < len(kinds) < 105
+
+
 def test_two_rays_from_a_mesh_to_csv():
     arguments = "paths ground.ply --material metal --tx 0 0 10 --rx-file rx.csv -o out.csv -q"
     assert main(arguments.split()) == 0

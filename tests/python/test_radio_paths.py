@@ -171,7 +171,7 @@ def test_evaluating_again_is_tracing_again():
     assert_array_equal(
         found.evaluate().cfr([0, 1e6]), paths(scene, [1, -30, 12], rx, **options).cfr([0, 1e6])
     )
-    with pytest.raises(ValueError, match="1 receivers, not 1 and 2"):
+    with pytest.raises(ValueError, match="1 receivers, not 1 transmitters and 2"):
         found.evaluate(receivers=[rx, rx])
     scene.remove("building-1")
     with pytest.raises(ValueError, match="faces have changed"):

@@ -15,7 +15,7 @@ from .positions import add_positions, positions_in
 from .radio_options import add_scene, scene_in
 
 IN_TOWN = {"tx": [[3.0, -5.0, 22.0]], "rx": [[-4.0, 70.0, 1.5], [-105.0, 4.0, 1.5]]}
-_LETTERS = {0: "", 1: "R", 4: "T", 8: "D"}
+_LETTERS = {0: "", 1: "R", 2: "S", 4: "T", 8: "D"}
 _LISTED_LINKS = 10
 
 
@@ -30,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--polarization", type=str.upper, choices=("V", "H"), default="V", help="of all")
     add("--samples", type=between(1, 2**31 - 1), default=10**6, metavar="N", help="rays (1000000)")
     add("--diffraction", action="store_true", help="let a path bend around one wedge")
+    add("--diffuse", action="store_true", help="let a rough wall scatter a path, once")
+    add("--patches", type=between(1, 2**24), default=1000, metavar="N", help="around an end (1000)")
     add("--exhaustive", action="store_true", help="launch no rays, and find every path")
     add("-q", "--quiet", action="store_true", help="show no progress")
 
@@ -89,6 +91,8 @@ def run(options: argparse.Namespace) -> None:
 
     tx, rx = _positions(options, "tx"), _positions(options, "rx")
     scene, inputs = scene_in(options), (options.scene, options.tx_file, options.rx_file)
+    if options.diffuse and scene.diffuse() is None:
+        raise ValueError("no material of the scene scatters; give --scattering S with --diffuse")
     check_destination(options.output, (".npz", ".csv"), *inputs)
     picture = options.picture or options.output.with_suffix(".png")
     check_destination(picture, PICTURE_SUFFIXES, *inputs)
@@ -102,6 +106,8 @@ def run(options: argparse.Namespace) -> None:
         max_depth=options.max_depth,
         transmission=not options.no_transmission,
         diffraction=options.diffraction,
+        diffuse=options.diffuse,
+        diffuse_samples=options.patches,
         samples=options.samples,
         seed=options.seed,
         exhaustive=options.exhaustive,

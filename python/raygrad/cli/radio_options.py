@@ -13,6 +13,7 @@ def add_scene(parser: argparse.ArgumentParser) -> None:
     add("--frequency", type=float, default=3.5e9, metavar="HZ", help="default: 3.5e9")
     add("--material", metavar="ITU", help="of a mesh, and in place of unknown materials")
     add("--clamp-frequency", action="store_true", help="to the range of each ITU material")
+    add("--scattering", type=float, metavar="S", help="of every material, from 0 to 1")
     add("--max-depth", type=between(0, 32), default=3, metavar="N", help="default: 3")
     add("--no-transmission", action="store_true", help="let nothing pass through walls")
     add("--seed", type=between(0, 2**31), default=0, metavar="N", help="of the rays")
@@ -24,4 +25,9 @@ def scene_in(options: argparse.Namespace) -> radio.Scene:
     else:
         scene = radio.town(frequency=options.frequency)
     scene.clamp_frequency = options.clamp_frequency
+    if options.scattering is not None:
+        if not 0 <= options.scattering <= 1:
+            raise ValueError(f"--scattering must be from 0 to 1, not {options.scattering}")
+        for material in scene.materials.values():
+            material.scattering_coefficient = options.scattering
     return scene

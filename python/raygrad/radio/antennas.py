@@ -132,6 +132,13 @@ class PlanarArray(AntennaArray):
         )
 
 
+def antenna_offsets(arrays: Sequence[AntennaArray], precision: Dtype) -> Array:
+    """[antennas of all the arrays, 3] in wavelengths."""
+    shapes = [(shape_of(a._slants())[0], *shape_in(a.positions, "positions")) for a in arrays]
+    parts = [(array.positions, shape) for array, shape in zip(arrays, shapes, strict=True)]
+    return reshaped(joined(parts, precision, "positions"), sum(map(len, arrays)), 3)
+
+
 def antenna_fields(
     arrays: Sequence[AntennaArray],
     array_of_device: NumpyArray,
@@ -139,15 +146,18 @@ def antenna_fields(
     directions: Array,
     device: Array,
     precision: Dtype,
+    antenna_of_device: NumpyArray | None = None,
 ) -> Array:
-    """[paths, antennas of the largest array, 2], with zeros where a device has fewer."""
+    """[paths, antennas of the largest array, 2], with zeros where a device has fewer.
+
+    With `antenna_of_device`, each device is that one antenna of its array, at its own center.
+    """
     counts = np.array([len(array) for array in arrays], np.int32)
-    offsets, slants, kinds = [], [], []
+    slants, kinds = [], []
     tables: list[tuple[Array, tuple[int, ...]]] = []
     for array, count in zip(arrays, counts, strict=True):
         angles = array._slants()
         grid = (shape_of(angles)[0], count // shape_of(angles)[0])
-        offsets.append((array.positions, (*grid, 3)))
         slants.append((angles, grid))
         if isinstance(array.pattern, str):
             kinds.append((PATTERNS.index(array.pattern.lower()), array.polarization_model))
@@ -162,13 +172,15 @@ def antenna_fields(
     if tables:
         rows = len(tables) * zeniths * azimuths
         entries = as_complex(reshaped(joined(tables, precision, "pattern"), rows, 2, 2))
+    spans = np.column_stack([np.cumsum(counts) - counts, counts])[array_of_device]
+    if antenna_of_device is None:
+        offsets, slots = antenna_offsets(arrays, precision), int(counts.max(initial=1))
+    else:
+        offsets, slots = np.zeros((counts.sum(), 3), precision), 1
+        spans[:, 0] += antenna_of_device
     inputs = (
-        *(directions, device, orientation),
-        np.column_stack([np.cumsum(counts) - counts, counts])[array_of_device],
+        *(directions, device, orientation, spans),
         np.repeat(np.array(kinds, np.int32).reshape(-1, 2), counts, 0),
-        reshaped(joined(offsets, precision, "positions"), int(counts.sum()), 3),
-        joined(slants, precision, "polarization"),
-        entries,
+        *(offsets, joined(slants, precision, "polarization"), entries),
     )
-    options = (int(counts.max(initial=1)), zeniths, azimuths)
-    return OPERATIONS["antenna_fields"](inputs, 0, options, None, precision)[0]
+    return OPERATIONS["antenna_fields"](inputs, 0, (slots, zeniths, azimuths), None, precision)[0]

@@ -63,3 +63,9 @@ def joined(parts: Sequence[tuple[Array, tuple[int, ...]]], precision: Dtype, nam
 def stacked(numbers: Sequence[Array], precision: Dtype, name: str) -> Array:
     """A vector of single numbers."""
     return joined([(number, (1,)) for number in numbers], precision, name)
+
+
+def chosen_rows(vectors: Array, rows: NumpyArray, precision: Dtype) -> Array:
+    """`vectors[rows]`, of [N, 3] reals."""
+    index = (3 * rows[:, None] + np.arange(3)).astype(np.int32)
+    return reshaped(placed(vectors, index, 0.0, precision), len(rows), 3)

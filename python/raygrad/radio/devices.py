@@ -9,10 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, Dtype, host_copy
-from .antennas import AntennaArray, antenna_fields
-from .arranging import is_constant, joined, reshaped, shape_in
-from .steps import direction_angles
+from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy
+from .antennas import AntennaArray, antenna_fields, antenna_offsets
+from .arranging import chosen_rows, is_constant, joined, reshaped, shape_in
+from .steps import direction_angles, element_positions
 
 
 @dataclass(eq=False, slots=True)
@@ -100,11 +100,42 @@ class DeviceSet:
         parts = [(d.power, (n,)) for d, n in pairs if isinstance(d, Transmitter)]
         return joined(parts, self._precision, "power_dbm")
 
-    def fields(self, directions: Array, device: Array) -> Array:
-        """[paths, antennas, 2]: of these devices, along directions that point away from them."""
+    def _arrays(self) -> tuple[list[AntennaArray], NumpyArray]:
+        """The distinct arrays, and which one each device has."""
         numbers: dict[AntennaArray, int] = {}
         own = [numbers.setdefault(d.array, len(numbers)) for d in self.devices]
-        arrays = np.repeat(own, self._counts)
+        return list(numbers), np.repeat(own, self._counts)
+
+    def fields(self, directions: Array, device: Array) -> Array:
+        """[paths, antennas, 2]: of these devices, along directions that point away from them."""
         return antenna_fields(
-            list(numbers), arrays, self.orientation, directions, device, self._precision
+            *self._arrays(), self.orientation, directions, device, self._precision
         )
+
+
+class AntennaSet:
+    """Every antenna of some devices, as a device of its own."""
+
+    def __init__(self, devices: DeviceSet, frequency: Array) -> None:
+        self._precision = precision = devices._precision
+        self._arrays, array_of_device = devices._arrays()
+        sizes = np.array([len(array) for array in self._arrays])
+        self.sizes = own = sizes[array_of_device]
+        self.device = np.repeat(np.arange(devices.count, dtype=np.int32), own)
+        self.count = len(self.device)
+        self.antenna = (np.arange(self.count) - (np.cumsum(own) - own)[self.device]).astype(
+            np.int32
+        )
+        self._array = array_of_device[self.device]
+        rows = (np.cumsum(sizes) - sizes)[self._array] + self.antenna
+        offsets = chosen_rows(antenna_offsets(self._arrays, precision), rows, precision)
+        poses = (devices.position, devices.orientation)
+        self.position = element_positions(self.device, offsets, *poses, frequency)
+        self.center, self._orientation, self.velocity = (
+            chosen_rows(values, self.device, precision) for values in (*poses, devices.velocity)
+        )
+
+    def fields(self, directions: Array, antenna: Array) -> Array:
+        """[paths, 1, 2]"""
+        arrays = (self._arrays, self._array, self._orientation)
+        return antenna_fields(*arrays, directions, antenna, self._precision, self.antenna)

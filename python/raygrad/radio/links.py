@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +16,7 @@ from .._record import Record
 from ..scene import TracedPaths, WedgeTopology
 from ..streaming import Controls
 from .arranging import reshaped
-from .devices import Devices, DeviceSet, Receiver, Transmitter
+from .devices import AntennaSet, Devices, DeviceSet, Receiver, Transmitter
 from .padding import Links
 from .scene import Scene
 from .steps import baseband, couple_antennas, direction_angles, normalize_links, sum_channel
@@ -24,14 +25,21 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+_End = DeviceSet | AntennaSet
+_Counts = list[int | list[int]]  # for each end, its devices, or each one's antennas
+
+
 class ImpulseResponse(NamedTuple):
     a: Array  #: [rx, rx antenna, tx, tx antenna, path, time] complex, at baseband; padded with 0
-    tau: Array  #: [rx, tx, path] in seconds; padded with -1
+    tau: Array  #: [rx, tx, path] in seconds, or with the antennas' axes as well; padded with -1
 
 
 @dataclass(eq=False, slots=True)
 class PaddedPaths(Record):
-    """Paths in Sionna RT's shapes: [rx, tx, path] unless noted. Ids are padded with -1."""
+    """Paths in Sionna RT's shapes: [rx, tx, path] unless noted. Ids are padded with -1.
+
+    Without synthetic arrays, those three axes are the five of `a` throughout.
+    """
 
     a: Array  #: [rx, rx antenna, tx, tx antenna, path] complex
     tau: Array  #: padded with -1; the other reals with 0
@@ -55,20 +63,27 @@ class _Setup(NamedTuple):
     receivers: Devices
     thin_walls: bool
     transmission: bool
+    synthetic_array: bool
     faces: list[NumpyArray]  # of each object
     face_offsets: NumpyArray
 
 
 @dataclass(eq=False, slots=True)
 class Paths:
-    """A row for each path, by transmitter, receiver and then delay. See `rg.TracedPaths`."""
+    """A row for each path, by transmitter, receiver and then delay. See `rg.TracedPaths`.
+
+    Without synthetic arrays a path joins two antennas, and each end's antenna follows that end in
+    the order.
+    """
 
     #: [paths, rx antennas, tx antennas] complex, without the carrier's phase. A device with fewer
-    #: antennas than others has zeros.
+    #: antennas than others has zeros. Without synthetic arrays it is [paths, 1, 1].
     a: Array
     tau: Array
     tx: Array
     rx: Array
+    tx_antenna: Array | None  #: None with synthetic arrays
+    rx_antenna: Array | None
     doppler: Array
     departure: Array
     arrival: Array
@@ -79,6 +94,7 @@ class Paths:
     frequency: Array
     _traced: TracedPaths = field(repr=False)
     _links: Links = field(repr=False)
+    _counts: _Counts = field(repr=False)
     _setup: _Setup = field(repr=False)
 
     def __len__(self) -> int:
@@ -102,11 +118,8 @@ class Paths:
             receivers=setup.receivers if receivers is None else receivers,
         )
         tx, rx = _ends(setup)
-        if (tx.count, rx.count) != (self._links.transmitters, self._links.receivers):
-            raise ValueError(
-                f"these paths join {self._links.transmitters} transmitters and "
-                f"{self._links.receivers} receivers, not {tx.count} and {rx.count}"
-            )
+        if (now := _counts(tx, rx)) != self._counts:
+            raise ValueError(f"these paths join {_in_words(self._counts)}, not {_in_words(now)}")
         scene = setup.scene
         traced = scene.geometry.evaluate_paths(
             self._traced,
@@ -114,6 +127,7 @@ class Paths:
             rx.position,
             scene.frequency,
             *scene.walls(),
+            diffuse=None if self._traced.patches is None else scene.diffuse(),
             tx_velocity=tx.velocity,
             rx_velocity=rx.velocity,
             shape_velocity=scene.velocities(),
@@ -232,7 +246,7 @@ class Paths:
         if not rate > 0:
             raise ValueError(f"sampling_frequency must be positive, not {rate}")
         a = _reshaped_complex(self.a, len(self), math.prod(self._antennas))
-        first = self._links.first_paths() if is_relative else None
+        first = self._links.first_paths(self.tau) if is_relative else None
         waves = (a, self.tau, self.doppler, self.frequency)
         return baseband(*waves, first, time_steps=steps, interval=1 / rate)
 
@@ -247,10 +261,13 @@ class Paths:
     ) -> Array:
         """With `energy`, that is the mean over a link's antennas and times of a response's."""
         links = self._links
-        rx, tx = (links.receivers, self._antennas[0]), (links.transmitters, self._antennas[1])
+        (sources, targets), (rows, columns) = links.ends, self._antennas
         response = sum_channel(
-            *shifted, links.offsets, points, rx + tx, bandwidth=bandwidth, reverse_direction=reverse
+            *(*shifted, links.offsets, points, (targets, rows, sources, columns)),
+            bandwidth=bandwidth,
+            reverse_direction=reverse,
         )
+        tx, rx = zip(links[:2], links.antennas or (columns, rows), strict=True)
         shape = (*tx, *rx, steps) if reverse else (*rx, *tx, steps)
         if energy:
             numbers = np.arange(shape[0] * shape[2], dtype=np.int32)
@@ -265,22 +282,47 @@ def _reshaped_complex(array: Array, *shape: int) -> Array:
     return as_complex(reshaped(as_pairs(array, "a"), *shape, 2))
 
 
-def _ends(setup: _Setup) -> tuple[DeviceSet, DeviceSet]:
-    precision = setup.scene.geometry.dtype
-    return (
-        DeviceSet(setup.transmitters, Transmitter, precision),
-        DeviceSet(setup.receivers, Receiver, precision),
-    )
+def _ends(setup: _Setup) -> tuple[_End, _End]:
+    precision, frequency = setup.scene.geometry.dtype, setup.scene.frequency
+    tx = DeviceSet(setup.transmitters, Transmitter, precision)
+    rx = DeviceSet(setup.receivers, Receiver, precision)
+    if setup.synthetic_array:
+        return tx, rx
+    return AntennaSet(tx, frequency), AntennaSet(rx, frequency)
 
 
-def _with_antennas(traced: TracedPaths, tx: DeviceSet, rx: DeviceSet, setup: _Setup) -> Paths:
+def _counts(*ends: _End) -> _Counts:
+    return [end.count if isinstance(end, DeviceSet) else end.sizes.tolist() for end in ends]
+
+
+def _in_words(counts: _Counts) -> str:
+    tx, rx = (n if isinstance(n, int) else f"{sum(n)} antennas of {len(n)}" for n in counts)
+    return f"{tx} transmitters and {rx} receivers"
+
+
+def _linked(traced: TracedPaths, tx: _End, rx: _End) -> tuple[Links, tuple[Array, ...]]:
+    """With each path's transmitter and receiver, and then their antennas."""
+    if isinstance(tx, DeviceSet) or isinstance(rx, DeviceSet):
+        links = Links.of(traced.tx, traced.rx, (tx.count, rx.count))
+        return links, (traced.tx, traced.rx, None, None)
+    sources, targets = (host_copy(ids, INT32, "ids") for ids in (traced.tx, traced.rx))
+    ids = tx.device[sources], rx.device[targets], tx.antenna[sources], rx.antenna[targets]
+    most = int(tx.sizes.max(initial=1)), int(rx.sizes.max(initial=1))
+    ends = ids[0] * most[0] + ids[2], ids[1] * most[1] + ids[3]
+    return Links.of(*ends, (len(tx.sizes), len(rx.sizes)), most), ids
+
+
+def _with_antennas(traced: TracedPaths, tx: _End, rx: _End, setup: _Setup) -> Paths:
     fields = rx.fields(traced.arrival, traced.rx), tx.fields(traced.departure, traced.tx)
     a = couple_antennas(traced.transfer, *fields)
+    links, (transmitter, receiver, tx_antenna, rx_antenna) = _linked(traced, tx, rx)
     return Paths(
         _reshaped_complex(a, *shape_of(fields[0])[:2], shape_of(fields[1])[1]),
         traced.tau,
-        traced.tx,
-        traced.rx,
+        transmitter,
+        receiver,
+        tx_antenna,
+        rx_antenna,
         traced.doppler,
         traced.departure,
         traced.arrival,
@@ -290,7 +332,8 @@ def _with_antennas(traced: TracedPaths, tx: DeviceSet, rx: DeviceSet, setup: _Se
         traced.complete,
         setup.scene.frequency,
         traced,
-        Links.of(traced.tx, traced.rx, tx.count, rx.count),
+        links,
+        _counts(tx, rx),
         setup,
     )
 
@@ -306,6 +349,11 @@ def paths(
     reflection: bool = True,
     transmission: bool = True,
     diffraction: bool | WedgeTopology = False,
+    diffraction_order: int = 1,
+    diffuse: bool = False,
+    diffuse_samples: int = 1000,
+    solids: bool | Iterable[str] = False,
+    synthetic_array: bool = True,
     samples: int = 1_000_000,
     seed: int = 0,
     exhaustive: bool = False,
@@ -313,18 +361,25 @@ def paths(
     thin_walls: bool = False,
     **controls: Unpack[Controls],
 ) -> Paths:
-    """The paths from every transmitter to every receiver, traced between the arrays' centers.
+    """The paths from every transmitter to every receiver.
 
-    Each end is a device, a list of them, or plain positions. The options are those of
-    `rg.Scene.trace_paths`. Results are differentiable in every tensor of the scene and devices.
+    Each end is a device, a list of them, or plain positions. Results are differentiable in every
+    tensor of the scene and devices. The other options are those of `rg.Scene.trace_paths`.
+
+    Args:
+        diffuse: materials with a `scattering_coefficient` may scatter a path, once.
+        solids: the objects that are filled with their material: names, or True for all that are
+            closed. A path passes each as one slab, from where it enters to where it leaves.
+        synthetic_array: trace between the arrays' centers, and give each element the phase of a
+            plane wave. Otherwise each pair of antennas has paths of its own.
     """
     if not isinstance(scene, Scene):
         raise TypeError(f"scene must be an rg.radio.Scene, not {type(scene).__name__}")
     geometry, faces = scene.geometry, [item.mesh.faces for item in scene.objects.values()]
-    setup = _Setup(
-        scene, transmitters, receivers, thin_walls, transmission, faces, geometry.face_offsets
-    )
+    switches = (thin_walls, transmission, synthetic_array)
+    setup = _Setup(scene, transmitters, receivers, *switches, faces, geometry.face_offsets)
     tx, rx = _ends(setup)
+    centers = [end.center if isinstance(end, AntennaSet) else end.position for end in (tx, rx)]
     traced = geometry.trace_paths(
         tx.position,
         rx.position,
@@ -335,6 +390,11 @@ def paths(
         reflection=reflection,
         transmission=transmission,
         diffraction=diffraction,
+        diffraction_order=diffraction_order,
+        solid_id=scene.solid_ids(solids),
+        diffuse=scene.diffuse() if diffuse else None,
+        diffuse_samples=diffuse_samples,
+        centers=(centers[0], centers[1]),
         samples=samples,
         seed=seed,
         exhaustive=exhaustive,

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import FLOAT32, FLOAT64, Array, Dtype, NumpyArray, checked_precision, host_copy
+from .._arrays import (
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    Array,
+    Dtype,
+    NumpyArray,
+    checked_precision,
+    host_copy,
+)
 from ..io.placement import bounds, with_precision
-from ..mesh import Mesh
+from ..mesh import Mesh, build_edge_topology, weld
 from ..scene import Scene as Geometry
 from ..wave import Materials
 from .arranging import is_constant, joined, reshaped
@@ -41,6 +51,11 @@ def _is_same(held: Array, given: Array) -> bool:
     if isinstance(held, np.ndarray):
         return given is not None and is_constant(given) and np.array_equal(held, given)
     return held is given
+
+
+def _is_closed(mesh: Mesh) -> bool:
+    offsets = build_edge_topology(weld(mesh).faces).edge_face_offsets
+    return not (np.diff(host_copy(offsets, INT32, "offsets")) % 2).any()
 
 
 class Scene:
@@ -178,6 +193,22 @@ class Scene:
     def diffuse(self) -> Array | None:
         """[materials, 5]: how those of `walls()` scatter, or None if none does."""
         return diffuse_of(self._used_materials(), self.geometry.dtype)
+
+    def solid_ids(self, solids: bool | Iterable[str]) -> NumpyArray | None:
+        """For each face of `geometry`, its object's position if that is a solid, or else -1.
+
+        Takes names, or True for all objects whose meshes are closed. None stands for no solids.
+        """
+        if isinstance(solids, bool | np.bool_):
+            names = {name for name, o in self.objects.items() if solids and _is_closed(o.mesh)}
+        else:
+            names = {solids} if isinstance(solids, str) else set(solids)
+            if leaky := [name for name in names if not _is_closed(self._object(name).mesh)]:
+                raise ValueError(f"object {min(leaky)!r} is not closed, so it cannot be a solid")
+        if not names:
+            return None
+        ids = [number if name in names else -1 for number, name in enumerate(self.objects)]
+        return np.repeat(np.array(ids, np.int32), np.diff(self.geometry.face_offsets))
 
     def velocities(self) -> Array | None:
         """[objects, 3], or None if all are at rest."""

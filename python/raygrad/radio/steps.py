@@ -7,7 +7,14 @@ from .._arrays import Array, precision_of
 from .._boundary import traceable
 from .._operation import OPERATIONS
 
-__all__ = ["baseband", "couple_antennas", "direction_angles", "normalize_links", "sum_channel"]
+__all__ = [
+    "baseband",
+    "couple_antennas",
+    "direction_angles",
+    "element_positions",
+    "normalize_links",
+    "sum_channel",
+]
 
 
 @traceable
@@ -15,6 +22,15 @@ def direction_angles(directions: Array) -> tuple[Array, Array]:
     """The zenith and azimuth of [..., 3] directions."""
     theta, phi = OPERATIONS["direction_angles"]((directions,))
     return theta, phi
+
+
+@traceable
+def element_positions(
+    device: Array, offset: Array, center: Array, orientation: Array, frequency: Array
+) -> Array:
+    """[elements, 3] in the world, from each one's device and its offset there in wavelengths."""
+    inputs = (device, offset, center, orientation, frequency)
+    return OPERATIONS["element_positions"](inputs, 0, (), None, precision_of(center, "center"))[0]
 
 
 @traceable

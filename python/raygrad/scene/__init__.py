@@ -6,7 +6,7 @@ from .diffraction import DfrCoherentMap, DfrMap, DfrPaths, DfrPhysics
 from .edge_sampling import EdgeSamples
 from .edges import EdgeInfo, NearestEdge, SceneEdges
 from .exact_paths import ExactPaths
-from .paths import Interaction, PathIds, TracedPaths
+from .path_records import Interaction, PathIds, TracedPaths
 from .penetration import Penetration
 from .proximity import ClosestPoint
 from .records import Geometry, Hit, Ray, RayFlags

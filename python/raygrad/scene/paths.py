@@ -2,81 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from enum import IntEnum
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from .._arrays import INT32, Array, host_copy, take_rows
+from .._arrays import Array
 from .._operation import OPERATIONS, all_outputs, first_output
-from .._record import Record
 from ..streaming import Controls
 from ..wave.materials import Materials, material_inputs
-from .wedges import SceneWedges, WedgeQueries, WedgeTopology
+from .path_records import PathIds, TracedPaths, wedge_inputs
+from .path_search import FIRST_CAPACITY, PathSearch, is_set
+from .wedges import WedgeQueries, WedgeTopology
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_FIRST_CAPACITY = 1 << 16
 _MOST_SEQUENCES = 1 << 24
-_MOST_ROWS = 1 << 27
-
-
-class Interaction(IntEnum):
-    NONE = 0
-    REFLECTION = 1
-    TRANSMISSION = 4
-    DIFFRACTION = 8
-
-
-@dataclass(eq=False, slots=True)
-class PathIds(Record):
-    """What the search finds. Paths come by transmitter, receiver, delay and then faces."""
-
-    tx: Array
-    rx: Array
-    interactions: Array  #: [paths, max_depth] of rg.Interaction, in order, padded with 0
-    primitives: Array  #: [paths, max_depth] global face ids, or a wedge's `prim0`; then -1
-    wedge_ids: Array  #: [paths, diffraction_order] rows of `topology`, padded with -1
-    complete: Array  #: false if `max_sequences` or `capacity` has cut the search short
-    topology: WedgeTopology | None  #: the wedges that were searched
-
-
-@dataclass(eq=False, slots=True)
-class TracedPaths(PathIds):
-    """Paths with their values. A spare row has a `tau` and ids of -1, and zeros elsewhere."""
-
-    #: [paths, 2, 2] complex. Entry [i, j] takes the field's component j at the transmitter to its
-    #: component i at the receiver: along theta-hat and phi-hat of `departure` and of `arrival`.
-    #: It holds lambda / (4 pi) and the spreading, but not the carrier.
-    transfer: Array
-    tau: Array  #: seconds
-    departure: Array  #: [paths, 3], a unit vector
-    arrival: Array  #: likewise, from the receiver back along the path
-    doppler: Array  #: Hz
-    vertices: Array  #: [paths, max_depth, 3], where the faces are met
-
-    _continuous = ("transfer", "tau", "departure", "arrival", "doppler", "vertices")
-
-
-def _with_room(
-    search: Callable[[int], tuple[Array, ...]], capacity: int, most: int
-) -> tuple[list[Array], Array]:
-    """Repeats a search until its rows fit or `most` is reached; returns those, and if they fit."""
-    while True:
-        capacity = min(capacity, most)
-        *arrays, counted, complete = search(capacity)
-        count = int(host_copy(counted, INT32, "the number of paths").item())
-        if capacity == most or host_copy(complete, np.dtype(bool), "complete").item():
-            return [take_rows(array, slice(count)) for array in arrays], complete
-        capacity = count if count > capacity else 4 * capacity
-
-
-def _wedge_inputs(wedges: SceneWedges | None) -> tuple[Array, ...]:
-    w = wedges
-    return (None,) * 6 if w is None else (w.start, w.end, w.n0, w.n1, w.prim0, w.prim1)
 
 
 class PathQueries(WedgeQueries):
@@ -100,6 +39,11 @@ class PathQueries(WedgeQueries):
         line_of_sight: bool = True,
         reflection: bool = True,
         diffraction_order: int = 1,
+        solid_id: Array | None = None,
+        diffuse: Array | None = None,
+        material_id: Array | None = None,
+        diffuse_samples: int = 1000,
+        centers: tuple[Array, Array] | None = None,
         samples: int = 1_000_000,
         seed: int = 0,
         exhaustive: bool = False,
@@ -110,42 +54,41 @@ class PathQueries(WedgeQueries):
         """The search of `trace_paths` alone, which knows nothing of waves.
 
         `transparent` has a flag for each face that paths may pass through, and `topology` has the
-        wedges that they may bend around. By default there are none of either.
+        wedges that they may bend around. By default there are none of either. `diffuse` and
+        `material_id` only tell which faces are rough.
         """
         if max_sequences is None:
-            max_sequences = _MOST_SEQUENCES if capacity is None else _FIRST_CAPACITY
+            max_sequences = _MOST_SEQUENCES if capacity is None else FIRST_CAPACITY
+        if capacity is not None and diffuse is not None:
+            raise ValueError("a search with diffuse scattering reads counts, so takes no capacity")
         wedges = None if topology is None else self.wedges(topology)
-        walls = (self.surfaces(), transparent, *_wedge_inputs(wedges))
-        rays = (max_depth, samples, seed, bool(exhaustive))
-
-        def find_sequences(rows: int) -> tuple[Array, ...]:
-            operation, inputs = OPERATIONS["path_sequences"], (transmitters, *walls)
-            options = (*rays, rows, bool(reflection), diffraction_order)
-            return self._query(operation, inputs, 0, controls, all_outputs, options)[0]
-
-        def connect(rows: int, has_sequences: Array = None) -> tuple[Array, ...]:
-            operation = OPERATIONS["connect_paths"]
-            options = (max_depth, bool(line_of_sight), rows, diffraction_order)
-            inputs = (transmitters, receivers, sequences, *walls, has_sequences)
-            return self._query(operation, inputs, 0, controls, all_outputs, options)[0]
-
+        search = PathSearch(
+            self,
+            (self.surfaces(), transparent, *wedge_inputs(wedges)),
+            solid_id,
+            max_depth,
+            bool(line_of_sight),
+            bool(reflection),
+            diffraction_order,
+            samples,
+            seed,
+            bool(exhaustive),
+            max_sequences,
+            controls,
+        )
+        ends, patches = (transmitters, receivers), None
         if capacity is not None:
-            sequences, _, has_sequences = find_sequences(max_sequences)
-            tx, rx, interactions, primitives, wedge, _, complete = connect(capacity, has_sequences)
-            return PathIds(tx, rx, interactions, primitives, wedge, complete, topology)
-
-        (sequences,), complete = _with_room(find_sequences, _FIRST_CAPACITY, max_sequences)
-        if not exhaustive and not host_copy(complete, np.dtype(bool), "complete").item():
-            raise ValueError(
-                f"the rays met more than max_sequences={max_sequences} sequences of mirrors; "
-                "raise it, or lower samples or max_depth"
+            found, complete = search.fixed(*ends, capacity)
+        else:
+            sequences, complete = search.sequences(transmitters)
+            found = search.paths(*ends, sequences)
+        if diffuse is not None:
+            found, has_tails = search.with_scattered(
+                found, sequences, ends, centers or ends, (material_id, diffuse), diffuse_samples
             )
-        guess = min(max(_FIRST_CAPACITY, 4 * len(sequences)), 1 << 22)
-        ids, has_paths = _with_room(connect, guess, _MOST_ROWS)
-        if not host_copy(has_paths, np.dtype(bool), "complete").item():
-            raise ValueError("there are more than 2^27 paths; trace fewer links in one call")
-        tx, rx, interactions, primitives, wedge = ids
-        return PathIds(tx, rx, interactions, primitives, wedge, complete, topology)
+            patches, complete = found[-1], has_tails if is_set(complete) else complete
+        tx, rx, interactions, primitives, wedge_ids, _ = found
+        return PathIds(tx, rx, interactions, primitives, wedge_ids, patches, complete, topology)
 
     def evaluate_paths(
         self,
@@ -156,6 +99,7 @@ class PathQueries(WedgeQueries):
         materials: Materials,
         material_id: Array | None = None,
         *,
+        diffuse: Array | None = None,
         tx_velocity: Array | None = None,
         rx_velocity: Array | None = None,
         shape_velocity: Array | None = None,
@@ -166,16 +110,46 @@ class PathQueries(WedgeQueries):
 
         Nothing is traced: faces count as whole planes, and block nothing. `transmission` should be
         as it was for the search, since wedges make up for what does not pass their walls.
+        Without `diffuse`, scattered paths carry nothing.
         """
         if not isinstance(paths, PathIds):
             raise TypeError(f"paths must be an rg.PathIds, not {type(paths).__name__}")
         ids = (paths.tx, paths.rx, paths.interactions, paths.primitives, paths.wedge_ids)
-        wedges = _wedge_inputs(None if paths.topology is None else self.wedges(paths.topology))
-        inputs = (*ids, transmitters, receivers, None, None, *wedges, tx_velocity, rx_velocity)
-        walls = (shape_velocity, material_id, *material_inputs(materials, frequency))
-        operation, options = OPERATIONS["evaluate_paths"], (bool(thin_walls), bool(transmission))
-        values = self._query(operation, (*inputs, *walls), 0, None, all_outputs, options)[0]
-        return TracedPaths(*ids, paths.complete, paths.topology, *values)
+        wedges = wedge_inputs(None if paths.topology is None else self.wedges(paths.topology))
+        walls = material_inputs(materials, frequency)
+        options = (bool(thin_walls), bool(transmission))
+
+        def evaluate(steps: tuple[Array, ...], *ends: tuple[Array, Array]) -> tuple[Array, ...]:
+            places, velocities = zip(*ends, strict=True)
+            inputs = (
+                *steps,
+                *places,
+                None,
+                None,
+                *wedges,
+                *velocities,
+                shape_velocity,
+                material_id,
+            )
+            operation = OPERATIONS["evaluate_paths"]
+            return self._query(operation, (*inputs, *walls), 0, None, all_outputs, options)[0]
+
+        source, target = (transmitters, tx_velocity), (receivers, rx_velocity)
+        if paths.patches is None:
+            values = evaluate(ids, source, target)
+        else:
+            moving = (receivers, None, None, rx_velocity, shape_velocity)
+            inputs = (*ids[1:], material_id, paths.patches, *moving)
+            parts = self._query(OPERATIONS["split_paths"], inputs, 0, None, all_outputs)[0]
+            head_rx, head_kinds, tail_tx, tail_kinds, tail_wedges, slot, material = parts[:7]
+            point, velocity, area = parts[8:]
+            head_ids = (paths.tx, head_rx, head_kinds, paths.primitives, paths.wedge_ids)
+            tail_ids = (tail_tx, paths.rx, tail_kinds, paths.primitives, tail_wedges)
+            head = evaluate(head_ids, source, (point, velocity))
+            tail = evaluate(tail_ids, (point, velocity), target)
+            inputs = (slot, material, paths.patches, area, point, *head, *tail, *walls, diffuse)
+            values = tuple(OPERATIONS["scatter_paths"](inputs, 0, (), None, self.dtype))
+        return TracedPaths(*ids, paths.patches, paths.complete, paths.topology, *values)
 
     def trace_paths(
         self,
@@ -191,6 +165,10 @@ class PathQueries(WedgeQueries):
         transmission: bool = True,
         diffraction: bool | WedgeTopology = False,
         diffraction_order: int = 1,
+        solid_id: Array | None = None,
+        diffuse: Array | None = None,
+        diffuse_samples: int = 1000,
+        centers: tuple[Array, Array] | None = None,
         samples: int = 1_000_000,
         seed: int = 0,
         exhaustive: bool = False,
@@ -215,6 +193,14 @@ class PathQueries(WedgeQueries):
             diffraction: paths may bend around wedges. Those are `wedge_topology(material_id)`,
                 or the ones given, which may include the free edges of sheets.
             diffraction_order: the most wedges in a path, up to 3. They follow one another.
+            solid_id: for each face, the closed solid that it bounds, or -1 for a sheet. A path
+                passes a solid as one slab, from a TRANSMISSION to an EXIT.
+            diffuse: [materials, 5]: S, the cross-polar share, the forward share, and the forward
+                and backward exponents, as `rg.radio.Material` has them. With it, a patch of a face
+                may scatter a path, once. Give the materials a `gain` of sqrt(1 - S^2) too.
+            diffuse_samples: each end spreads this many patches over a whole sphere of rough faces.
+            centers: [T, 3] and [R, 3], around which to spread them instead of the ends. Elements
+                of one array must share their patches, or their phases would be unrelated.
             samples, seed: of the rays that each transmitter launches to find mirrors.
             exhaustive: launch no rays, and find every path. See `complete`.
             max_sequences: the most sequences of turns to keep: 2^24, or 2^16 with `capacity`. The
@@ -229,7 +215,7 @@ class PathQueries(WedgeQueries):
         """
         transparent = None
         if transmission:
-            inputs = (material_id, *material_inputs(materials, frequency))
+            inputs = (material_id, solid_id, *material_inputs(materials, frequency))
             operation = OPERATIONS["transparent_faces"]
             transparent = self._query(operation, inputs, 0, None, first_output)[0]
         topology = diffraction if isinstance(diffraction, WedgeTopology) else None
@@ -244,6 +230,11 @@ class PathQueries(WedgeQueries):
             line_of_sight=line_of_sight,
             reflection=reflection,
             diffraction_order=diffraction_order,
+            solid_id=solid_id,
+            diffuse=diffuse,
+            material_id=material_id,
+            diffuse_samples=diffuse_samples,
+            centers=centers,
             samples=samples,
             seed=seed,
             exhaustive=exhaustive,
@@ -258,6 +249,7 @@ class PathQueries(WedgeQueries):
             frequency,
             materials,
             material_id,
+            diffuse=diffuse,
             tx_velocity=tx_velocity,
             rx_velocity=rx_velocity,
             shape_velocity=shape_velocity,

@@ -117,6 +117,37 @@ RG_KERNEL void antenna_vjp(row *r, const antenna_state *s) {
 
 RG_ROW_KERNEL(antenna)
 
+typedef struct element_state {
+    ints device;
+    pose turn;
+    vec3 arm; /* from the center, in meters */
+    real frequency, wavelength;
+} element_state;
+
+RG_KERNEL mask element_load(row *r, element_state *s) {
+    s->device = load_int(r, ELEMENT_DEVICE);
+    s->turn = pose_of(gather3(r, ELEMENT_ORIENTATION, s->device));
+    s->frequency = splat(*(const scalar *)port_of(r, ELEMENT_FREQUENCY)->value);
+    s->wavelength = R(RG_LIGHT_SPEED) / s->frequency;
+    s->arm = blend(s->turn.axes, scale(load3(r, ELEMENT_OFFSET), s->wavelength));
+    return all_lanes();
+}
+
+RG_KERNEL void element_forward(row *r, const element_state *s) {
+    emit3(r, ELEMENT_POSITION, add(gather3(r, ELEMENT_CENTER, s->device), s->arm));
+}
+
+RG_KERNEL void element_vjp(row *r, const element_state *s) {
+    vec3 grad = cotangent3(r, ELEMENT_POSITION);
+    real grad_frequency = -dot(grad, s->arm) / s->frequency;
+    sink3(r, ELEMENT_OFFSET, scale(dot_each(s->turn.axes, grad), s->wavelength));
+    sink3_at(r, ELEMENT_CENTER, 0, s->device, grad);
+    sink3_at(r, ELEMENT_ORIENTATION, 0, s->device, pose_vjp(&s->turn, cross(s->arm, grad)));
+    sink_at(r, ELEMENT_FREQUENCY, 0, splat_int(0), &grad_frequency, 1);
+}
+
+RG_ROW_KERNEL(element)
+
 typedef struct couple_state {
     transverse transfer[2], rx, tx;
     ints path, rx_antenna, tx_antenna;

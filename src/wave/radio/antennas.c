@@ -1,11 +1,13 @@
-/* The operations antenna_fields, couple_antennas and direction_angles. */
+/* The operations antenna_fields, element_positions, couple_antennas and direction_angles. */
 #include "backend/cpu/simd.h"
 #include "backend/stage.h"
 #include "raygrad/radio.h"
+#include "wave/material_arrays.h"
 #include "wave/radio/ports.h"
 #include "wave/radio/slots.h"
 
 RG_ROW_BUILDS(rg_antenna_kernel);
+RG_ROW_BUILDS(rg_element_kernel);
 RG_ROW_BUILDS(rg_couple_kernel);
 RG_ROW_BUILDS(rg_angles_kernel);
 
@@ -62,6 +64,26 @@ const rg_op rg_op_antenna_fields = {
                           {RG_WRITES, ANTENNA_FIELD}}}}};
 
 RG_TYPED_FUNCTIONS(rg_radio_antenna_fields, antenna_fields, rg_antenna_fields)
+
+const rg_op rg_op_element_positions = {
+    .name = "element_positions",
+    .arrays = {{"device", "E", 0, RG_INDEX, 'D'},
+               {"offset", "E,3", RG_DIFFERENTIABLE},
+               {"center", "D,3", RG_DIFFERENTIABLE},
+               {"orientation", "D,3", RG_DIFFERENTIABLE},
+               {"frequency", "", RG_DIFFERENTIABLE},
+               {"position", "E,3", RG_OUTPUT | RG_DIFFERENTIABLE}},
+    .check = rg_check_frequency,
+    .stages = {{.kernel = &rg_element_kernel,
+                .rows = 'E',
+                .ports = {{RG_READS, ELEMENT_DEVICE},
+                          {RG_READS, ELEMENT_OFFSET},
+                          {RG_READS, ELEMENT_CENTER, 1},
+                          {RG_READS, ELEMENT_ORIENTATION, 1},
+                          {RG_READS, ELEMENT_FREQUENCY, 1},
+                          {RG_WRITES, ELEMENT_POSITION}}}}};
+
+RG_TYPED_FUNCTIONS(rg_radio_element_positions, element_positions, rg_element_positions)
 
 static rg_status count_pairs(const rg_call *call, rg_plan *plan) {
     (void)call;

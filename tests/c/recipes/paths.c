@@ -1,4 +1,3 @@
-#include "raygrad/paths.h"
 #include "walls.h"
 
 static void choose_walls(example *e) {
@@ -60,6 +59,9 @@ static void light_sequences(example *e) {
                               .capacity = 1000};
     OK(rg_scene_path_sequences(e->object, &rays, roomy_context()));
     CHECK(((int32_t *)sequences->data)[4] >= 0); /* they have fitted */
+    refill(e, "solid_id", -1, 0.3);
+    refill(e, "owner", -1, 0.5);
+    named(e, "owner")->shape[0] = named(e, "receivers")->shape[0];
     set_option(e, "line_of_sight", e->call.precision == RG_FLOAT32);
     set_option(e, "capacity", 4000);
 }
@@ -86,6 +88,10 @@ static void mix_interactions(example *e) {
         kinds[i] = codes[kinds[i]];
     int32_t *wedges = named(e, "wedge_ids")->data;
     for (int64_t row = 0; row < named(e, "wedge_ids")->shape[0]; row++) {
+        if (row % 6 == 1) {
+            kinds[3 * row + 1] = RG_TRANSMISSION;
+            kinds[3 * row + 2] = RG_EXIT;
+        }
         if (row % 3 == 0)
             kinds[3 * row + 1] = kinds[3 * row + row % 2 * 2] = RG_DIFFRACTION;
         else
@@ -93,11 +99,81 @@ static void mix_interactions(example *e) {
     }
 }
 
+static void choose_solids(example *e) {
+    choose_walls(e);
+    refill(e, "solid_id", -1, 1);
+}
+
+/* Exponents stay clear of 0, and so of differences that would be out of range. */
+static void make_lobes(example *e) {
+    refill(e, "diffuse", 0.1, 0.9);
+    rg_array *diffuse = named(e, "diffuse");
+    for (int64_t i = RG_DIFFUSE_FORWARD_EXPONENT; i < rg_element_count(diffuse);
+         i += RG_DIFFUSE_WIDTH)
+        for (int k = 0; k < 2; k++)
+            rg_write_real(diffuse->data, diffuse->dtype, i + k,
+                          (double)((i / 5 + 1 + k) % 3 * 2) + 0.2);
+}
+
+/* Two receivers share their patches, and float64 has too little room for many. */
+static void surround_ends(example *e) {
+    make_lobes(e);
+    refill(e, "material_id", 0, 3.5);
+    rg_array *receivers = named(e, "rx_centers");
+    receivers->shape[0] = RG_MIN(e->rows, 20);
+    size_t row = 3 * rg_dtype_size(receivers->dtype);
+    if (receivers->shape[0] > 1)
+        memcpy((char *)receivers->data + row, receivers->data, row);
+    set_option(e, "diffuse_samples", 40);
+    set_option(e, "capacity", e->call.precision == RG_FLOAT32 ? 5000 : 600);
+}
+
+static void fill_lists(example *e) {
+    static const char *const lists[] = {"unscattered_interactions", "heads_interactions",
+                                        "tails_interactions"};
+    static const int32_t codes[] = {0, 0, RG_REFLECTION, RG_TRANSMISSION, RG_DIFFRACTION, RG_EXIT};
+    for (int list = 0; list < 3; list++) {
+        refill(e, lists[list], 0, 5.9);
+        rg_array *kinds = named(e, lists[list]);
+        for (int64_t i = 0; i < rg_element_count(kinds); i++)
+            ((int32_t *)kinds->data)[i] = codes[((int32_t *)kinds->data)[i]];
+    }
+    refill(e, "places", 0, 0.5);
+    set_option(e, "capacity", 1500);
+}
+
+static void choose_patches(example *e) {
+    refill(e, "interactions", 0, 8.9);
+    for (int64_t row = 0; row < e->rows; row += 2)
+        ((int32_t *)named(e, "interactions")->data)[3 * row + row % 3] = RG_DIFFUSE;
+    refill(e, "patches", 0, 0.5);
+}
+
+/* Both parts are on one side of their patch. */
+static void make_parts(example *e) {
+    make_materials(e);
+    named(e, "diffuse")->shape[0] = named(e, "gain")->shape[0];
+    make_lobes(e);
+    refill(e, "frequency", 2e7, 4e7);
+    refill(e, "thickness", 0.2, 1);
+    refill(e, "slot", -0.5, 2.9);
+    refill(e, "material", 0, 3.2);
+    static const char *const positive[] = {"area", "head_arrival", "tail_departure", "head_tau",
+                                           "tail_tau"};
+    for (int k = 0; k < 5; k++)
+        refill(e, positive[k], 0.1, 1);
+    e->without_effect = "gain";
+}
+
 const recipe paths_recipes[] = {
     {"path_surfaces", 0x6ed9fa98, &scene_fixture, NULL, NULL, 100},
-    {"transparent_faces", 0x378d4922, &scene_fixture, "L5M3", choose_walls, 100},
+    {"transparent_faces", 0xc24dfbfa, &scene_fixture, "L5M3", choose_solids, 100},
     {"path_sequences", 0xbfc72d9b, &scene_fixture, "X5", launch_or_extend, 100},
-    {"connect_paths", 0x8bf1d492, &scene_fixture, "T2K3H1X5", light_sequences, 100},
-    {"evaluate_paths", 0x6eb9fdfe, &scene_fixture, "B3L5M3X6O2", mix_interactions, 1100},
+    {"connect_paths", 0x61e9bf0b, &scene_fixture, "T2K3H1X5", light_sequences, 100},
+    {"evaluate_paths", 0xbd5446be, &scene_fixture, "B3L5M3X6O2", mix_interactions, 1100},
+    {"path_patches", 0x7e522f81, &scene_fixture, "T2M3", surround_ends, 100},
+    {"join_paths", 0xa095900b, &scene_fixture, "T2R3P9B3K2O1", fill_lists, 100},
+    {"split_paths", 0xab680c60, &scene_fixture, "B3O2", choose_patches, 1100},
+    {"scatter_paths", 0x0da7271d, NULL, "B3L5M3", make_parts, 1100},
     {NULL},
 };

@@ -50,8 +50,11 @@ static void make_places(example *e) {
     e->without_effect = count == 1 ? "values fill" : NULL;
 }
 
+static void make_long_waves(example *e) { refill(e, "frequency", 2e8, 4e8); }
+
 const recipe radio_recipes[] = {
     {"antenna_fields", 0x3bce9f31, NULL, "D4E9", make_antennas, 23001},
+    {"element_positions", 0x4a9fb2a6, NULL, "D4", make_long_waves, 3001},
     {"couple_antennas", 0x18e25645, NULL, "B2A3", NULL, 12001},
     {"direction_angles", 0x4d607d73, NULL, NULL, NULL, 3001},
     {"baseband", 0x690af735, NULL, "S2", make_slow_waves, 12001, "frequency"},

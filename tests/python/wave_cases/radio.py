@@ -16,4 +16,5 @@ def radio_channels(direction, orientation, positions, way):
     a = steps.couple_antennas(field, field, OTHER_END)
     shifted, delay = steps.baseband(a, *steps.direction_angles(way), 2.0)
     response = steps.sum_channel(shifted, delay, OFFSETS, POINTS, (2, 2, 1, 2))
-    return fields(response=steps.normalize_links(response, LINKS, [1.0, 2.0]))
+    places = steps.element_positions(LINKS[3:5], positions, direction, way, 3e8)
+    return fields(response=steps.normalize_links(response, LINKS, [1.0, 2.0]), places=places)
