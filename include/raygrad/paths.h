@@ -95,7 +95,7 @@ typedef struct rg_connected_paths {
     rg_array interactions;      /* out [capacity, max_depth] int32: rg_interaction */
     rg_array primitives;        /* out [capacity, max_depth] int32: faces or prim0, then -1 */
     rg_array wedge_ids;         /* out [capacity, diffraction_order] int32: wedges, then -1 */
-    rg_array bearing;     /* out [capacity, 4]: the unit vector of arrival, and the path's length */
+    rg_array bearing;     /* out [capacity, 3]: back along the last leg, as long as the path */
     rg_array count;       /* out [] int32 */
     rg_array complete;    /* out [] bool: there was room */
     double max_depth;     /* of all interactions together */

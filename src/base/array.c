@@ -76,7 +76,7 @@ static rg_status check_view(const rg_array *array, const char *kind, const char 
                            kind, name);
     if (!array->data && rg_element_count(array))
         return RG_FAIL(RG_INVALID_ARGUMENT, "%s%s has a NULL data pointer", kind, name);
-    if ((uintptr_t)array->data & (rg_dtype_size(dtype) - 1))
+    if ((uintptr_t)array->data & (rg_dtype_size(dtype) - 1) && rg_element_count(array))
         return RG_FAIL(RG_INVALID_ARGUMENT, "%s%s is not aligned for its type", kind, name);
     return RG_OK;
 }

@@ -53,11 +53,8 @@ RG_INLINE piece piece_of(const joining *j, int list, int64_t row) {
                l->wedge_ids + row * j->most_edges};
     for (; p.steps < l->depth && p.kinds[p.steps]; p.steps++)
         p.edges += p.kinds[p.steps] == RG_DIFFRACTION;
-    double v[4];
-    for (int k = 0; k < 4; k++)
-        v[k] = rg_read_real(l->bearing, j->faces.precision, 4 * row + k);
-    p.way_back = from_array(v);
-    p.length = v[3];
+    p.way_back = read_point(l->bearing, j->faces.precision, row);
+    p.length = root(dot(p.way_back, p.way_back));
     return p;
 }
 
@@ -252,7 +249,7 @@ static rg_status size_join(const rg_call *call, rg_plan *plan) {
 #define LIST(name, rows, from, to, depth) \
     {name "_tx", rows, RG_MAY_BE_NONE, RG_INDEX, from}, {name "_rx", rows, RG_MAY_BE_NONE, RG_INDEX, to}, \
     {name "_interactions", rows "," depth, 0, RG_INDEX}, {name "_primitives", rows "," depth, 0, RG_INDEX}, \
-    {name "_wedge_ids", rows ",O", 0, RG_INDEX}, {name "_bearing", rows ",4"}
+    {name "_wedge_ids", rows ",O", 0, RG_INDEX}, {name "_bearing", rows ",3"}
 #define LIST_PORTS(list) \
     {RG_READS, (list) * LIST_ARRAYS}, {RG_READS, (list) * LIST_ARRAYS + 1}, {RG_READS, (list) * LIST_ARRAYS + 2}, \
     {RG_READS, (list) * LIST_ARRAYS + 3}, {RG_READS, (list) * LIST_ARRAYS + 4}, {RG_READS, (list) * LIST_ARRAYS + 5}

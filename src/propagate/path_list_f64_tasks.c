@@ -74,10 +74,7 @@ RG_KERNEL int32_t interaction_of_step(int kind) {
 RG_INLINE void write_bearing(const path_listing *l, int64_t row, int32_t found) {
     const int32_t *path = table_row(&l->found.table, found);
     vec3 receiver = point_in_search(&l->faces, l->receivers, path[FOUND_RX]);
-    vec3 back = normalize(sub(l->found.prints[found].image, receiver)).unit;
-    double values[4] = {back.x, back.y, back.z, length_of_path(path)};
-    for (int k = 0; k < 4; k++)
-        rg_write_real(l->bearing, l->faces.precision, 4 * row + k, values[k]);
+    write_point(l->bearing, l->faces.precision, row, sub(l->found.prints[found].image, receiver));
 }
 
 RG_KERNEL void write_distinct_path(const path_listing *l, int64_t at) {
@@ -162,7 +159,7 @@ static rg_status connect_paths(const rg_job *job, rg_arena *arena) {
             rg_fill(arena, ports[port].value, port == LIST_INTERACTIONS ? 0 : 0xff,
                     (size_t)(job->rows * ports[port].width) * sizeof(int32_t));
     if (l.bearing)
-        rg_fill(arena, l.bearing, 0, (size_t)job->rows * 4 * rg_dtype_size(job->precision));
+        rg_fill(arena, l.bearing, 0, (size_t)job->rows * 3 * rg_dtype_size(job->precision));
     launch_write_distinct_path(arena, rows, &l);
     launch_count_distinct_paths(arena, 1, &l);
     return RG_OK;
@@ -201,7 +198,7 @@ const rg_op rg_op_connect_paths = {
                {"interactions", "C,B", RG_OUTPUT, RG_INDEX},
                {"primitives", "C,B", RG_OUTPUT, RG_INDEX},
                {"wedge_ids", "C,O", RG_OUTPUT, RG_INDEX},
-               {"bearing", "C,4", RG_OUTPUT},
+               {"bearing", "C,3", RG_OUTPUT},
                {"count", "", RG_OUTPUT, RG_INDEX},
                {"complete", "", RG_OUTPUT, RG_FLAG},
                RG_SURFACE_ARRAYS},

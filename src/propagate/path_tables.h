@@ -23,7 +23,7 @@ RG_KERNEL int64_t table_rows(const rg_table *t) { return RG_MIN(*t->count, t->ca
 
 /* A length takes two cells, which sort as it does. */
 RG_KERNEL void write_length(int32_t *cells, double length) {
-    cells[0] = (int32_t)(to_bits(length) >> 32);
+    cells[0] = (int32_t)((int64_t)to_bits(length) >> 32);
     cells[1] = (int32_t)(uint32_t)to_bits(length);
 }
 

@@ -147,8 +147,8 @@ class PathQueries(WedgeQueries):
             tail_ids = (tail_tx, paths.rx, tail_kinds, paths.primitives, tail_wedges)
             head = evaluate(head_ids, source, (point, velocity))
             tail = evaluate(tail_ids, (point, velocity), target)
-            inputs = (slot, material, paths.patches, area, point, *head, *tail, *walls, diffuse)
-            values = tuple(OPERATIONS["scatter_paths"](inputs, 0, (), None, self.dtype))
+            patches = (slot, material, paths.patches, area, point)
+            values = tuple(OPERATIONS["scatter_paths"]((*patches, *head, *tail, *walls, diffuse)))
         return TracedPaths(*ids, paths.patches, paths.complete, paths.topology, *values)
 
     def trace_paths(
