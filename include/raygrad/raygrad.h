@@ -2,6 +2,7 @@
 #ifndef RAYGRAD_RAYGRAD_H
 #define RAYGRAD_RAYGRAD_H
 
+#include "raygrad/acoustics.h"
 #include "raygrad/animate.h"
 #include "raygrad/base.h"
 #include "raygrad/camera.h"

@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
-from . import animate, cuda, mesh, points, radio, shapes, wave
+from . import acoustics, animate, cuda, mesh, points, radio, shapes, wave
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -86,6 +86,7 @@ __all__ = [
     "WedgeEvents",
     "WedgeTopology",
     "__version__",
+    "acoustics",
     "animate",
     "capabilities",
     "cuda",

@@ -5,14 +5,14 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import fit, info, paths
+from . import fit, info, paths, rir
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="raygrad", description="Differentiable geometry tools.")
     parser.add_argument("--version", action="version", version=f"raygrad {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in (("fit", fit), ("paths", paths), ("info", info)):
+    for name, module in (("fit", fit), ("paths", paths), ("rir", rir), ("info", info)):
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -66,12 +66,12 @@ RG_ROUTINE void place_edge_points(edge_path *p) {
             if (j)
                 p->points[j + 1] = pick_wide3(p->present[j], p->points[j + 1], p->target);
         }
-        wide3 leg = wide_sub(p->points[j + 1], p->points[j]);
-        wide length = wide_length(leg);
+        wide3 way = wide_sub(p->points[j + 1], p->points[j]);
+        wide length = wide_length(way);
         p->length += length;
         p->legs[j].length = narrow(length);
         p->legs[j].inverse_length = reciprocal_or_zero(p->legs[j].length);
-        p->legs[j].unit = scale(narrow3(leg), p->legs[j].inverse_length);
+        p->legs[j].unit = scale(narrow3(way), p->legs[j].inverse_length);
     }
 }
 
@@ -82,9 +82,9 @@ RG_KERNEL real length_slope(const edge_path *p, int j) {
 }
 
 /* a (1 - (d w + w d) / 2) b / s, for a leg s d and its dual direction w. */
-RG_KERNEL real leg_stiffness(const polar *leg, vec3 dual, vec3 a, vec3 b) {
-    real along = dot(a, leg->unit) * dot(b, dual) + dot(a, dual) * dot(b, leg->unit);
-    return (dot(a, b) - R(0.5) * along) * leg->inverse_length;
+RG_KERNEL real leg_stiffness(const polar *way, vec3 dual, vec3 a, vec3 b) {
+    real along = dot(a, way->unit) * dot(b, dual) + dot(a, dual) * dot(b, way->unit);
+    return (dot(a, b) - R(0.5) * along) * way->inverse_length;
 }
 
 /* Divides x by the length's second derivatives in the distances along the edges, a tridiagonal
@@ -142,11 +142,11 @@ RG_ROUTINE mask shorten_edge_path(edge_path *p, mask wanted) {
                 ahead = scale(p->frames[j].edge.unit, steps[j]);
                 p->fractions[j] += widen(keep(moving, steps[j] * p->frames[j].edge.inverse_length));
             }
-            const polar *leg = &p->legs[j];
-            vec3 stretch = scale(sub(ahead, behind), leg->inverse_length);
-            vec3 dual = add(leg->unit, add_scaled(stretch, duals[j], -dot(leg->unit, stretch)));
+            const polar *way = &p->legs[j];
+            vec3 stretch = scale(sub(ahead, behind), way->inverse_length);
+            vec3 dual = add(way->unit, add_scaled(stretch, duals[j], -dot(way->unit, stretch)));
             duals[j] = scale(dual, R(1) / root(larger(dot(dual, dual), R(1))));
-            noise += blur * leg->inverse_length;
+            noise += blur * way->inverse_length;
             behind = ahead;
         }
         place_edge_points(p);

@@ -1,0 +1,280 @@
+/* What happens to rays of sound at takeoff and at the end of each leg.
+ *
+ * One ray serves all bands. It scatters by the chances of one of them, and each band weighs it by
+ * the balance heuristic (Wilkie et al., 2014), so no weight exceeds the number of bands. */
+#include "acoustics/pattern.h"
+#include "acoustics/tail.h"
+#include "acoustics/walls.h"
+#include "backend/atomic.h"
+#include "propagate/emitter.h"
+#include "propagate/flight_state.h"
+
+/* The walk has forgotten its source after so many legs. */
+enum { SETTLING_LEGS = 3 };
+
+RG_KERNEL double setting(const row *r, int which) { return r->job->options[TAIL_OPTIONS + which]; }
+RG_KERNEL int64_t dimension(const row *r, char letter) { return rg_dim(&r->job->dims, letter); }
+RG_KERNEL ints source_of(const row *r) { return splat_int((scalar_int)dimension(r, TAIL_SOURCE)); }
+RG_KERNEL bool is_replay(const row *r) { return dimension(r, TAIL_REPLAYS) != 0; }
+
+RG_KERNEL void weigh_by_pattern(const row *r, int first, char azimuths, ints device, vec3 direction,
+                                real *energy) {
+    if (!has(r, first + PATTERN_ORIENTATION))
+        return;
+    pattern_view v;
+    view_pattern(r, first, azimuths, device, direction, &v);
+    EACH_BAND(k) { energy[k] *= v.gains[k] * v.gains[k]; }
+}
+
+typedef vec3 sound_takeoff_state;
+
+RG_KERNEL mask sound_takeoff_load(row *r, vec3 *source) {
+    *source = gather3(r, PATH_SOURCE, source_of(r));
+    return lanes_in_use(r) & is_finite3(*source);
+}
+
+RG_KERNEL void sound_takeoff_forward(row *r, const vec3 *source) {
+    vec3 direction = lattice_direction(r->job, dimension(r, FLIGHT_FIRST_RAY),
+                                       pick_int(r->live, row_numbers(r), splat_int(0)));
+    set_off(r, r->live, row_numbers(r), *source, *source, direction);
+    write_state(r, STATE_DISTANCE, R(0));
+    write_state(r, STATE_SCATTERED, R(0));
+    real energy[BANDS];
+    EACH_BAND(k) { energy[k] = R(1); }
+    weigh_by_pattern(r, TAIL_SOURCE_PATTERN, 'A', source_of(r), direction, energy);
+    EACH_BAND(k) {
+        write_state(r, STATE_ENERGY + k, energy[k]);
+        write_state(r, STATE_LIKELIHOOD + k, R(1));
+        if (!is_replay(r))
+            write_state(r, STATE_ADJOINT + k, R(0));
+    }
+}
+
+RG_FORWARD_KERNEL(sound_takeoff)
+
+typedef struct sound_ray {
+    ints ray, face, material;
+    mask hits, was_scattered;
+    vec3 origin, direction;
+    real distance, length; /* before this leg, and of it */
+    four_words bits;
+    real energy[BANDS], likelihood[BANDS], adjoint[BANDS];
+} sound_ray;
+
+/* Whether a point near a microphone is in the part of its ball that it sees. */
+RG_KERNEL mask is_in_reach(const scalar *reach, vec3 offset) {
+    real distance = root(dot(offset, offset)), last = R(REACH_SIDE - 1);
+    real down = (R(1) - offset.z * reciprocal_or_zero(distance)) * R(0.5 * REACH_SIDE);
+    real around = argument(c_make(offset.x, offset.y)) * R(0.5 / RG_PI * REACH_SIDE);
+    ints line = RG_CONVERT(smaller(larger(down, R(0)), last), ints);
+    ints column = RG_CONVERT(smaller(larger(around + R(0.5 * REACH_SIDE), R(0)), last), ints);
+    return distance < table_entries(reach, REACH_CELLS, line * (scalar_int)REACH_SIDE + column);
+}
+
+/* A leg adds the length of its chord in the ball, if one random point of that is in reach. */
+RG_ROUTINE void hear_chord(row *r, sound_ray *s, int32_t mic, vec3 place, mask heard, real along,
+                           real half_chord) {
+    const scalar *reach =
+        (const scalar *)port_of(r, TAIL_REACH)->value + (int64_t)mic * REACH_WIDTH;
+    real from = larger(along - half_chord, R(0));
+    real chord = smaller(along + half_chord, s->length) - from;
+    vec3 point = add_scaled(sub(s->origin, place), s->direction,
+                            from + chord * uniform_of_word(s->bits.w[3]));
+    /* Nothing may arrive before the direct sound. */
+    vec3 direct = sub(gather3(r, PATH_SOURCE, source_of(r)), place);
+    real bins_per_meter = splat((scalar)(1 / (setting(r, TAIL_SPEED) * setting(r, TAIL_INTERVAL))));
+    real bin = larger(s->distance + along, root(dot(direct, direct)) + R(1) / bins_per_meter) *
+               bins_per_meter;
+    heard &= (chord > R(0)) & (bin < splat((scalar)setting(r, TAIL_BINS)));
+    heard &= is_in_reach(reach, point);
+    if (!any_of(heard))
+        return;
+    int64_t link = dimension(r, TAIL_SOURCE) * dimension(r, 'R') + mic;
+    ints cell = RG_CONVERT(keep(heard, bin), ints) + (scalar_int)(link * dimension(r, 'J'));
+    real share = chord * splat(reach[REACH_CELLS] * (scalar)(0.25 / RG_PI / setting(r, TAIL_RAYS)));
+    real terms[BANDS], grad[BANDS];
+    EACH_BAND(k) { terms[k] = share * s->energy[k] * s->likelihood[k]; }
+    weigh_by_pattern(r, TAIL_MICROPHONE_PATTERN, 'D', splat_int(mic), negate(s->direction), terms);
+    if (r->pass == RG_VJP) {
+        read_bands(r, TAIL_ENERGY, port_of(r, TAIL_ENERGY)->derivative, cell, grad);
+        EACH_BAND(k) {
+            s->adjoint[k] += keep(heard, R(is_replay(r) ? -1 : 1) * grad[k] * terms[k]);
+        }
+        return;
+    }
+    EACH_BAND(k) { terms[k] *= r->pass == RG_JVP ? s->adjoint[k] : R(1); }
+    WITH_BANDS(list_term, r, TAIL_ENERGY, mic, pick_int(heard, cell, splat_int(-1)), terms);
+}
+
+RG_KERNEL void pass_microphones(row *r, sound_ray *s) {
+    mask counts = r->live;
+    if (leg_number(r) <= setting(r, TAIL_ORDER))
+        counts &= s->was_scattered;
+    const scalar *places = (const scalar *)port_of(r, TAIL_MICROPHONES)->value;
+    real radius = splat((scalar)setting(r, TAIL_RADIUS));
+    int32_t microphones = any_of(counts) ? (int32_t)dimension(r, 'R') : 0;
+    for (int32_t mic = 0; mic < microphones; mic++, places += 3) {
+        vec3 place = make3(splat(places[0]), splat(places[1]), splat(places[2]));
+        vec3 offset = sub(place, s->origin);
+        real along = dot(offset, s->direction);
+        real spare = radius * radius - (dot(offset, offset) - along * along);
+        mask heard = counts & (spare > R(0)) & (along > -radius) & (along < s->length + radius);
+        if (any_of(heard))
+            hear_chord(r, s, mic, place, heard, along, root(keep(heard, spare)));
+    }
+}
+
+/* The derivatives of the logarithm of a ray's weight, by each of a wall's arrays. */
+RG_KERNEL void differentiate_wall(row *r, sound_ray *s, const sound_wall *w, mask scatters) {
+    for (int port = WALL_ABSORPTION; port <= WALL_IMPEDANCE; port++) {
+        real slopes[BANDS], tangents[BANDS];
+        if (!wants(r, port))
+            continue;
+        EACH_BAND(k) {
+            real chance = w->scattering[k];
+            if (port == WALL_ABSORPTION)
+                slopes[k] = -reciprocal_or_zero(R(1) - w->absorption[k]);
+            else if (port == WALL_SCATTERING)
+                slopes[k] = keep((chance > R(0)) & (chance < R(1)),
+                                 R(1) / pick(scatters, chance, chance - R(1)));
+            else
+                slopes[k] = R(2) * rigidity_slope(w, k) * w->cosine;
+        }
+        if (r->pass == RG_JVP) {
+            read_bands(r, port, port_of(r, port)->derivative, s->material, tangents);
+            EACH_BAND(k) { s->adjoint[k] += slopes[k] * tangents[k]; }
+        } else {
+            EACH_BAND(k) { slopes[k] *= s->adjoint[k]; }
+            sink_bands_at(r, port, 0, pick_int(s->hits, s->material, splat_int(-1)), slopes);
+        }
+    }
+}
+
+/* Returns the lanes that scatter, and ends those that have nothing left. */
+RG_KERNEL mask meet_sound_wall(row *r, sound_ray *s, real cosine) {
+    sound_wall w;
+    load_sound_wall(r, s->material, cosine, &w);
+    real chance = w.scattering[0], mean = R(0), strongest = R(0);
+    /* Rays take the bands in turn. Lanes have no integer division. */
+    real number = RG_CONVERT(s->ray + (scalar_int)(dimension(r, FLIGHT_FIRST_RAY) % BANDS), real);
+    real band = number - R(BANDS) * round_small(number * R(1.0 / BANDS) - R(3.0 / BANDS));
+    EACH_BAND(k) { chance = pick(band == R(k), w.scattering[k], chance); }
+    mask scatters = uniform_of_word(s->bits.w[0]) < chance;
+    if (r->pass != RG_FORWARD)
+        differentiate_wall(r, s, &w, scatters);
+    EACH_BAND(k) {
+        s->likelihood[k] *= pick(scatters, w.scattering[k], R(1) - w.scattering[k]);
+        mean += s->likelihood[k];
+    }
+    real per_mean = R(bands_of(r)) / mean;
+    EACH_BAND(k) { /* subnormal numbers are slow */
+        real energy = s->energy[k] * returned_energy(&w, k), ratio = s->likelihood[k] * per_mean;
+        write_state(r, STATE_ENERGY + k, keep(energy > R(1e-22), energy));
+        write_state(r, STATE_LIKELIHOOD + k, keep(ratio > R(1e-8), ratio));
+        strongest = larger(energy, strongest);
+    }
+    real farthest =
+        splat((scalar)(setting(r, TAIL_BINS) * setting(r, TAIL_INTERVAL) * setting(r, TAIL_SPEED) +
+                       setting(r, TAIL_RADIUS)));
+    s->hits &= (strongest > R(1e-22)) & (s->distance + s->length < farthest);
+    return scatters;
+}
+
+RG_KERNEL void count_visit(row *r, const sound_ray *s) {
+    real visit[2] = {R(1), keep(s->hits, s->length)};
+    ints last = splat_int((scalar_int)setting(r, WALK_MATERIALS));
+    if (leg_number(r) >= SETTLING_LEGS)
+        list_term(r, TAIL_VISITS, 0, pick_int(s->hits, s->material, last), visit, 2);
+}
+
+/* Lambert's law: the normal plus a point of the unit sphere. */
+RG_KERNEL vec3 scattered_direction(vec3 normal, const four_words *bits) {
+    real z = R(1) - R(2) * uniform_of_word(bits->w[1]), radius = root(R(1) - z * z);
+    cplx around = phasor(uniform_of_word(bits->w[2]));
+    return add_scaled(make3(radius * around.re, radius * around.im, z), normal, R(1 + 1e-5));
+}
+
+RG_ROUTINE void end_sound_leg(row *r) {
+    landing l;
+    sound_ray s;
+    land(r, zero3(), &l);
+    s.ray = l.ray;
+    s.hits = l.hits & r->live;
+    s.material = pick_int(s.hits, material_of_face(r, l.face), splat_int(0));
+    s.origin = l.in.origin;
+    s.direction = l.in.direction;
+    s.length = pick(s.hits, l.out.t, R(INFINITY));
+    s.distance = read_state(r, STATE_DISTANCE);
+    s.was_scattered = read_state(r, STATE_SCATTERED) > R(0);
+    s.bits =
+        random_words_at((uint64_t)setting(r, TAIL_SEED), (uint64_t)dimension(r, FLIGHT_FIRST_RAY),
+                        pick_int(r->live, s.ray, splat_int(0)), (uint32_t)leg_number(r) + 1);
+    mask scatters = all_lanes();
+    if (has(r, WALL_ABSORPTION)) {
+        EACH_BAND(k) {
+            s.energy[k] = read_state(r, STATE_ENERGY + k);
+            s.likelihood[k] = read_state(r, STATE_LIKELIHOOD + k);
+            s.adjoint[k] = read_state(r, STATE_ADJOINT + k);
+        }
+        pass_microphones(r, &s);
+        scatters = meet_sound_wall(r, &s, absolute(dot(s.direction, l.normal)));
+        EACH_BAND(k) { write_state(r, STATE_ADJOINT + k, s.adjoint[k]); }
+    } else {
+        count_visit(r, &s);
+    }
+    vec3 direction = l.out.next.direction;
+    if (any_of(scatters))
+        direction = pick3(scatters, scattered_direction(l.out.normal, &s.bits), direction);
+    set_off(r, s.hits, s.ray, l.origin, l.out.next.origin, normalize(direction).unit);
+    write_state(r, STATE_DISTANCE, s.distance + s.length);
+    write_state(r, STATE_SCATTERED, keep(s.was_scattered | scatters, R(1)));
+    int32_t *going = (int32_t *)port_of(r, TAIL_GOING)->value;
+    if (going && any_of(s.hits) && !rg_peek(going))
+        (void)rg_exchange(going, 1);
+}
+
+RG_INLINE void sound_leg_pass(const rg_job *job, int64_t begin, int64_t end) {
+    for (int64_t first = begin; first < end; first += RG_LANES) {
+        row r = start_row(job, job->pass, first, end);
+        r.live = read_id(&r, STATE_RAY) >= 0;
+        if (any_of(r.live))
+            end_sound_leg(&r);
+    }
+}
+
+RG_ONE_PASS_KERNEL(sound_leg)
+
+/* ---- The air's loss, by the middle of each interval; a row is one of those ---- */
+
+typedef struct sound_damping_state {
+    real length, kept[BANDS], damped[BANDS];
+} sound_damping_state;
+
+RG_ROUTINE mask sound_damping_load(row *r, sound_damping_state *s) {
+    const double *options = r->job->options;
+    s->length = (RG_CONVERT(slot_numbers(r), real) + R(0.5)) *
+                splat((scalar)(options[TAIL_SPEED] * options[TAIL_INTERVAL]));
+    WITH_BANDS(load, r, TAIL_ENERGY, s->damped);
+    EACH_BAND(k) {
+        s->kept[k] = exponential(R(-2) * air_damping(r, splat_int(k)) * s->length);
+        s->damped[k] *= s->kept[k];
+    }
+    return all_lanes();
+}
+
+RG_KERNEL void sound_damping_forward(row *r, const sound_damping_state *s) {
+    emit_bands(r, TAIL_DAMPED, s->damped);
+}
+
+RG_ROUTINE void sound_damping_vjp(row *r, const sound_damping_state *s) {
+    real grad[BANDS];
+    cotangent_bands(r, TAIL_DAMPED, grad);
+    EACH_BAND(k) {
+        sink_number_at(r, WALL_AIR, k, splat_int(k),
+                       grad[k] * s->damped[k] * s->length * R(-2 * NEPERS_PER_DECIBEL));
+        grad[k] *= s->kept[k];
+    }
+    WITH_BANDS(sink, r, TAIL_ENERGY, grad);
+}
+
+RG_ROW_KERNEL(sound_damping)
