@@ -1,4 +1,4 @@
-"""The path solver in munich against Sionna RT's, whose paths it must all find, and in a room."""
+"""The path solver in munich against Sionna RT's and DiffeRT's, whose paths it must find, and in a room."""
 
 import sys
 import time
@@ -44,6 +44,50 @@ def _against_sionna(shared: SharedScene, receivers: Any, **options: bool) -> Ite
         yield Result("munich, 10,000 receivers", many, seconds, "Sionna RT for only 100", 5)
 
 
+def _against_differt(shared: SharedScene, receivers: Any) -> Iterator[Result]:
+    """Its default search, for reflections. It holds every candidate for every receiver, and so has
+    no room for 10,000 of those."""
+    import jax.numpy as jnp
+    from differt.geometry import Mesh, Scene
+
+    whole, ends = shared.scene.global_geometry(), (np.float32(TRANSMITTER), np.float32(receivers))
+    mesh = Mesh(vertices=jnp.array(whole.vertices), triangles=jnp.array(whole.faces))
+    peer = Scene(transmitters=jnp.array(ends[0]), receivers=jnp.array(ends[1]), mesh=mesh)
+
+    def trace() -> Any:
+        paths = peer.trace_paths([0, 1, 2, 3])
+        paths.mask.block_until_ready()
+        return paths
+
+    theirs, seconds = _once_warm(trace)
+    rx, slot = np.nonzero(np.asarray(theirs.mask))
+    lengths = np.linalg.norm(np.diff(np.asarray(theirs.vertices)[rx, slot], axis=1), axis=2).sum(1)
+    shared.ends = ends
+    found = shared.ours(transmission=False)
+    same = (rx[:, None] == found.rx) & (abs(lengths[:, None] - found.tau * 299792458) < 0.01)
+    missed = int(np.sum(~same.any(axis=1)))
+    ours = best_time(lambda: shared.ours(transmission=False), least=3)
+    name = f"DiffeRT ({len(rx)} paths, of which we lack {missed}; we have {len(found.tau)})"
+    yield Result(f"munich, {len(ends[1])} receivers, reflections", ours, seconds, name, 5)
+
+
+def _scattering(shared: SharedScene) -> Iterator[Result]:
+    shared.place(TRANSMITTER, [[45, 90, 1.5]])
+    for item in shared.peer.objects.values():
+        item.radio_material.scattering_coefficient = 0.3
+    theirs, seconds = _once_warm(lambda: shared.theirs(diffuse_reflection=True))
+    rough = np.tile(np.float32([0.3, 0, 1, 0, 0]), (len(shared.peer.objects), 1))
+    shared.materials.gain = np.sqrt(1 - rough[:, 0] ** 2)
+    options = {"diffuse": rough, "diffuse_samples": 10_000}
+    ours = best_time(lambda: shared.ours(**options), least=3)
+    gains = [
+        10 * np.log10(np.sum(abs(paths.transfer[(paths.interactions == 2).any(axis=1)]) ** 2))
+        for paths in (theirs, shared.ours(**options))
+    ]
+    peer = "Sionna RT (scattered gain {:.1f} dB; ours {:.1f})".format(*gains)
+    yield Result("munich, 1 receiver, diffuse", ours, seconds, peer)
+
+
 def _evaluation(name: str, scene: rg.Scene, paths: rg.PathIds, *arguments: Any) -> Iterator[Result]:
     def evaluate(transmitters: Any, receivers: Any, materials: rg.wave.Materials) -> Any:
         return scene.evaluate_paths(paths, transmitters, receivers, FREQUENCY, materials).transfer
@@ -77,5 +121,8 @@ def run() -> Iterator[Result]:
     yield from _against_sionna(shared, [[45, 90, 1.5]])
     yield from _against_sionna(shared, [[45, 90, 1.5]], diffraction=True)
     yield from _against_sionna(shared, street_receivers(shared.scene, MOST_FOR_SIONNA))
+    for receivers in [[45, 90, 1.5]], street_receivers(shared.scene, MOST_FOR_SIONNA):
+        yield from _against_differt(shared, receivers)
+    yield from _scattering(shared)
     for count in 1, 3000:
         yield from _room(count)

@@ -1,5 +1,5 @@
 /* The paths between transmitters and receivers: line of sight, and reflections, transmissions and
- * one run of up to three diffractions, in any order.
+ * up to three diffractions, in any order. raygrad/diffuse_paths.h adds scattering.
  *
  * The search is discrete, and has no derivatives:
  *   1. rg_scene_path_surfaces      groups faces into flat surfaces
@@ -85,7 +85,7 @@ typedef struct rg_connected_paths {
     rg_array surface_id, transparent; /* as above */
     rg_path_wedges wedges;
     /* [face_count] int32, optional: the closed solid that a face bounds, or -1 for a sheet. A leg
-     * that crosses a solid's surface only once is blocked. */
+     * that crosses a solid's surface only once is blocked, as is one between two wedges that crosses it at all. */
     rg_array solid_id;
     /* [T] and [R] int32, optional. A receiver whose owner is not -1 is joined only to transmitters
      * that have that site. By default each one's site is its own number. */

@@ -1,4 +1,4 @@
-/* The exact path from a transmitter to a receiver by way of given mirrors and one run of wedges,
+/* The exact path from a transmitter to a receiver by way of given mirrors and wedges,
  * by the method of images. Turn k is at points[k + 1], and its wave comes from images[k]. */
 #ifndef RG_PROPAGATE_MIRROR_PATH_H
 #define RG_PROPAGATE_MIRROR_PATH_H
@@ -11,9 +11,65 @@ typedef struct mirror_path {
     int32_t faces[RG_MAX_PATH_BOUNCES]; /* -1 at a wedge */
     const int32_t *surfaces;
     int turns, edges;
-    int edge_turn; /* of the first wedge, or `turns` if there is none */
-    placed_wedge wedges[MOST_EDGES];
+    int edge_turns[MOST_EDGES + 1];  /* of each wedge, and then `turns` */
+    placed_wedge wedges[MOST_EDGES]; /* as the first sees them, in the mirrors between */
+    vec3 outward[MOST_EDGES], normals[MOST_EDGES][2]; /* of the wedges themselves */
 } mirror_path;
+
+/* Takes `count` ids as a sequence has them, up to the first -1. Returns false if they can be no path
+ * with at most `order` wedges. */
+RG_ROUTINE bool start_mirror_path(const rg_faces *f, const rg_search_wedges *wedges, vec3 source,
+                                  const int32_t *ids, int count, int order, mirror_path *m) {
+    m->surfaces = ids;
+    m->points[0] = m->images[0] = source;
+    m->edges = 0;
+    for (m->turns = 0; m->turns < count && ids[m->turns] >= 0; m->turns++) {
+        int k = m->turns;
+        int64_t wedge_id = ids[k] - f->count;
+        if (wedge_id < 0) {
+            if (!m->edges)
+                m->images[k + 1] = image_in(&f->planes[ids[k]], m->images[k]);
+            continue;
+        }
+        placed_wedge *w = &m->wedges[m->edges];
+        if (wedge_id >= wedges->count || m->edges == order || (k && ids[k] == ids[k - 1]) ||
+            !place_wedge(f, wedges, wedge_id, w))
+            return false;
+        m->outward[m->edges] = w->outward;
+        m->normals[m->edges][0] = w->ends.n0;
+        m->normals[m->edges][1] = w->ends.n1;
+        m->edge_turns[m->edges++] = k;
+        for (int before = k - 1; before > m->edge_turns[0]; before--)
+            if (ids[before] < f->count)
+                mirror_wedge(&f->planes[ids[before]], w);
+    }
+    m->edge_turns[m->edges] = m->turns;
+    return !m->edges || faces_wedge(&m->wedges[0], m->images[m->edge_turns[0]]);
+}
+
+/* Finds the points on the wedges, and the images of those in the mirrors after them. */
+RG_ROUTINE bool solve_edges(const rg_faces *f, mirror_path *m, vec3 receiver) {
+    int first = m->edge_turns[0];
+    vec3 points[MOST_EDGES];
+    for (int k = m->turns - 1; k > first; k--)
+        if (m->surfaces[k] < f->count)
+            receiver = image_in(&f->planes[m->surfaces[k]], receiver);
+    if (!faces_wedge(&m->wedges[m->edges - 1], receiver) ||
+        !find_edge_points(f, m->wedges, m->edges, m->images[first], receiver, points))
+        return false;
+    for (int k = first, edge = 0; k < m->turns; k++) {
+        if (m->surfaces[k] >= f->count) {
+            m->images[k + 1] = m->points[k + 1] = points[edge++];
+            m->faces[k] = -1;
+            continue;
+        }
+        const rg_face_plane *p = &f->planes[m->surfaces[k]];
+        m->images[k + 1] = image_in(p, m->images[k]);
+        for (int later = edge; later < m->edges; later++)
+            points[later] = image_in(p, points[later]);
+    }
+    return true;
+}
 
 /* The normal of the path's k-th mirror, on the side where the wave is. */
 RG_KERNEL vec3 lit_normal(const rg_faces *f, const mirror_path *m, int k) {
@@ -21,13 +77,34 @@ RG_KERNEL vec3 lit_normal(const rg_faces *f, const mirror_path *m, int k) {
     return scale(p->normal, with_sign_of(1, height_above(p, m->images[k])));
 }
 
-/* Whether the k-th mirror's face rises from the lit side of another mirror. */
-RG_INLINE bool rises_from(const rg_faces *f, const mirror_path *m, int k, int other) {
+/* How far the k-th mirror's face rises from a plane through another turn. */
+RG_INLINE double rise_of(const rg_faces *f, const mirror_path *m, int k, int other, vec3 normal) {
     double reach = 0;
     for (int corner = 0; corner < 3; corner++)
-        reach = larger(reach, dot(lit_normal(f, m, other),
-                                  sub(corner_of(f, m->faces[k], corner), m->points[other + 1])));
-    return reach > 4 * f->planes[m->surfaces[other]].slack;
+        reach = larger(reach, dot(normal, sub(corner_of(f, m->faces[k], corner), m->points[other + 1])));
+    return reach;
+}
+
+RG_INLINE bool rises_from(const rg_faces *f, const mirror_path *m, int k, int other) {
+    return rise_of(f, m, k, other, lit_normal(f, m, other)) > 4 * f->planes[m->surfaces[other]].slack;
+}
+
+/* A leg that runs along a wedge's face meets only mirrors that rise from that face. Between two
+ * wedges it would otherwise be turned by the very rim of one, from inside the building. */
+RG_ROUTINE bool can_turn_beside(const rg_faces *f, const mirror_path *m, int edge, int k) {
+    int turn = m->edge_turns[edge];
+    double slack = 8 * m->wedges[edge].slack;
+    bool is_along = false;
+    for (int face = 0; face < 2 && m->faces[k] >= 0; face++) {
+        vec3 normal = m->normals[edge][face], leg = sub(m->points[k + 1], m->points[turn + 1]);
+        double height = slack + RG_COPLANAR_ANGLE * root(dot(leg, leg));
+        if (absolute(dot(normal, leg)) > height)
+            continue;
+        if (rise_of(f, m, k, turn, normal) > 2 * height)
+            return true;
+        is_along = true;
+    }
+    return !is_along;
 }
 
 /* Several mirrors may be met at one point, if they enclose the wave there. */
@@ -62,22 +139,17 @@ RG_ROUTINE bool solve_mirrors(const rg_surfaces *s, mirror_path *m, int first, i
 }
 
 RG_INLINE bool solve_path(const rg_surfaces *s, mirror_path *m, vec3 receiver) {
-    int first = m->edge_turn, end = first + m->edges;
     m->points[m->turns + 1] = receiver;
-    if (!m->edges)
-        return solve_mirrors(s, m, 0, first);
-    for (int k = m->turns - 1; k >= end; k--)
-        receiver = image_in(&s->faces.planes[m->surfaces[k]], receiver);
-    if (!faces_wedge(&m->wedges[m->edges - 1], receiver) ||
-        !find_edge_points(&s->faces, m->wedges, m->edges, m->images[first], receiver,
-                          m->points + first + 1))
+    if (m->edges && !solve_edges(&s->faces, m, receiver))
         return false;
-    m->images[end] = m->points[end];
-    for (int k = first; k < end; k++)
-        m->faces[k] = -1;
-    for (int k = end; k < m->turns; k++)
-        m->images[k + 1] = image_in(&s->faces.planes[m->surfaces[k]], m->images[k]);
-    return solve_mirrors(s, m, end, m->turns) && solve_mirrors(s, m, 0, first);
+    for (int edge = m->edges; edge >= 0; edge--)
+        if (!solve_mirrors(s, m, edge ? m->edge_turns[edge - 1] + 1 : 0, m->edge_turns[edge]))
+            return false;
+    for (int edge = 1; edge < m->edges; edge++)
+        if (!can_turn_beside(&s->faces, m, edge - 1, m->edge_turns[edge - 1] + 1) ||
+            !can_turn_beside(&s->faces, m, edge, m->edge_turns[edge] - 1))
+            return false;
+    return true;
 }
 
 /* Where legs are tested: a few roundings on along the mirror, and off it. A wall that stands on the
@@ -85,10 +157,9 @@ RG_INLINE bool solve_path(const rg_surfaces *s, mirror_path *m, vec3 receiver) {
 RG_INLINE vec3 nudged_point(const rg_faces *f, const mirror_path *m, int k) {
     if (k == 0 || k > m->turns)
         return m->points[k];
-    if (m->faces[k - 1] < 0) {
-        const placed_wedge *w = &m->wedges[k - 1 - m->edge_turn];
-        return add_scaled(m->points[k], w->outward, 4 * w->slack);
-    }
+    for (int edge = 0; edge < m->edges; edge++)
+        if (m->edge_turns[edge] == k - 1)
+            return add_scaled(m->points[k], m->outward[edge], 4 * m->wedges[edge].slack);
     const rg_face_plane *p = &f->planes[m->surfaces[k - 1]];
     polar in = normalize(sub(m->points[k], m->points[k - 1]));
     polar out = normalize(sub(m->points[k + 1], m->points[k]));

@@ -31,8 +31,7 @@ typedef struct launching {
     float *origins, *directions, *t;
     uint64_t *luck; /* each ray's random bits */
     int32_t *hit, *node;
-    uint8_t *active,
-        *edges; /* the second counts wedges, and is `most_edges` once their run is over */
+    uint8_t *active, *edges; /* the second counts wedges */
     int64_t first, tile_rows, tile_columns;
     uint64_t seed;
     int32_t tx;
@@ -134,12 +133,6 @@ RG_KERNEL void list_first_wedge(const launching *l, int64_t index) {
 
 RG_TASK(list_first_wedge, launching)
 
-RG_KERNEL vec3 nearest_on_edge(const placed_wedge *w, vec3 point) {
-    double along = dot(sub(point, w->ends.start), w->frame.edge.unit);
-    return add_scaled(w->ends.start, w->frame.edge.unit,
-                      smaller(larger(along, 0), w->frame.edge.length));
-}
-
 /* Returns -1 if the surface has none. */
 RG_INLINE int32_t draw_wedge(const launching *l, int32_t surface, uint64_t luck) {
     int64_t first, count = wedges_of(l, surface, &first);
@@ -147,7 +140,7 @@ RG_INLINE int32_t draw_wedge(const launching *l, int32_t surface, uint64_t luck)
 }
 
 /* Notes one of the wedges of the surface that a ray has hit, and by chance others along its faces.
- * One ray in four, and any that has met several edges, then goes on from the last along the Keller
+ * One ray in four, and any that has met several edges here, then goes on from the last along the Keller
  * cone; returns whether this one does. */
 RG_ROUTINE bool try_wedge(const launching *l, int64_t row, int32_t surface, vec3 hit) {
     uint64_t luck = scramble(l->luck[row] + (uint64_t)l->leg);
@@ -171,7 +164,7 @@ RG_ROUTINE bool try_wedge(const launching *l, int64_t row, int32_t surface, vec3
         index = to;
         w = next;
     }
-    if (node < 0 || !turns_left || (l->reflects && edges == 1 && luck % 4))
+    if (node < 0 || !turns_left || (l->reflects && edges == l->edges[row] + 1 && luck % 4))
         return false;
     polar edge = w.frame.edge;
     vec3 point = nearest_on_edge(&w, hit);
@@ -202,8 +195,6 @@ RG_KERNEL void turn_path_ray(const launching *l, int64_t row) {
         return;
     if (l->leg == 0)
         return;
-    if (l->edges[row])
-        l->edges[row] = (uint8_t)l->most_edges;
     if (!(l->transparent && l->transparent[face] && l->luck[row] >> l->leg & 1)) {
         l->active[row] = node >= 0;
         direction = mirror(direction, p->normal);

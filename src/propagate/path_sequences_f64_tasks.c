@@ -66,13 +66,18 @@ RG_INLINE void extend_by_wedges(const sequencing *s, const int32_t *cells, const
 
 RG_INLINE void extend_edge_chain(const sequencing *s, const int32_t *cells) {
     const rg_faces *faces = &s->surfaces.faces;
+    placed_wedge last, next; /* the first as the mirrors after it show it */
     int edges = 0;
-    while (edges < s->depth && cells[s->depth - edges] >= faces->count)
-        edges++;
-    if (!edges || edges == s->most_edges)
+    for (int k = 1; k <= s->depth; k++) {
+        if (cells[k] >= faces->count && ++edges == s->most_edges)
+            return;
+        if (cells[k] >= faces->count)
+            (void)place_wedge(faces, &s->wedges, cells[k] - faces->count, &last);
+        else if (edges)
+            mirror_wedge(&faces->planes[cells[k]], &last);
+    }
+    if (!edges)
         return;
-    placed_wedge last, next;
-    (void)place_wedge(faces, &s->wedges, cells[s->depth] - faces->count, &last);
     for (int64_t index = 0; index < s->wedges.count; index++)
         if (faces->count + index != cells[s->depth] &&
             place_wedge(faces, &s->wedges, index, &next) && face_each_other(&last, &next) &&

@@ -5,6 +5,7 @@
 #include "propagate/beam.h"
 #include "propagate/mirror_path.h"
 #include "propagate/path_trials.h"
+#include "propagate/wedge_arc.h"
 
 /* With so few receivers, trying each costs less than making a beam. */
 enum { FEW_RECEIVERS = 4, MORTON_BITS = 10, OWNER_SHIFT = 3 * MORTON_BITS };
@@ -19,7 +20,7 @@ typedef struct trials {
     const int32_t *sequences;
     const uint8_t *transparent;
     int64_t tx_count, rx_count;
-    int sequence_width, depth, order, leg;
+    int sequence_width, depth, order, leg, chord;
     bool keeps_line_of_sight;
 
     const int32_t *solids, *sites, *owners;
@@ -77,31 +78,13 @@ RG_KERNEL void box_receiver(const receiver_sorting *s, int64_t at) {
 RG_TASK(box_receiver, receiver_sorting)
 
 /* Returns false for a row that is no sequence. */
-RG_INLINE bool start_mirror_path(const trials *t, int64_t sequence, mirror_path *m) {
+RG_INLINE bool start_sequence(const trials *t, int64_t sequence, mirror_path *m) {
     const int32_t *cells = t->sequences + sequence * t->sequence_width;
     const rg_faces *f = &t->surfaces.faces;
-    if (cells[0] < 0 || cells[0] >= t->tx_count)
-        return false;
-    m->surfaces = cells + 1;
-    m->points[0] = m->images[0] = point_in_search(f, t->transmitters, cells[0]);
-    m->edges = m->edge_turn = 0;
-    for (m->turns = 0; m->turns + 1 < t->sequence_width && m->surfaces[m->turns] >= 0; m->turns++) {
-        int k = m->turns;
-        int64_t wedge_id = m->surfaces[k] - f->count;
-        if (k == t->depth || wedge_id >= t->wedges.count)
-            return false;
-        if (wedge_id >= 0) {
-            if (m->edges == t->order || k != m->edge_turn + m->edges ||
-                (m->edges && m->surfaces[k] == m->surfaces[k - 1]) ||
-                !place_wedge(f, &t->wedges, wedge_id, &m->wedges[m->edges]))
-                return false;
-            m->edges++;
-        } else if (!m->edges) {
-            m->images[k + 1] = image_in(&f->planes[m->surfaces[k]], m->images[k]);
-            m->edge_turn++;
-        }
-    }
-    return !m->edges || faces_wedge(&m->wedges[0], m->images[m->edge_turn]);
+    int count = RG_MIN(t->sequence_width - 1, t->depth);
+    return cells[0] >= 0 && cells[0] < t->tx_count &&
+           start_mirror_path(f, &t->wedges, point_in_search(f, t->transmitters, cells[0]), cells + 1, count, t->order, m) &&
+           (m->turns + 1 == t->sequence_width || cells[m->turns + 1] < 0);
 }
 
 /* Returns false if the round is full. */
@@ -128,10 +111,10 @@ RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
         return;
     mirror_path m;
     beam b;
-    bool exists = start_mirror_path(t, sequence, &m);
+    bool exists = start_sequence(t, sequence, &m);
     if (exists)
         open_beam(&b, m.points[0]);
-    for (int k = 0; exists && end > FEW_RECEIVERS && k < m.edge_turn; k++)
+    for (int k = 0; exists && end > FEW_RECEIVERS && k < m.edge_turns[0]; k++)
         exists = reflect_beam(&t->surfaces, &b, m.surfaces[k]);
     if (exists && m.edges) /* a wedge sends its wave all around */
         b.sides = 0;
@@ -194,6 +177,14 @@ RG_INLINE bool pass_through_solid(const trials *t, int32_t *cells, int32_t *face
     return false;
 }
 
+/* Whether the leg being tested has wedges on both sides. */
+RG_INLINE bool is_between_wedges(const trials *t, int64_t row, const int32_t *cells) {
+    bool has_wedge[2] = {false, false};
+    for (int k = 0; k < cells[ROW_TURNS]; k++)
+        has_wedge[k < cells[ROW_TURNS] - t->leg] |= t->mirrors[row * t->depth + k] < 0;
+    return has_wedge[0] && has_wedge[1];
+}
+
 /* Sheets that coincide, as where two houses touch, are one wall: the lowest of them. */
 RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) {
     int count = t->last_hit[row] + 1;
@@ -209,7 +200,7 @@ RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) 
         if (!t->transparent[faces[k]])
             return false;
         if (t->solids && t->solids[faces[k]] >= 0) {
-            if (!pass_through_solid(t, cells, faces + k, count - k))
+            if (is_between_wedges(t, row, cells) || !pass_through_solid(t, cells, faces + k, count - k))
                 return false;
             continue;
         }
@@ -243,41 +234,32 @@ RG_INLINE double measure_trial(const trials *t, int64_t row, const int32_t *cell
     const rg_faces *f = &t->surfaces.faces;
     const int32_t *faces = t->mirrors + row * t->depth;
     int turns = cells[ROW_TURNS];
-    vec3 image = point_in_search(f, t->transmitters, sequence_of(t, cells)[0]);
-    vec3 receiver = point_in_search(f, t->receivers, cells[ROW_RX]);
-    placed_wedge wedges[MOST_EDGES];
-    vec3 target = receiver, points[MOST_EDGES];
-    int edges = 0;
+    int32_t ids[RG_MAX_PATH_BOUNCES];
     print->centroid = zero3();
     for (int k = 0; k < turns; k++) {
         vec3 point = read_point(t->points, RG_FLOAT32, row * (t->depth + 2) + k + 1);
         accumulate(&print->centroid, scale(point, 2.0 * (k + 1) / (turns * (turns + 1))));
-        if (faces[k] < 0)
-            (void)place_wedge(f, &t->wedges, step_of_turn(t, row, cells, k) / STEP_KINDS,
-                              &wedges[edges++]);
-        else if (!edges)
-            image = image_in(&f->planes[faces[k]], image);
+        ids[k] = faces[k] < 0 ? sequence_of(t, cells)[k + 1] : faces[k];
     }
-    print->turns = turns;
-    print->mirrors = turns - edges;
+    vec3 source = point_in_search(f, t->transmitters, sequence_of(t, cells)[0]);
+    vec3 receiver = point_in_search(f, t->receivers, cells[ROW_RX]);
+    mirror_path m;
+    if (!start_mirror_path(f, &t->wedges, source, ids, turns, t->order, &m) || (m.edges && !solve_edges(f, &m, receiver)))
+        return 0;
     double length = 0;
-    if (edges) {
-        int after = turns;
-        for (; faces[after - 1] >= 0; after--)
-            target = image_in(&f->planes[faces[after - 1]], target);
-        if (!find_edge_points(f, wedges, edges, image, target, points))
-            return 0;
-        for (int k = 0; k < edges; image = points[k++])
-            length += normalize(sub(points[k], image)).length;
-        for (; after < turns; after++)
-            image = image_in(&f->planes[faces[after]], image);
-    }
-    polar last = normalize(sub(receiver, image));
-    print->image = add_scaled(image, last.unit, -length);
+    for (int edge = 0; edge < m.edges; edge++)
+        length += normalize(sub(m.points[m.edge_turns[edge] + 1], m.images[m.edge_turns[edge]])).length;
+    polar last = normalize(sub(receiver, m.images[turns]));
+    print->turns = turns;
+    print->mirrors = turns - m.edges;
+    print->image = add_scaled(m.images[turns], last.unit, -length);
     return length + last.length;
 }
 
-RG_INLINE void keep_trial(const trials *t, int64_t row, const int32_t *cells) {
+RG_KERNEL void keep_trial(const trials *t, int64_t row) {
+    const int32_t *cells = table_row(&t->table, row);
+    if (row >= table_rows(&t->table) || cells[ROW_TURNS] < 0)
+        return;
     rg_path_print print;
     double length = measure_trial(t, row, cells, &print);
     int steps = cells[ROW_STEP_COUNT];
@@ -296,21 +278,52 @@ RG_INLINE void keep_trial(const trials *t, int64_t row, const int32_t *cells) {
     t->found.prints[place] = print;
 }
 
+RG_TASK(keep_trial, trials)
+
 RG_KERNEL void judge_trial_leg(const trials *t, int64_t row) {
     if (!t->active[row])
         return;
     int32_t *cells = table_row(&t->table, row);
     int leg = cells[ROW_TURNS] - t->leg;
-    bool joins_edges = leg && t->leg && t->ignored[2 * row] < 0 && t->ignored[2 * row + 1] < 0;
-    if (joins_edges ? t->last_hit[row] >= 0 : !pass_through_walls(t, row, cells))
+    if (!pass_through_walls(t, row, cells))
         cells[ROW_TURNS] = -1;
     else if (leg)
         cells[ROW_STEPS + cells[ROW_STEP_COUNT]++] = step_of_turn(t, row, cells, leg - 1);
-    else
-        keep_trial(t, row, cells);
 }
 
 RG_TASK(judge_trial_leg, trials)
+
+/* A wedge may be covered along a part of its edge, as by a lower house next door. Chords count on
+ * from one wedge of the path to the next. */
+RG_KERNEL void aim_trial_chord(const trials *t, int64_t row) {
+    const int32_t *cells = table_row(&t->table, row);
+    int turn = 0, turns = row < table_rows(&t->table) ? cells[ROW_TURNS] : 0;
+    for (int skipped = t->chord / ARC_CHORDS; turn < turns; turn++)
+        if (t->mirrors[row * t->depth + turn] < 0 && !skipped--)
+            break;
+    t->active[row] = turn < turns;
+    t->ignored[2 * row] = t->ignored[2 * row + 1] = -1;
+    vec3 ends[2] = {zero3(), zero3()};
+    if (turn < turns) {
+        placed_wedge w;
+        (void)place_wedge(&t->surfaces.faces, &t->wedges, step_of_turn(t, row, cells, turn) / STEP_KINDS, &w);
+        vec3 center = nearest_on_edge(&w, read_point(t->points, RG_FLOAT32, row * (t->depth + 2) + turn + 1));
+        for (int k = 0; k < 2; k++)
+            ends[k] = add_scaled(center, toward_chord_end(w.frame.tangent.unit, w.frame.normal, w.frame.exterior, t->chord % ARC_CHORDS, k),
+                                 w.slack * (RG_ARC_RADIUS / RG_SLACK));
+    }
+    write_point(t->starts, RG_FLOAT32, row, ends[0]);
+    write_point(t->ends, RG_FLOAT32, row, ends[1]);
+}
+
+RG_TASK(aim_trial_chord, trials)
+
+RG_KERNEL void judge_trial_chord(const trials *t, int64_t row) {
+    if (t->active[row] && t->last_hit[row] >= 0)
+        table_row(&t->table, row)[ROW_TURNS] = -1;
+}
+
+RG_TASK(judge_trial_chord, trials)
 
 RG_KERNEL void end_trial_round(const trials *t, int64_t index) {
     (void)index;
@@ -378,6 +391,11 @@ static rg_status test_trials(const rg_job *job, trials *t, rg_arena *arena) {
         launch_aim_trial_leg(arena, rows.rows, t);
         RG_TRY(rg_search_rows(&rows, &batch, &RG_TASK_OF(judge_trial_leg), t, arena));
     }
+    for (t->chord = 0; t->wedges.count && t->chord < ARC_CHORDS * t->order; t->chord++) {
+        launch_aim_trial_chord(arena, rows.rows, t);
+        RG_TRY(rg_search_rows(&rows, &batch, &RG_TASK_OF(judge_trial_chord), t, arena));
+    }
+    launch_keep_trial(arena, rows.rows, t);
     return RG_OK;
 }
 

@@ -1,5 +1,5 @@
 /* The wedges that the path search may bend around. In a sequence, wedge w is the number of faces
- * plus w, and up to three of them follow one another. */
+ * plus w, and there are three at most. */
 #ifndef RG_PROPAGATE_PATH_WEDGES_H
 #define RG_PROPAGATE_PATH_WEDGES_H
 
@@ -20,6 +20,18 @@ typedef struct placed_wedge {
     double slack;
 } placed_wedge;
 
+RG_ROUTINE void frame_placed_wedge(placed_wedge *w) {
+    frame_wedge(&w->ends, &w->frame);
+    w->outward = normalize(sub(cross(w->ends.n1, w->frame.edge.unit), w->frame.tangent.unit)).unit;
+}
+
+/* Its image runs the other way, so that n0 x e still points into face 0. */
+RG_ROUTINE void mirror_wedge(const rg_face_plane *p, placed_wedge *w) {
+    wedge image = {image_in(p, w->ends.end), image_in(p, w->ends.start), mirror(w->ends.n0, p->normal), mirror(w->ends.n1, p->normal)};
+    w->ends = image;
+    frame_placed_wedge(w);
+}
+
 /* Returns whether it diffracts. */
 RG_ROUTINE bool place_wedge(const rg_faces *f, const rg_search_wedges *wedges, int64_t index,
                             placed_wedge *w) {
@@ -27,10 +39,15 @@ RG_ROUTINE bool place_wedge(const rg_faces *f, const rg_search_wedges *wedges, i
     w->ends.end = point_in_search(f, wedges->vectors[1], index);
     w->ends.n0 = read_point(wedges->vectors[2], f->precision, index);
     w->ends.n1 = read_point(wedges->vectors[3], f->precision, index);
-    frame_wedge(&w->ends, &w->frame);
-    w->outward = normalize(sub(cross(w->ends.n1, w->frame.edge.unit), w->frame.tangent.unit)).unit;
+    frame_placed_wedge(w);
     w->slack = f->planes[wedges->prims[0][index]].slack;
     return w->frame.is_convex && w->frame.edge.length > 0;
+}
+
+RG_KERNEL vec3 nearest_on_edge(const placed_wedge *w, vec3 point) {
+    double along = dot(sub(point, w->ends.start), w->frame.edge.unit);
+    return add_scaled(w->ends.start, w->frame.edge.unit,
+                      smaller(larger(along, 0), w->frame.edge.length));
 }
 
 /* Whether a point is in the open space around the wedge, and off the line of its edge. */

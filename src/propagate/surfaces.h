@@ -10,6 +10,9 @@
 /* The first ports of each stage of the search. */
 enum { SURFACE_POSITIONS, SURFACE_CORNERS, SURFACE_IDS, SURFACE_PORTS };
 
+/* A face's slack, for each unit of its distance from the origin. */
+#define RG_SLACK 0x1p-22
+
 typedef struct rg_face_plane {
     vec3 normal; /* zero if the face has no area */
     double offset;

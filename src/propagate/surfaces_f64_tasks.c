@@ -11,7 +11,7 @@ RG_KERNEL void measure_face(const rg_faces *f, int64_t face) {
     rg_face_plane *p = &f->planes[face];
     p->normal = normalize(area_vector(f, face)).unit;
     p->offset = dot(p->normal, corner_of(f, face, 0));
-    p->slack = (size + f->least_size) * 0x1p-22;
+    p->slack = (size + f->least_size) * RG_SLACK;
 }
 
 RG_TASK(measure_face, rg_faces)

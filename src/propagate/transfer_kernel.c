@@ -5,6 +5,7 @@
 /* A step that meets no wall has no normal and terms of 1, which change nothing. */
 typedef struct step {
     mask reflects, passes, diffracts;
+    mask is_between; /* two edges, whose field holds its terms already */
     mask enters, exits; /* a solid. The first step passes the whole slab */
     real chord;         /* through that */
     ints edge;          /* which of the path's edges it is, or -1 */
@@ -40,23 +41,26 @@ RG_ROUTINE cvec3 edge_field(const row *r, int axis) {
 
 RG_KERNEL vec3 unit_axis(int axis) { return make3(R(axis == 0), R(axis == 1), R(axis == 2)); }
 
-/* Returns the lanes whose diffractions follow one another, and have a way around their wedges. */
+/* Returns the lanes that have a way around their wedges. */
 RG_KERNEL mask number_edges(const row *r, transfer_state *s, vec3 *points) {
     ints count = splat_int(0);
-    mask sound = all_lanes();
     for (int slot = 0; slot < bounces_of(r); slot++) {
         step *e = &s->steps[slot];
         e->diffracts = load_slot_int(r, TRANSFER_INTERACTIONS, slot) == (scalar_int)RG_DIFFRACTION;
         e->edge = pick_int(e->diffracts, count, splat_int(-1));
+        e->is_between = count > 0;
         count = pick_int(e->diffracts, count + 1, count);
-        if (slot)
-            sound &= (e->edge <= 0) | s->steps[slot - 1].diffracts;
+    }
+    mask has_later = splat_int(0);
+    for (int slot = bounces_of(r) - 1; slot >= 0; slot--) {
+        s->steps[slot].is_between &= has_later;
+        has_later |= s->steps[slot].diffracts;
     }
     for (int k = 0; k < most_edges(r); k++)
-        points[k] = load_slot3(r, TRANSFER_EDGE_POINT, k);
+        points[k] = load_slot3(r, TRANSFER_EDGE_RAYS, 2 * k);
     s->has_edge = count > 0;
     mask is_valid = has_edges(r) ? load_slot_flag(r, TRANSFER_EDGE_VALID, 0) : splat_int(0);
-    return sound & (invert(s->has_edge) | (is_valid & (count <= most_edges(r))));
+    return invert(s->has_edge) | is_valid;
 }
 
 /* Returns the lanes whose steps are all of known kinds, on faces with an area or on valid edges. */
@@ -73,7 +77,7 @@ RG_KERNEL mask unfold_steps(const row *r, transfer_state *s) {
         load_face_plane(r, face, &p);
         e->reflects = p.exists & (kind == (scalar_int)RG_REFLECTION);
         e->passes = p.exists & (kind == (scalar_int)RG_TRANSMISSION);
-        e->exits = p.exists & (kind == (scalar_int)RG_EXIT);
+        e->exits = p.exists & invert(e->is_between) & (kind == (scalar_int)RG_EXIT);
         e->enters = slot + 1 < bounces_of(r) ? e->passes & e[1].exits : splat_int(0);
         p.exists = e->reflects | e->passes | e->exits;
         sound &= (kind == 0) | e->diffracts | (p.exists & is_direction(p.normal));
@@ -142,9 +146,9 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
         wall w = wall_of(r, e);
         response terms;
         respond_with(r, &w, cosine_at(e), all_lanes(), &terms);
-        e->on_s = c_pick(e->reflects, terms.r[TE], c_pick(e->passes, terms.t[TE], c_real(R(1))));
-        e->on_rest = c_pick(e->reflects, c_negate(terms.r[TM]),
-                            c_pick(e->passes, terms.t[TM], c_real(R(1))));
+        mask weighs = (e->reflects | e->passes) & invert(e->is_between);
+        e->on_s = c_pick(weighs, c_pick(e->reflects, terms.r[TE], terms.t[TE]), c_real(R(1)));
+        e->on_rest = c_pick(weighs, c_pick(e->reflects, c_negate(terms.r[TM]), terms.t[TM]), c_real(R(1)));
         for (int k = 0; k < 2; k++) {
             e->fields[k] = s->fields[k];
             s->fields[k] = take_step(e, s->fields[k], true);
@@ -255,10 +259,9 @@ RG_KERNEL void sink_edge(row *r, const transfer_gradient *g) {
         real v[6];
         cv_to_array(g->edge_fields[axis], v);
         sink_columns(r, TRANSFER_EDGE_FIELDS, 6 * axis, v, 6);
-        for (int k = 0; k < most_edges(r); k++)
-            sink_slot3(r, TRANSFER_EDGE_POINT, axis * most_edges(r) + k,
-                       axis ? zero3() : g->edge_points[k]);
     }
+    for (int k = 0; k < 2 * most_edges(r); k++)
+        sink_slot3(r, TRANSFER_EDGE_RAYS, k, k % 2 ? zero3() : g->edge_points[k / 2]);
 }
 
 /* Returns the gradient of the chord. */
@@ -273,11 +276,7 @@ RG_KERNEL real step_vjp(row *r, int slot, const step *e, transfer_gradient *g) {
         g->fields[k] = jones_step_vjp(e->fields[k], e->direction, e->normal, e->on_s, e->on_rest,
                                       grad, &g->direction, &g->normal, grad_terms);
     }
-    response grad;
-    for (int k = TE; k <= TM; k++) {
-        grad.r[k] = c_keep(e->reflects, k == TE ? grad_terms[0] : c_negate(grad_terms[1]));
-        grad.t[k] = c_keep(e->passes, grad_terms[k == TM]);
-    }
+    response grad = response_gradient(e->reflects & invert(e->is_between), e->passes & invert(e->is_between), grad_terms);
     real cosine = cosine_at(e), grad_inside = keep(e->passes, g->inside);
     real grad_cosine = R(0);
     wall w = wall_of(r, e);

@@ -2,11 +2,10 @@
  * So a wedge counts only if, at one of a few places along it, a small arc leads freely from one of
  * its faces around the edge to the other. */
 #include "backend/task.h"
-#include "math/elementary.h"
+#include "propagate/wedge_arc.h"
 #include "propagate/wedge_search.h"
 
-/* The chords of an arc overlap, as a segment does not see a surface that holds one of its ends. */
-enum { PLACES = 3, CHORDS = 3, ROUNDS = PLACES * CHORDS };
+enum { PLACES = 5, ROUNDS = PLACES * ARC_CHORDS };
 
 typedef struct covering {
     rg_wedge_search search;
@@ -28,21 +27,21 @@ RG_KERNEL void aim_chord(const covering *c, int64_t i) {
     real inside = angle_of(absolute(dot(other, normal)), dot(other, across));
     real size =
         largest_component(larger3(absolute3(sub(start, origin)), absolute3(sub(end, origin))));
-    real radius = (size + c->least_size) * 0x1p-15; /* 32 times what a segment's end may be off */
-    int place = c->round / CHORDS, chord = c->round % CHORDS;
-    vec3 center = add_scaled(start, edge, 0.47 + 0.35 * ((place + 1) % PLACES - 1));
+    real radius = (size + c->least_size) * RG_ARC_RADIUS;
+    int place = c->round / ARC_CHORDS;
+    /* The last two are near the ends, where a house rises a little above its neighbor. */
+    real margin = smaller(8 * radius * normalize(edge).inverse_length, 0.05);
+    real share = place < 3 ? 0.47 + 0.35 * ((place + 1) % 3 - 1) : place == 3 ? margin : 1 - margin;
     for (int k = 0; k < 2; k++) {
-        real sine, cosine;
-        sine_cosine_of_turns((0.3 * chord + 0.4 * k) * (1 - inside / (2 * RG_PI)), &sine, &cosine);
-        vec3 point = add_scaled(add_scaled(center, across, radius * cosine), normal, radius * sine);
-        write_point(c->ends[k], s->precision, i, point);
+        vec3 way = toward_chord_end(across, normal, 2 * RG_PI - inside, c->round % ARC_CHORDS, k);
+        write_point(c->ends[k], s->precision, i, add_scaled(add_scaled(start, edge, share), way, radius));
     }
 }
 
 /* Judges the last round's chord, and aims the next. */
 RG_KERNEL void circle_wedges(const covering *c, int64_t i) {
     bool clear = c->round && c->active[i] && !c->blocked[i];
-    if (c->round % CHORDS == 0) {
+    if (c->round % ARC_CHORDS == 0) {
         c->is_free[i] = c->round && (c->is_free[i] || clear);
         clear = c->search.is_wedge[i] && !c->is_free[i];
     }

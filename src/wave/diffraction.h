@@ -104,7 +104,14 @@ enum {
     DIFFRACTION_OPTIONS,
     /* FIELD lacks e^(-jks). No operation offers this, so callers that copy the others leave it 0.
      */
-    DIFFRACTION_WITHOUT_CARRIER = DIFFRACTION_OPTIONS
+    DIFFRACTION_WITHOUT_CARRIER = DIFFRACTION_OPTIONS,
+    /* Likewise; a count W. The rows of the table between two consecutive WEDGE_IDS, W at most, are
+     * then walls on that leg: N0 is a wall's normal, and MATERIALS has its material and one of the
+     * kinds below. The path must be unfolded, so they only weigh the field. The materials and N0
+     * need W more terms for each such leg, and `times`. */
+    DIFFRACTION_WALLS_BETWEEN
 };
+
+enum { DIFFRACTION_NO_WALL, DIFFRACTION_REFLECTS, DIFFRACTION_PASSES };
 
 #endif

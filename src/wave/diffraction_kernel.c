@@ -1,4 +1,4 @@
-#include "wave/diffraction_row.h"
+#include "wave/diffraction_walls.h"
 #include "wave/formulas/diffracted_field.h"
 
 typedef path_row edge_points_state;
@@ -140,6 +140,7 @@ RG_KERNEL void find_field(const row *r, diffraction_state *s) {
     d->wavenumber = wavenumber(frequency);
     d->is_finite = option_is_set(r, DIFFRACTION_FINITE_EDGES);
     d->transmits = option_is_set(r, DIFFRACTION_TRANSMISSION);
+    d->has_passages = most_walls_between(r) > 0;
     d->for_adjoint = r->pass != RG_FORWARD;
     if (has_polarization(r))
         d->incident = cv_real(
@@ -148,6 +149,8 @@ RG_KERNEL void find_field(const row *r, diffraction_state *s) {
         aim_at_edge(p, j, &d->edges[j]);
         for (int face = 0; face < 2; face++)
             meet_face(r, s, j, face);
+        if (j && d->has_passages)
+            find_passage(r, g, j, &d->passages[j]);
     }
     s->jones = diffract(p, d);
     if (g->mirror.is_given) {
@@ -236,6 +239,8 @@ RG_KERNEL void find_field_vjp(row *r, const diffraction_state *s, path_row_gradi
     for (int j = 0; j < p->order; j++) {
         for (int face = 0; face < 2; face++)
             meet_face_vjp(r, s, j, face, &grad_d.edges[j], &grad_source->frequency);
+        if (j && s->edges.has_passages)
+            find_passage_vjp(r, g, j, &grad_d.passages[j], &grad_g->path, &grad_source->frequency);
         aim_at_edge_vjp(p, j, &s->edges.edges[j], &grad_d.edges[j], &grad_g->path);
     }
     grad_source->slope = grad_d.incident_slope;

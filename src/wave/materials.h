@@ -223,6 +223,16 @@ RG_KERNEL void respond_vjp(row *r, int use, ints material, real cosine, const re
     wall_vjp(r, use, material, cosine, grad_out, R(0), grad_cosine, grad_frequency);
 }
 
+/* From the gradients of jones_step's two terms, in lanes that took them from r and from t. */
+RG_KERNEL response response_gradient(mask reflects, mask passes, const cplx *grad_terms) {
+    response grad;
+    for (int k = TE; k <= TM; k++) {
+        grad.r[k] = c_keep(reflects, k == TE ? grad_terms[0] : c_negate(grad_terms[1]));
+        grad.t[k] = c_keep(passes, grad_terms[k == TM]);
+    }
+    return grad;
+}
+
 /* A field that meets a wall. The direction and the normal have unit length. */
 typedef struct encounter {
     cvec3 field;

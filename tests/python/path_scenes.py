@@ -1,6 +1,7 @@
 """Small scenes and materials for the tests of the path solver."""
 
 import numpy as np
+from scipy.special import modfresnelm
 
 import raygrad as rg
 
@@ -30,6 +31,17 @@ GROUND = sheet([-200, -200, 0], [400, 0, 0], [0, 400, 0])
 def coherent_db(paths, polarization):
     a = paths.transfer[:, polarization, polarization]
     return 20 * np.log10(abs(np.sum(a * np.exp(-2j * np.pi * F * paths.tau))))
+
+
+def corner_terms(degrees, source):
+    """Kouyoumjian and Pathak's four, for a right-angled corner with both ends 10 m from it."""
+    k, n, sign = 2 * np.pi * F / C, 1.5, np.array([[1], [-1], [1], [-1]])
+    angle = np.radians(degrees + source * np.array([[-1], [-1], [1], [1]]))
+    turns = np.round((angle + sign * np.pi) / (2 * n * np.pi))
+    x = k * 5 * 2 * np.cos(n * np.pi * turns - angle / 2) ** 2
+    transition = 2j * np.sqrt(x) * np.exp(1j * x) * modfresnelm(np.sqrt(x))[0]
+    terms = transition / np.tan((np.pi + sign * angle) / (2 * n))
+    return -np.exp(-1j * np.pi / 4) / (2 * n * np.sqrt(2 * np.pi * k)) * terms
 
 
 def listed(paths):

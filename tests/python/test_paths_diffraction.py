@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from path_scenes import CONCRETE, GROUND, METAL, SLAB, C, F, coherent_db, listed, sheet
-from scipy.special import modfresnelm
+from path_scenes import CONCRETE, GROUND, METAL, SLAB, C, F, coherent_db, corner_terms, listed, sheet
 
 import raygrad as rg
 
@@ -36,22 +35,9 @@ def test_a_link_around_a_corner(material, z, expected):
 
 
 def test_a_metal_corner_has_the_coefficients_of_kouyoumjian_and_pathak():
-    degrees, k, n = (
-        np.array([30, 100, 134.99, 135.01, 160, 224.99, 225.01, 250]),
-        2 * np.pi * F / C,
-        1.5,
-    )
-
-    def both_terms(angle):
-        sign = np.array([[1], [-1]])
-        turns = np.round((angle + sign * np.pi) / (2 * n * np.pi))
-        x = k * 5 * 2 * np.cos(n * np.pi * turns - angle / 2) ** 2
-        transition = 2j * np.sqrt(x) * np.exp(1j * x) * modfresnelm(np.sqrt(x))[0]
-        terms = transition / np.tan((np.pi + sign * angle) / (2 * n))
-        return -np.exp(-1j * np.pi / 4) / (2 * n * np.sqrt(2 * np.pi * k)) * terms.sum(axis=0)
-
-    direct, mirrored = (both_terms(np.radians(degrees + source)) for source in (-45, 45))
-    expected = np.transpose([direct - mirrored, -direct - mirrored]) / (2 * k * 10 * np.sqrt(20))
+    degrees = np.array([30, 100, 134.99, 135.01, 160, 224.99, 225.01, 250])
+    weights = [[1, 1, -1, -1], [-1, -1, -1, -1]]
+    expected = np.transpose(weights @ corner_terms(degrees, 45)) / (4 * np.pi * F / C * 10 * np.sqrt(20))
     paths = rg.Scene(CORNER).trace_paths(around(45), list(map(around, degrees)), F, METAL, **EVERY)
     np.testing.assert_allclose(
         paths.transfer[paths.wedge_ids[:, 0] >= 0][:, [0, 1], [0, 1]], expected, rtol=1e-6
@@ -172,12 +158,69 @@ def test_a_wave_runs_over_a_roof_and_then_off_the_ground():
     assert len(found.tau) >= 0.9 * len(every.tau)
 
 
+def screens(*corners):
+    return [sheet(corner, [0, 100, 0], [0, 8, -50]) for corner in corners]
+
+
+def over_both(meshes, tx, rx, material, material_id=None, **options):
+    """The paths over the top rims of the first two meshes."""
+    scene = rg.Scene(meshes)
+    rims = scene.wedge_topology(boundary_edges=True)
+    tops = (rims.prim0 < 4) & np.isin(rims.vertices[:, :2], [0, 2, 4, 6]).all(axis=1)
+    tops = np.flatnonzero(tops)[rims.prim0[tops].argsort()]
+    rims = rg.WedgeTopology(rims.vertices[tops], rims.prim0[tops], rims.prim1[tops])
+    both = {"diffraction": rims, "diffraction_order": 2, "exhaustive": True} | options
+    paths = scene.trace_paths(tx, rx, F, material, material_id, **both)
+    in_order = (paths.wedge_ids == [0, 1]).all(axis=1)
+    return paths.interactions[in_order].tolist(), paths.transfer[in_order], paths.tau[in_order]
+
+
+@pytest.mark.parametrize("options", [{}, {"exhaustive": False, "samples": 20_000}])
+def test_a_metal_mirror_between_two_edges_gives_the_path_of_their_images(options):
+    first, second = screens([10, -50, 7], [40, -45, 5])
+    second = second.with_vertices(second.vertices @ [[1, 0, 0], [0.1, 1, 0.02], [0, 0, 1]])
+    ceiling = sheet([15, -99, 20], [20, 0, 0], [0, 200, 0])
+    tx, rx = np.array([0, -3, 1.0]), np.array([48, 6, 2.0])
+    kinds, transfer, tau = over_both([first, second, ceiling], tx, rx, METAL, **options)
+    assert kinds == [[8, 8, 0], [8, 1, 8]]
+    flip, shift = np.array([1, 1, -1]), np.array([0, 0, 40])
+    image = second.with_vertices(second.vertices * flip + shift)
+    _, expected, delay = over_both([first, image], tx, rx * flip + shift, METAL)
+    np.testing.assert_allclose(tau[1], delay[0])
+    np.testing.assert_allclose(transfer[1], expected[0] * [[1], [-1]], rtol=1e-8)
+
+
+def test_a_wall_between_two_edges_weighs_each_polarization():
+    edges, ends = screens([10, -50, 7], [40, -50, 5]), ([0, 0, 1], [48, 0, 2])
+    pane = sheet([20, -9, 0], [0, 18, 0], [9, 0, 12])
+    walls = rg.wave.Materials([1.0, 5.0], [np.inf, 0.1], None, 0.1), np.int32([0] * 4 + [1] * 2)
+    kinds, transfer, _ = over_both([*edges, pane], *ends, *walls, reflection=False)
+    assert kinds == [[8, 4, 8]]
+    glass = rg.wave.Materials(5.0, 0.1, None, 0.1)
+    through = rg.Scene(pane).trace_paths([10, 0, 7], [40, 0, 5], F, glass).transfer[0]
+    free = rg.Scene().trace_paths([10, 0, 7], [40, 0, 5], F, glass).transfer[0]
+    expected = over_both(edges, *ends, METAL)[1][0] * np.diagonal(through) / np.diagonal(free)
+    np.testing.assert_allclose(transfer[0], expected, atol=1e-6 * abs(expected).max())
+
+
+@pytest.mark.parametrize(("height", "count"), [(5, 0), (9.8, 1)])
+def test_a_corner_diffracts_only_above_the_house_next_door(height, count):
+    tall, low = rg.shapes.box((8, 8, 10), dtype="f8"), rg.shapes.box((8, 8, 9.5), dtype="f8")
+    places = np.array([[-4, -4, 5], [4, -4, 4.75]])
+    scene = rg.Scene([m.with_vertices(m.vertices + at) for m, at in zip((tall, low), places, strict=True)])
+    paths = scene.trace_paths([-3, 9, height], [5, 7, height], F, METAL, max_depth=1, **EVERY)
+    at_corner = np.isclose(paths.vertices[:, 0], [0, 0, height]).all(axis=1)
+    assert np.sum(at_corner) == count
+
+
 def test_gradients_reach_the_vertices_through_mirrors_and_wedges():
     scene, tx, rx = street()
     mesh = scene.global_geometry()
     found = rg.Scene(rg.Mesh(mesh.vertices, mesh.faces)).trace_paths(
         tx, rx, F, SLAB, diffraction_order=2, **EVERY
     )
+
+    assert [8, 1, 8] in found.interactions.tolist()
 
     def transfers(vertices):
         return (

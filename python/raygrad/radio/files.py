@@ -64,7 +64,7 @@ def load_scene(
         meshes = [item.mesh for item in objects.values()]
         is_exact = all(mesh.dtype == FLOAT32 for mesh in meshes)
         dtype = FLOAT32 if is_exact or fits_float32(joined(meshes)) else FLOAT64
-    scene = Scene(frequency, dtype=dtype, clamp_frequency=clamp_frequency)
+    scene = Scene(frequency, dtype=dtype, clamp_frequency=clamp_frequency, centered=True)
     for item in objects.values():
         if item.mesh.dtype != scene.dtype:
             item.mesh = with_precision(item.mesh, scene.dtype)

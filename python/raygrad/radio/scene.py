@@ -44,6 +44,7 @@ class _Built(NamedTuple):
     geometry: Geometry
     meshes: list[Mesh]
     transforms: list[Array]
+    is_centered: bool
 
 
 def _is_same(held: Array, given: Array) -> bool:
@@ -51,6 +52,13 @@ def _is_same(held: Array, given: Array) -> bool:
     if isinstance(held, np.ndarray):
         return given is not None and is_constant(given) and np.array_equal(held, given)
     return held is given
+
+
+def _middle_of(meshes: list[Mesh]) -> NumpyArray | None:
+    if not all(is_constant(mesh.vertices) and mesh.to_world is None for mesh in meshes):
+        return None
+    boxes = [bounds(mesh) for mesh in meshes if len(mesh.faces)]
+    return (np.min(boxes, (0, 1)) + np.max(boxes, (0, 1))) / 2 if boxes else None
 
 
 def _is_closed(mesh: Mesh) -> bool:
@@ -67,6 +75,9 @@ class Scene:
             converted. By default it is float64 if any mesh is.
         clamp_frequency: outside the frequencies that an ITU material has values for, use the
             nearest. Otherwise that is an error.
+        centered: in float64, search about the middle of the objects, so that rays and tolerances
+            round alike wherever the scene lies. This holds while no object has a transform or
+            tensors for vertices.
     """
 
     def __init__(
@@ -75,8 +86,9 @@ class Scene:
         *,
         dtype: DTypeLike | None = None,
         clamp_frequency: bool = False,
+        centered: bool = False,
     ) -> None:
-        self.frequency, self.clamp_frequency = frequency, clamp_frequency
+        self.frequency, self.clamp_frequency, self.centered = frequency, clamp_frequency, centered
         self.objects: dict[str, SceneObject] = {}
         self.materials: dict[str, Material] = {}
         self._precision = None if dtype is None else checked_precision(dtype)
@@ -142,8 +154,13 @@ class Scene:
         """An `rg.Scene` for queries, with a shape for each object in order. Do not change it."""
         items = list(self.objects.values())
         built = self._built
-        if built is None or [*map(id, built.meshes)] != [id(item.mesh) for item in items]:
-            built = self._with_meshes([item.mesh for item in items])
+        is_centered = self.centered and all(item.transform is None for item in items)
+        if (
+            built is None
+            or [*map(id, built.meshes)] != [id(item.mesh) for item in items]
+            or (built.is_centered and not is_centered)
+        ):
+            built = self._with_meshes([item.mesh for item in items], is_centered)
         for shape, item in enumerate(items):
             given = item.transform
             if not _is_same(built.transforms[shape], given):
@@ -152,7 +169,7 @@ class Scene:
                 built.transforms[shape] = np.array(given) if is_copied else given
         return built.geometry
 
-    def _with_meshes(self, meshes: list[Mesh]) -> _Built:
+    def _with_meshes(self, meshes: list[Mesh], is_centered: bool) -> _Built:
         if strays := [mesh for mesh in meshes if not isinstance(mesh, Mesh)]:
             raise TypeError(f"an object's mesh must be an rg.Mesh, not {type(strays[0]).__name__}")
         dtype = self.dtype
@@ -161,7 +178,9 @@ class Scene:
             is_ready = mesh.dtype == dtype or not is_constant(mesh.vertices)
             return mesh if is_ready else with_precision(mesh, dtype)
 
-        self._built = _Built(Geometry(map(rounded, meshes)), meshes, [None] * len(meshes))
+        origin = _middle_of(meshes) if is_centered and dtype == FLOAT64 else None
+        geometry = Geometry(map(rounded, meshes), origin=origin)
+        self._built = _Built(geometry, meshes, [None] * len(meshes), origin is not None)
         return self._built
 
     @property
@@ -222,7 +241,7 @@ class Scene:
         """Writes a Mitsuba XML file, and PLY files in the folder `meshes` beside it.
 
         Meshes are named by their contents and the XML file is replaced last, so a failure leaves
-        any earlier scene whole. The frequency and velocities are no part of the format.
+        any earlier scene whole. The frequency, velocities and lobes are no part of the format.
         """
         from .files import save_scene
 

@@ -192,7 +192,7 @@ class PathQueries(WedgeQueries):
             transmission: paths may pass through walls that let more than -300 dB through.
             diffraction: paths may bend around wedges. Those are `wedge_topology(material_id)`,
                 or the ones given, which may include the free edges of sheets.
-            diffraction_order: the most wedges in a path, up to 3. They follow one another.
+            diffraction_order: the most wedges in a path, up to 3.
             solid_id: for each face, the closed solid that it bounds, or -1 for a sheet. A path
                 passes a solid as one slab, from a TRANSMISSION to an EXIT.
             diffuse: [materials, 5]: S, the cross-polar share, the forward share, and the forward

@@ -15,10 +15,11 @@
 
 typedef struct diffraction {
     /* Given. */
-    bool has_slope, is_finite, transmits, for_adjoint;
+    bool has_slope, is_finite, transmits, for_adjoint, has_passages;
     real wavenumber;
     cvec3 incident, incident_slope;
     lit_edge edges[MOST_EDGES];
+    edge_matrix passages[MOST_EDGES]; /* of the walls on the leg into each edge but the first */
 
     real root_wavenumber;
     edge_coupling coupling;
@@ -36,6 +37,7 @@ typedef struct diffraction_gradient {
     real wavenumber;
     cvec3 incident, incident_slope;
     lit_edge_gradient edges[MOST_EDGES];
+    edge_matrix passages[MOST_EDGES];
 } diffraction_gradient;
 
 RG_KERNEL edge_vector components_in(const ray_basis *basis, cvec3 v, real factor) {
@@ -126,6 +128,10 @@ RG_KERNEL cplx edge_factor(const edge_path *p, diffraction *d, int j) {
     return c_pick(p->present[j], factor, c_real(R(1)));
 }
 
+RG_KERNEL const edge_matrix *passage_into(const diffraction *d, int j) {
+    return d->has_passages ? &d->passages[j] : NULL;
+}
+
 RG_KERNEL cvec3 over_j(cvec3 v) { return cv_make(v.im, negate(v.re)); }
 
 RG_ROUTINE cvec3 diffract(const edge_path *p, diffraction *d) {
@@ -146,7 +152,7 @@ RG_ROUTINE cvec3 diffract(const edge_path *p, diffraction *d) {
         weigh_edge(s, &d->edges[j]);
         d->margins[j] = larger(R(1) - detour_rate(d, j) * s->distance, R(0));
         weigh_rims(p, d, j);
-        pass_edge(p, j, &d->edges[j].coefficient, &d->coupling, d->has_slope, &d->waves[j]);
+        pass_edge(p, j, &d->edges[j].coefficient, &d->coupling, passage_into(d, j), d->has_slope, &d->waves[j]);
         d->factors[j] = edge_factor(p, d, j);
         d->products[j + 1] = c_mul(d->products[j], d->factors[j]);
         const ray_basis *basis = &p->views[j].bases[LEAVING];
@@ -239,8 +245,11 @@ RG_ROUTINE void diffract_vjp(const edge_path *p, const diffraction *d, const cve
                 edge_factor_vjp(p, d, j, pull(grad_product, d->products[j]), &shared, grad_p);
         grad_product = pull(grad_product, d->factors[j]);
         edge_coefficient *grad_c = &grad_d->edges[j].coefficient;
-        pass_edge_vjp(p, j, &d->edges[j].coefficient, &d->coupling, d->has_slope, &d->waves[j],
-                      &grad_waves[j], grad_c, &shared.in, shared.out.slope_weights);
+        leg_gradient grad_leg = {&shared.in, &grad_d->passages[j]};
+        if (d->has_passages)
+            memset(grad_leg.passage, 0, sizeof *grad_leg.passage);
+        pass_edge_vjp(p, j, &d->edges[j].coefficient, &d->coupling, passage_into(d, j), d->has_slope, &d->waves[j],
+                      &grad_waves[j], grad_c, grad_leg, shared.out.slope_weights);
         grad_closeness += weigh_rims_vjp(p, d, j, grad_c);
         real grad_detour = R(-2) * d->margins[j] * grad_closeness;
         shared.detour_rates[j] = grad_detour * d->settings[j].distance;

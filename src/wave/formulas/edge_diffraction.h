@@ -205,9 +205,9 @@ RG_KERNEL edge_matrix sum_of_parts(const edge_coefficient *c, edge_action action
 RG_ROUTINE void apply_edge(const edge_coefficient *c, edge_action action, const edge_vector *v,
                            edge_vector *result) {
     edge_matrix m = sum_of_parts(c, action);
+    edge_vector product = times_edge_vector(&m, v);
     for (int i = 0; i < 2; i++)
-        result->at[i] =
-            c_add(result->at[i], c_add(c_mul(m.at[i][0], v->at[0]), c_mul(m.at[i][1], v->at[1])));
+        c_accumulate(&result->at[i], product.at[i]);
 }
 
 RG_ROUTINE void apply_edge_vjp(const edge_coefficient *c, edge_action action, const edge_vector *v,

@@ -23,18 +23,34 @@ RG_KERNEL edge_vector turn_basis(real cosine, real sine, const edge_vector *v) {
     return turned;
 }
 
-RG_ROUTINE void carry_wave(const coupling_inputs *in, int j, const edge_vector *v,
+/* `passage` is what walls on the way do to it, in the second basis, or NULL. */
+RG_ROUTINE void carry_wave(const coupling_inputs *in, int j, const edge_matrix *passage, const edge_vector *v,
                            edge_vector *arriving) {
-    *arriving = turn_basis(in->cosines[j], in->sines[j], v);
+    edge_vector turned = turn_basis(in->cosines[j], in->sines[j], v);
+    *arriving = passage ? times_edge_vector(passage, &turned) : turned;
 }
 
-RG_ROUTINE void carry_wave_vjp(const coupling_inputs *in, int j, const edge_vector *v,
-                               const edge_vector *grad, coupling_inputs *grad_in,
-                               edge_vector *grad_v) {
-    edge_vector back = turn_basis(in->cosines[j], -in->sines[j], grad);
+/* What the leg into an edge gains. */
+typedef struct leg_gradient {
+    coupling_inputs *in;
+    edge_matrix *passage;
+} leg_gradient;
+
+RG_ROUTINE void carry_wave_vjp(const coupling_inputs *in, int j, const edge_matrix *passage, const edge_vector *v,
+                               const edge_vector *grad_arriving, leg_gradient grad_leg, edge_vector *grad_v) {
+    edge_vector grad = *grad_arriving;
+    if (passage) {
+        edge_vector turned = turn_basis(in->cosines[j], in->sines[j], v);
+        grad = zero_edge_vector();
+        for (int k = 0; k < 4; k++) {
+            c_accumulate(&grad_leg.passage->at[k / 2][k % 2], pull(grad_arriving->at[k / 2], turned.at[k % 2]));
+            c_accumulate(&grad.at[k % 2], pull(grad_arriving->at[k / 2], passage->at[k / 2][k % 2]));
+        }
+    }
+    edge_vector back = turn_basis(in->cosines[j], -in->sines[j], &grad);
     add_edge_vector(grad_v, &back, R(1));
-    grad_in->cosines[j] += edge_inner(grad, v);
-    grad_in->sines[j] += c_inner(grad->at[1], v->at[0]) - c_inner(grad->at[0], v->at[1]);
+    grad_leg.in->cosines[j] += edge_inner(&grad, v);
+    grad_leg.in->sines[j] += c_inner(grad.at[1], v->at[0]) - c_inner(grad.at[0], v->at[1]);
 }
 
 /* *total += weight j v */
@@ -49,14 +65,14 @@ RG_KERNEL real quadrature_inner(const edge_vector *grad, const edge_vector *v) {
 
 /* The first edge is given its field, and its slope if it `has_slope`. */
 RG_KERNEL void pass_edge(const edge_path *p, int j, const edge_coefficient *c,
-                         const edge_coupling *coupling, bool has_slope, edge_waves *w) {
+                         const edge_coupling *coupling, const edge_matrix *passage, bool has_slope, edge_waves *w) {
     const coupling_inputs *in = &coupling->in;
     const real *weights = coupling->out.slope_weights;
     w->sent = zero_edge_vector();
     if (j) {
-        carry_wave(in, j, &w[-1].rimmed, &w->field);
-        carry_wave(in, j, &w[-1].sent, &w->bare_field);
-        carry_wave(in, j, &w[-1].sent_slope, &w->slope);
+        carry_wave(in, j, passage, &w[-1].rimmed, &w->field);
+        carry_wave(in, j, passage, &w[-1].sent, &w->bare_field);
+        carry_wave(in, j, passage, &w[-1].sent_slope, &w->slope);
         apply_edge(c, BY_ARRIVING_RIM, &w->bare_field, &w->sent);
     }
     apply_edge(c, BY_VALUE, &w->field, &w->sent);
@@ -73,14 +89,14 @@ RG_KERNEL void pass_edge(const edge_path *p, int j, const edge_coefficient *c,
     add_quadrature(&w->sent_slope, &w->launched, weights[j + j]);
     if (!j)
         return;
-    carry_wave(in, j, &w[-1].launched, &w->passing);
+    carry_wave(in, j, passage, &w[-1].launched, &w->passing);
     apply_edge(c, ON_ODD_WAVE, &w->passing, &w->passed);
     add_quadrature(&w->sent_slope, &w->passed, weights[1]);
 }
 
 RG_KERNEL void pass_edge_vjp(const edge_path *p, int j, const edge_coefficient *c,
-                             const edge_coupling *coupling, bool has_slope, const edge_waves *w,
-                             edge_waves *grad, edge_coefficient *grad_c, coupling_inputs *grad_in,
+                             const edge_coupling *coupling, const edge_matrix *passage, bool has_slope, const edge_waves *w,
+                             edge_waves *grad, edge_coefficient *grad_c, leg_gradient grad_leg,
                              real *grad_weights) {
     const coupling_inputs *in = &coupling->in;
     const real *weights = coupling->out.slope_weights;
@@ -89,7 +105,7 @@ RG_KERNEL void pass_edge_vjp(const edge_path *p, int j, const edge_coefficient *
             grad_weights[1] = quadrature_inner(&grad->sent_slope, &w->passed);
             add_quadrature(&grad->passed, &grad->sent_slope, -weights[1]);
             apply_edge_vjp(c, ON_ODD_WAVE, &w->passing, &grad->passed, grad_c, &grad->passing);
-            carry_wave_vjp(in, j, &w[-1].launched, &grad->passing, grad_in, &grad[-1].launched);
+            carry_wave_vjp(in, j, passage, &w[-1].launched, &grad->passing, grad_leg, &grad[-1].launched);
         }
         grad_weights[j + j] = quadrature_inner(&grad->sent_slope, &w->launched);
         add_quadrature(&grad->launched, &grad->sent_slope, -weights[j + j]);
@@ -106,9 +122,9 @@ RG_KERNEL void pass_edge_vjp(const edge_path *p, int j, const edge_coefficient *
     apply_edge_vjp(c, BY_VALUE, &w->field, &grad->sent, grad_c, &grad->field);
     if (j) {
         apply_edge_vjp(c, BY_ARRIVING_RIM, &w->bare_field, &grad->sent, grad_c, &grad->bare_field);
-        carry_wave_vjp(in, j, &w[-1].rimmed, &grad->field, grad_in, &grad[-1].rimmed);
-        carry_wave_vjp(in, j, &w[-1].sent, &grad->bare_field, grad_in, &grad[-1].sent);
-        carry_wave_vjp(in, j, &w[-1].sent_slope, &grad->slope, grad_in, &grad[-1].sent_slope);
+        carry_wave_vjp(in, j, passage, &w[-1].rimmed, &grad->field, grad_leg, &grad[-1].rimmed);
+        carry_wave_vjp(in, j, passage, &w[-1].sent, &grad->bare_field, grad_leg, &grad[-1].sent);
+        carry_wave_vjp(in, j, passage, &w[-1].sent_slope, &grad->slope, grad_leg, &grad[-1].sent_slope);
     }
 }
 

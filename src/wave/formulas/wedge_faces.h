@@ -22,6 +22,13 @@ RG_KERNEL edge_vector zero_edge_vector(void) {
     return v;
 }
 
+RG_KERNEL edge_vector times_edge_vector(const edge_matrix *m, const edge_vector *v) {
+    edge_vector product;
+    for (int i = 0; i < 2; i++)
+        product.at[i] = c_add(c_mul(m->at[i][0], v->at[0]), c_mul(m->at[i][1], v->at[1]));
+    return product;
+}
+
 /* *total += weight v */
 RG_KERNEL void add_edge_vector(edge_vector *total, const edge_vector *v, real weight) {
     for (int i = 0; i < 2; i++)
