@@ -1,4 +1,4 @@
-"""The path solver in munich against Sionna RT's and DiffeRT's, whose paths it must find, and in a room."""
+"""The path solver in munich, where it must find what Sionna RT and DiffeRT do, and in a room."""
 
 import sys
 import time

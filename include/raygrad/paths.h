@@ -85,7 +85,8 @@ typedef struct rg_connected_paths {
     rg_array surface_id, transparent; /* as above */
     rg_path_wedges wedges;
     /* [face_count] int32, optional: the closed solid that a face bounds, or -1 for a sheet. A leg
-     * that crosses a solid's surface only once is blocked, as is one between two wedges that crosses it at all. */
+     * that crosses a solid's surface only once is blocked, as is one between two wedges that
+     * crosses it at all. */
     rg_array solid_id;
     /* [T] and [R] int32, optional. A receiver whose owner is not -1 is joined only to transmitters
      * that have that site. By default each one's site is its own number. */
@@ -101,6 +102,7 @@ typedef struct rg_connected_paths {
     double max_depth;     /* of all interactions together */
     double line_of_sight; /* 0 drops paths without interactions */
     double capacity, diffraction_order;
+    double shadow_only; /* 1 drops paths that leave a wedge outside its shadow */
 } rg_connected_paths;
 
 RG_API rg_status rg_scene_connect_paths(const rg_scene *scene, const rg_connected_paths *arrays,

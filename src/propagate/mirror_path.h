@@ -11,18 +11,20 @@ typedef struct mirror_path {
     int32_t faces[RG_MAX_PATH_BOUNCES]; /* -1 at a wedge */
     const int32_t *surfaces;
     int turns, edges;
+    bool shadow_only;
     int edge_turns[MOST_EDGES + 1];  /* of each wedge, and then `turns` */
     placed_wedge wedges[MOST_EDGES]; /* as the first sees them, in the mirrors between */
     vec3 outward[MOST_EDGES], normals[MOST_EDGES][2]; /* of the wedges themselves */
 } mirror_path;
 
-/* Takes `count` ids as a sequence has them, up to the first -1. Returns false if they can be no path
- * with at most `order` wedges. */
+/* Takes `count` ids as a sequence has them, up to the first -1. Returns false if they can be no
+ * path with at most `order` wedges. */
 RG_ROUTINE bool start_mirror_path(const rg_faces *f, const rg_search_wedges *wedges, vec3 source,
                                   const int32_t *ids, int count, int order, mirror_path *m) {
     m->surfaces = ids;
     m->points[0] = m->images[0] = source;
     m->edges = 0;
+    m->shadow_only = wedges->shadow_only;
     for (m->turns = 0; m->turns < count && ids[m->turns] >= 0; m->turns++) {
         int k = m->turns;
         int64_t wedge_id = ids[k] - f->count;
@@ -57,6 +59,10 @@ RG_ROUTINE bool solve_edges(const rg_faces *f, mirror_path *m, vec3 receiver) {
     if (!faces_wedge(&m->wedges[m->edges - 1], receiver) ||
         !find_edge_points(f, m->wedges, m->edges, m->images[first], receiver, points))
         return false;
+    for (int edge = 0; m->shadow_only && edge < m->edges; edge++)
+        if (!is_in_shadow(&m->wedges[edge], edge ? points[edge - 1] : m->images[first],
+                          edge + 1 < m->edges ? points[edge + 1] : receiver))
+            return false;
     for (int k = first, edge = 0; k < m->turns; k++) {
         if (m->surfaces[k] >= f->count) {
             m->images[k + 1] = m->points[k + 1] = points[edge++];
@@ -81,12 +87,14 @@ RG_KERNEL vec3 lit_normal(const rg_faces *f, const mirror_path *m, int k) {
 RG_INLINE double rise_of(const rg_faces *f, const mirror_path *m, int k, int other, vec3 normal) {
     double reach = 0;
     for (int corner = 0; corner < 3; corner++)
-        reach = larger(reach, dot(normal, sub(corner_of(f, m->faces[k], corner), m->points[other + 1])));
+        reach = larger(reach,
+                       dot(normal, sub(corner_of(f, m->faces[k], corner), m->points[other + 1])));
     return reach;
 }
 
 RG_INLINE bool rises_from(const rg_faces *f, const mirror_path *m, int k, int other) {
-    return rise_of(f, m, k, other, lit_normal(f, m, other)) > 4 * f->planes[m->surfaces[other]].slack;
+    return rise_of(f, m, k, other, lit_normal(f, m, other)) >
+           4 * f->planes[m->surfaces[other]].slack;
 }
 
 /* A leg that runs along a wedge's face meets only mirrors that rise from that face. Between two

@@ -18,14 +18,15 @@ RG_KERNEL int32_t material_at(const edge_rows *e, int32_t face) {
 
 /* The table of wedges has a row for each step of each path. */
 RG_KERNEL void name_edge_rows(const edge_rows *e, int64_t path) {
-    int32_t steps[RG_MAX_DIFFRACTION_ORDER] = {-1, -1, -1};
+    int32_t steps[RG_MAX_DIFFRACTION_ORDER];
     int edges = 0;
     bool has_wedges = true;
     for (int64_t at = path * e->depth; at < (path + 1) * e->depth; at++) {
         int32_t kind = e->interactions[at], *materials = e->materials + 2 * at;
         materials[0] = material_at(e, e->primitives[at]);
-        materials[1] = kind == RG_REFLECTION ? DIFFRACTION_REFLECTS
-                       : kind == RG_TRANSMISSION ? DIFFRACTION_PASSES : DIFFRACTION_NO_WALL;
+        materials[1] = kind == RG_REFLECTION     ? DIFFRACTION_REFLECTS
+                       : kind == RG_TRANSMISSION ? DIFFRACTION_PASSES
+                                                 : DIFFRACTION_NO_WALL;
         if (kind != RG_DIFFRACTION)
             continue;
         int32_t wedge = edges < e->order ? e->wedges[path * e->order + edges] : -1;
@@ -41,7 +42,7 @@ RG_KERNEL void name_edge_rows(const edge_rows *e, int64_t path) {
         ids[DIFFRACTION_TARGET_ID] = (int32_t)path;
         ids[DIFFRACTION_MIRROR_ID] = ids[DIFFRACTION_CELL] = -1;
         for (int k = 0; k < e->order; k++)
-            e->wedge_ids[row * e->order + k] = steps[k];
+            e->wedge_ids[row * e->order + k] = k < edges ? steps[k] : -1;
         for (int k = 0; k < 3; k++)
             rg_write_real(e->axes, e->precision, 3 * row + k, row % 3 == k);
     }
@@ -64,7 +65,8 @@ rg_status rg_diffract_paths(const rg_job *job, rg_arena *arena) {
     int order = (int)RG_MAX(rg_dim(&job->dims, 'O'), 1);
     int depth = (int)rg_dim(&job->dims, 'B'), between = order > 1 ? RG_MAX(depth - 2, 0) : 0;
     int walls = (order - 1) * between;
-    rg_stage stage = {&rg_diffraction_kernel,
+    rg_stage stage = {
+        &rg_diffraction_kernel,
         .ports = {RG_MATERIAL_PORTS(0, 2 * order + walls, ""), [DIFFRACTION_SOURCE] = {.terms = 1},
                   [DIFFRACTION_TARGET] = {.terms = 1}}};
     for (int k = 0; k < 4; k++)
@@ -89,10 +91,18 @@ rg_status rg_diffract_paths(const rg_job *job, rg_arena *arena) {
     p[DIFFRACTION_SOURCE_FIELD] = new_rows(rows.rows, 3, rg_dtype_size(job->precision), arena);
     const rg_port_data *own = job->ports;
     launch_name_edge_rows(arena, job->rows,
-        &(edge_rows){own[EDGE_INTERACTIONS].value, own[EDGE_PRIMITIVES].value, own[DIFFRACTION_WEDGE_IDS].value,
-                     {own[EDGE_PRIM0].value, own[EDGE_PRIM1].value}, own[EDGE_FACE_MATERIAL].value,
-                     p[DIFFRACTION_IDS].value, p[DIFFRACTION_WEDGE_IDS].value, p[DIFFRACTION_WEDGE_MATERIALS].value,
-                     p[DIFFRACTION_SOURCE_FIELD].value, job->precision, order, depth});
+                          &(edge_rows){own[EDGE_INTERACTIONS].value,
+                                       own[EDGE_PRIMITIVES].value,
+                                       own[DIFFRACTION_WEDGE_IDS].value,
+                                       {own[EDGE_PRIM0].value, own[EDGE_PRIM1].value},
+                                       own[EDGE_FACE_MATERIAL].value,
+                                       p[DIFFRACTION_IDS].value,
+                                       p[DIFFRACTION_WEDGE_IDS].value,
+                                       p[DIFFRACTION_WEDGE_MATERIALS].value,
+                                       p[DIFFRACTION_SOURCE_FIELD].value,
+                                       job->precision,
+                                       order,
+                                       depth});
     rows.options[DIFFRACTION_WALLS_BETWEEN] = between;
     rows.options[DIFFRACTION_DIPOLE] = rows.options[DIFFRACTION_WITHOUT_CARRIER] = 1;
     rows.options[DIFFRACTION_FINITE_EDGES] = 0;

@@ -6,12 +6,14 @@
 /* A path's own entry of an array with `width` ids for each, in a stage with any rows. */
 RG_ROUTINE ints id_at(const row *r, int port, ints path, int width, ints column) {
     ints id;
-    gather_int_rows(&id, (const int32_t *)port_of(r, port)->value, path * (scalar_int)width + column, 1);
+    gather_int_rows(&id, (const int32_t *)port_of(r, port)->value,
+                    path * (scalar_int)width + column, 1);
     return id;
 }
 
 RG_KERNEL mask is_kind_at(const row *r, ints path, int slot, int kind) {
-    return id_at(r, TRANSFER_INTERACTIONS, path, bounces_of(r), splat_int(slot)) == (scalar_int)kind;
+    return id_at(r, TRANSFER_INTERACTIONS, path, bounces_of(r), splat_int(slot)) ==
+           (scalar_int)kind;
 }
 
 /* The slot of a path's wedge with that number, or -1. */
@@ -29,7 +31,8 @@ RG_ROUTINE ints slot_of_edge(const row *r, ints path, ints number) {
 RG_ROUTINE ints edges_before(const row *r, ints path, ints end) {
     ints count = splat_int(0);
     for (int slot = 0; slot < bounces_of(r); slot++)
-        count = pick_int(is_kind_at(r, path, slot, RG_DIFFRACTION) & (end > slot), count + 1, count);
+        count =
+            pick_int(is_kind_at(r, path, slot, RG_DIFFRACTION) & (end > slot), count + 1, count);
     return count;
 }
 
@@ -90,8 +93,8 @@ RG_ROUTINE void apply_mirrors_vjp(row *r, int first_use, mirroring m, vec3 *grad
     }
 }
 
-RG_KERNEL void start_mirroring(mirroring *m, ints path, ints after, ints before, int points, int count,
-                               bool from_last) {
+RG_KERNEL void start_mirroring(mirroring *m, ints path, ints after, ints before, int points,
+                               int count, bool from_last) {
     m->path = path;
     m->after = after;
     m->before = before;
@@ -118,7 +121,8 @@ RG_ROUTINE mask path_images_load(row *r, path_images_state *s) {
         mirroring *m = &s->images[end];
         s->ends[end] = pick_int(live, end ? rx : tx, splat_int(0));
         start_mirroring(m, path, end ? first : splat_int(-1),
-                        pick_int(live, end ? splat_int(bounces_of(r)) : first, splat_int(0)), 1, 1, end);
+                        pick_int(live, end ? splat_int(bounces_of(r)) : first, splat_int(0)), 1, 1,
+                        end);
         m->vectors[0] = gather3(r, port_of_end(end), s->ends[end]);
         apply_mirrors(r, m);
     }
@@ -146,7 +150,8 @@ RG_ROUTINE void path_images_vjp(row *r, const path_images_state *s) {
 
 RG_ROW_KERNEL(path_images)
 
-/* ---- A row for each step: the image of its wedge, or as n0 the normal of a wall between wedges ---- */
+/* ---- A row for each step: the image of its wedge, or as n0 the normal of a wall between wedges
+ * ---- */
 
 typedef struct step_image_state {
     mirroring image; /* start, end, n0 and n1 */
@@ -161,19 +166,24 @@ RG_KERNEL vec3 oriented(const mirroring *m, const vec3 *vectors, int k) {
 }
 
 RG_ROUTINE mask step_image_load(row *r, step_image_state *s) {
-    ints slot = slot_numbers(r), path = owner_of(r, TRANSFER_TX), number = edges_before(r, path, slot);
+    ints slot = slot_numbers(r), path = owner_of(r, TRANSFER_TX),
+         number = edges_before(r, path, slot);
     ints kind = id_at(r, TRANSFER_INTERACTIONS, path, bounces_of(r), slot);
     mask has_room = number < (scalar_int)most_edges(r);
-    ints id = id_at(r, UNFOLD_WEDGE_IDS, path, most_edges(r), pick_int(has_room, number, splat_int(0)));
+    ints id =
+        id_at(r, UNFOLD_WEDGE_IDS, path, most_edges(r), pick_int(has_room, number, splat_int(0)));
     s->diffracts = (kind == (scalar_int)RG_DIFFRACTION) & has_room & (id >= 0);
     s->wedge_id = pick_int(s->diffracts, id, splat_int(0));
-    mask is_between = (kind != (scalar_int)RG_DIFFRACTION) & (number > 0) & (slot_of_edge(r, path, number) >= 0);
+    mask is_between =
+        (kind != (scalar_int)RG_DIFFRACTION) & (number > 0) & (slot_of_edge(r, path, number) >= 0);
     memset(&s->wall, 0, sizeof s->wall);
     if (any_of(is_between))
-        load_face_plane(r, pick_int(is_between, id_at(r, PATH_FACES, path, bounces_of(r), slot), splat_int(-1)),
-                        &s->wall);
+        load_face_plane(
+            r, pick_int(is_between, id_at(r, PATH_FACES, path, bounces_of(r), slot), splat_int(-1)),
+            &s->wall);
     mask live = s->diffracts | s->wall.exists;
-    start_mirroring(&s->image, path, slot_of_edge(r, path, splat_int(0)), pick_int(live, slot, splat_int(0)), 2, 4, true);
+    start_mirroring(&s->image, path, slot_of_edge(r, path, splat_int(0)),
+                    pick_int(live, slot, splat_int(0)), 2, 4, true);
     for (int k = 0; k < 4; k++)
         s->image.vectors[k] = keep3(s->diffracts, gather3(r, UNFOLD_WEDGES + k, s->wedge_id));
     s->image.vectors[2] = pick3(s->wall.exists, s->wall.normal.unit, s->image.vectors[2]);
@@ -201,7 +211,8 @@ RG_ROUTINE void step_image_vjp(row *r, const step_image_state *s) {
 
 RG_ROW_KERNEL(step_image)
 
-/* ---- A row for each wedge: the ray that leaves it, back in the world, as its first two points ---- */
+/* ---- A row for each wedge: the ray that leaves it, back in the world, as its first two points
+ * ---- */
 
 typedef struct edge_ray_state {
     mirroring ray;
@@ -227,7 +238,8 @@ RG_ROUTINE mask edge_ray_load(row *r, edge_ray_state *s) {
     ints path = owner_of(r, TRANSFER_TX);
     s->number = slot_numbers(r);
     ints slot = slot_of_edge(r, path, s->number);
-    s->is_last = (slot_of_edge(r, path, s->number + 1) < 0) | (s->number + 1 == (scalar_int)most_edges(r));
+    s->is_last =
+        (slot_of_edge(r, path, s->number + 1) < 0) | (s->number + 1 == (scalar_int)most_edges(r));
     start_mirroring(&s->ray, path, slot_of_edge(r, path, splat_int(0)), slot, 2, 2, false);
     vec3 *ends = s->ray.vectors;
     ends[0] = ends[1] = gather3(r, TRANSFER_TARGET_IMAGE, path);
@@ -291,7 +303,8 @@ RG_ROUTINE mask path_vertex_load(row *r, path_vertex_state *s) {
     leg l = first_leg(gather3(r, PATH_SOURCE, s->tx), departure);
     for (int k = 0; k < most_edges(r); k++) {
         vec3 point = gather_columns3(r, TRANSFER_EDGE_RAYS, s->path, 6 * k);
-        leg onward = first_leg(point, sub(gather_columns3(r, TRANSFER_EDGE_RAYS, s->path, 6 * k + 3), point));
+        leg onward = first_leg(
+            point, sub(gather_columns3(r, TRANSFER_EDGE_RAYS, s->path, 6 * k + 3), point));
         l = pick_leg(s->edges == k + 1, &onward, &l);
     }
     for (int k = 0; k < bounces_of(r); k++) {
@@ -326,7 +339,8 @@ RG_ROUTINE void path_vertex_vjp(row *r, const path_vertex_state *s) {
     sink_vector_at(r, TRANSFER_DEPARTURE, 0, s->path, keep3(is_before, grad.next.direction));
     vec3 ends[2] = {sub(grad.next.origin, grad.next.direction), grad.next.direction};
     for (int k = 0; k < 2 * most_edges(r); k++)
-        sink_columns3_at(r, TRANSFER_EDGE_RAYS, s->path, 3 * k, keep3(s->edges == k / 2 + 1, ends[k % 2]));
+        sink_columns3_at(r, TRANSFER_EDGE_RAYS, s->path, 3 * k,
+                         keep3(s->edges == k / 2 + 1, ends[k % 2]));
 }
 
 RG_ROW_KERNEL(path_vertex)

@@ -140,8 +140,8 @@ RG_INLINE int32_t draw_wedge(const launching *l, int32_t surface, uint64_t luck)
 }
 
 /* Notes one of the wedges of the surface that a ray has hit, and by chance others along its faces.
- * One ray in four, and any that has met several edges here, then goes on from the last along the Keller
- * cone; returns whether this one does. */
+ * One ray in four, and any that has met several edges here, then goes on from the last along the
+ * Keller cone; returns whether this one does. */
 RG_ROUTINE bool try_wedge(const launching *l, int64_t row, int32_t surface, vec3 hit) {
     uint64_t luck = scramble(l->luck[row] + (uint64_t)l->leg);
     int32_t index = draw_wedge(l, surface, luck);

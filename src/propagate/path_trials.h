@@ -7,7 +7,7 @@
 
 enum { TRIAL_TX = SURFACE_PORTS, TRIAL_RX, TRIAL_SEQUENCES, TRIAL_TRANSPARENT, TRIAL_WEDGES };
 enum { TRIAL_SOLIDS = TRIAL_WEDGES + WEDGE_ARRAYS, TRIAL_SITES, TRIAL_OWNERS, TRIAL_PORTS };
-enum { TRIAL_DEPTH, TRIAL_LINE_OF_SIGHT, TRIAL_CAPACITY, TRIAL_ORDER };
+enum { TRIAL_DEPTH, TRIAL_LINE_OF_SIGHT, TRIAL_CAPACITY, TRIAL_ORDER, TRIAL_SHADOW_ONLY };
 
 /* The cells of a path that has been found; rows sort by link, length and steps. The length is two
  * cells. A step is STEP_KINDS times a face or wedge plus its kind, or -1. */

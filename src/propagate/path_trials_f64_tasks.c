@@ -83,7 +83,8 @@ RG_INLINE bool start_sequence(const trials *t, int64_t sequence, mirror_path *m)
     const rg_faces *f = &t->surfaces.faces;
     int count = RG_MIN(t->sequence_width - 1, t->depth);
     return cells[0] >= 0 && cells[0] < t->tx_count &&
-           start_mirror_path(f, &t->wedges, point_in_search(f, t->transmitters, cells[0]), cells + 1, count, t->order, m) &&
+           start_mirror_path(f, &t->wedges, point_in_search(f, t->transmitters, cells[0]),
+                             cells + 1, count, t->order, m) &&
            (m->turns + 1 == t->sequence_width || cells[m->turns + 1] < 0);
 }
 
@@ -200,7 +201,8 @@ RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) 
         if (!t->transparent[faces[k]])
             return false;
         if (t->solids && t->solids[faces[k]] >= 0) {
-            if (is_between_wedges(t, row, cells) || !pass_through_solid(t, cells, faces + k, count - k))
+            if (is_between_wedges(t, row, cells) ||
+                !pass_through_solid(t, cells, faces + k, count - k))
                 return false;
             continue;
         }
@@ -244,11 +246,13 @@ RG_INLINE double measure_trial(const trials *t, int64_t row, const int32_t *cell
     vec3 source = point_in_search(f, t->transmitters, sequence_of(t, cells)[0]);
     vec3 receiver = point_in_search(f, t->receivers, cells[ROW_RX]);
     mirror_path m;
-    if (!start_mirror_path(f, &t->wedges, source, ids, turns, t->order, &m) || (m.edges && !solve_edges(f, &m, receiver)))
+    if (!start_mirror_path(f, &t->wedges, source, ids, turns, t->order, &m) ||
+        (m.edges && !solve_edges(f, &m, receiver)))
         return 0;
     double length = 0;
     for (int edge = 0; edge < m.edges; edge++)
-        length += normalize(sub(m.points[m.edge_turns[edge] + 1], m.images[m.edge_turns[edge]])).length;
+        length +=
+            normalize(sub(m.points[m.edge_turns[edge] + 1], m.images[m.edge_turns[edge]])).length;
     polar last = normalize(sub(receiver, m.images[turns]));
     print->turns = turns;
     print->mirrors = turns - m.edges;
@@ -306,10 +310,14 @@ RG_KERNEL void aim_trial_chord(const trials *t, int64_t row) {
     vec3 ends[2] = {zero3(), zero3()};
     if (turn < turns) {
         placed_wedge w;
-        (void)place_wedge(&t->surfaces.faces, &t->wedges, step_of_turn(t, row, cells, turn) / STEP_KINDS, &w);
-        vec3 center = nearest_on_edge(&w, read_point(t->points, RG_FLOAT32, row * (t->depth + 2) + turn + 1));
+        (void)place_wedge(&t->surfaces.faces, &t->wedges,
+                          step_of_turn(t, row, cells, turn) / STEP_KINDS, &w);
+        vec3 center =
+            nearest_on_edge(&w, read_point(t->points, RG_FLOAT32, row * (t->depth + 2) + turn + 1));
         for (int k = 0; k < 2; k++)
-            ends[k] = add_scaled(center, toward_chord_end(w.frame.tangent.unit, w.frame.normal, w.frame.exterior, t->chord % ARC_CHORDS, k),
+            ends[k] = add_scaled(center,
+                                 toward_chord_end(w.frame.tangent.unit, w.frame.normal,
+                                                  w.frame.exterior, t->chord % ARC_CHORDS, k),
                                  w.slack * (RG_ARC_RADIUS / RG_SLACK));
     }
     write_point(t->starts, RG_FLOAT32, row, ends[0]);
@@ -419,6 +427,7 @@ rg_status rg_try_sequences(const rg_job *job, const rg_faces *faces, const rg_fo
                 .sites = ports[TRIAL_SITES].value,
                 .owners = ports[TRIAL_OWNERS].value,
                 .found = *found};
+    t.wedges.shadow_only = job->options[TRIAL_SHADOW_ONLY] != 0;
     sort_receivers(job, &t, arena);
     t.progress = RG_TAKE(arena, int32_t, sequences);
     rg_fill(arena, t.progress, 0, (size_t)sequences * sizeof(int32_t));

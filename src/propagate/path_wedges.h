@@ -11,6 +11,7 @@ typedef struct rg_search_wedges {
     const void *vectors[WEDGE_PRIMS];
     const int32_t *prims[2];
     int64_t count;
+    bool shadow_only; /* paths must bend into the shadow of each */
 } rg_search_wedges;
 
 typedef struct placed_wedge {
@@ -27,7 +28,8 @@ RG_ROUTINE void frame_placed_wedge(placed_wedge *w) {
 
 /* Its image runs the other way, so that n0 x e still points into face 0. */
 RG_ROUTINE void mirror_wedge(const rg_face_plane *p, placed_wedge *w) {
-    wedge image = {image_in(p, w->ends.end), image_in(p, w->ends.start), mirror(w->ends.n0, p->normal), mirror(w->ends.n1, p->normal)};
+    wedge image = {image_in(p, w->ends.end), image_in(p, w->ends.start),
+                   mirror(w->ends.n0, p->normal), mirror(w->ends.n1, p->normal)};
     w->ends = image;
     frame_placed_wedge(w);
 }
@@ -55,6 +57,17 @@ RG_KERNEL bool faces_wedge(const placed_wedge *w, vec3 point) {
     vec3 offset = sub(point, w->ends.start), off_line = cross(w->frame.edge.unit, offset);
     return larger(dot(offset, w->ends.n0), dot(offset, w->ends.n1)) >= 0 &&
            dot(off_line, off_line) > 256 * w->slack * w->slack;
+}
+
+/* Whether the wedge, taken as endless, hides one of two points from the other. */
+RG_INLINE bool is_in_shadow(const placed_wedge *w, vec3 source, vec3 target) {
+    double azimuths[2];
+    for (int k = 0; k < 2; k++) {
+        vec3 way = sub(k ? target : source, w->ends.start);
+        azimuths[k] = angle_of(dot(way, w->frame.normal), dot(way, w->frame.tangent.unit));
+        azimuths[k] += azimuths[k] < w->frame.exterior / 2 - RG_PI ? 2 * RG_PI : 0;
+    }
+    return absolute(azimuths[1] - azimuths[0]) >= RG_PI;
 }
 
 /* The shortest way around two or three wedges, as the evaluation will find it. */

@@ -49,9 +49,11 @@ static rg_status resolve_paths(const rg_call *call, rg_plan *plan) {
         return RG_FAIL(RG_INVALID_ARGUMENT,
                        "a path has at most %d wedges, but wedge_ids has %lld columns",
                        RG_MAX_DIFFRACTION_ORDER, (long long)rg_dim(&plan->dims, 'O'));
-    bool diffracts = rg_dim(&plan->dims, 'O') && rg_dim(&plan->dims, 'X') && rg_dim(&plan->dims, 'B');
+    bool diffracts =
+        rg_dim(&plan->dims, 'O') && rg_dim(&plan->dims, 'X') && rg_dim(&plan->dims, 'B');
     if (diffracts && rg_dim(&plan->dims, 'C') * rg_dim(&plan->dims, 'B') > INT32_MAX)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "paths with wedges have 2^31 interactions in all at most");
+        return RG_FAIL(RG_INVALID_ARGUMENT,
+                       "paths with wedges have 2^31 interactions in all at most");
     rg_set_dim(&plan->dims, 'D', diffracts ? rg_dim(&plan->dims, 'C') : 0);
     return rg_resolve_materials(call, plan);
 }
@@ -60,11 +62,15 @@ static rg_status resolve_paths(const rg_call *call, rg_plan *plan) {
 #define WORKING (RG_INTERNAL | RG_DIFFERENTIABLE)
 #define PLACES (RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL)
 /* A row reads as many faces as the dimensions in `faces` multiply to. */
-#define FACES(faces) \
-    RG_MIRROR_PORTS(GEOMETRY, SCENE, faces), [PATH_FACES] = {RG_READS, PRIMITIVES}, \
-        [TRANSFER_TX] = {RG_READS, TX}, [TRANSFER_INTERACTIONS] = {RG_READS, INTERACTIONS}
+#define FACES(faces)                                                                               \
+    RG_MIRROR_PORTS(GEOMETRY, SCENE, faces), [PATH_FACES] = {RG_READS, PRIMITIVES},                \
+                                             [TRANSFER_TX] = {RG_READS, TX},                       \
+                                             [TRANSFER_INTERACTIONS] = {RG_READS, INTERACTIONS}
 #define STEPS(faces) FACES(faces), [PATH_SOURCE] = {RG_READS, TRANSMITTERS, 1}
-#define FOUR(role, first, terms) {role, (first), terms}, {role, (first) + 1, terms}, {role, (first) + 2, terms}, {role, (first) + 3, terms}
+#define FOUR(role, first, terms)                                                                   \
+    {role, (first), terms}, {role, (first) + 1, terms}, {role, (first) + 2, terms}, {              \
+        role, (first) + 3, terms                                                                   \
+    }
 
 const rg_op rg_op_evaluate_paths = {
     .name = "evaluate_paths",
@@ -94,8 +100,12 @@ const rg_op rg_op_evaluate_paths = {
                {"target_image", "D,3", WORKING},
                {"edge_valid", "D,3", RG_INTERNAL, RG_FLAG},
                {"edge_points", "D,3,O,3", WORKING},
-               {"edge_fields", "D,3,3,2", WORKING}, {"edge_rays", "D,O,6", WORKING},
- {"start_images", "D,B,3", WORKING}, {"end_images", "D,B,3", WORKING}, {"n0_images", "D,B,3", WORKING}, {"n1_images", "D,B,3", WORKING}},
+               {"edge_fields", "D,3,3,2", WORKING},
+               {"edge_rays", "D,O,6", WORKING},
+               {"start_images", "D,B,3", WORKING},
+               {"end_images", "D,B,3", WORKING},
+               {"n0_images", "D,B,3", WORKING},
+               {"n1_images", "D,B,3", WORKING}},
     .options = {{"thin_walls", 0, 0, 1, true}, {"transmission", 0, 0, 1, true}},
     .resolve = resolve_paths,
     .check = rg_check_materials,
@@ -105,12 +115,17 @@ const rg_op rg_op_evaluate_paths = {
                           [TRANSFER_TARGET] = {RG_READS, RECEIVERS, 1},
                           [TRANSFER_SOURCE_IMAGE] = {RG_WRITES, SOURCE_IMAGE},
                           [TRANSFER_TARGET_IMAGE] = {RG_WRITES, TARGET_IMAGE}}},
-               {.kernel = &rg_step_image_kernel, .rows = 'D', .slots = 'B',
-                .ports = {FACES("B"), [UNFOLD_WEDGE_IDS] = {RG_READS, WEDGE}, FOUR(RG_READS, WEDGES, 1), FOUR(RG_WRITES, STEP_IMAGES, 0)}},
+               {.kernel = &rg_step_image_kernel,
+                .rows = 'D',
+                .slots = 'B',
+                .ports = {FACES("B"), [UNFOLD_WEDGE_IDS] = {RG_READS, WEDGE},
+                          FOUR(RG_READS, WEDGES, 1), FOUR(RG_WRITES, STEP_IMAGES, 0)}},
                {.procedure = rg_diffract_paths,
                 .differentiates = true,
                 .rows = 'D',
-                .ports = {[EDGE_INTERACTIONS] = {RG_READS, INTERACTIONS}, [DIFFRACTION_WEDGE_IDS] = {RG_READS, WEDGE}, [EDGE_PRIMITIVES] = {RG_READS, PRIMITIVES},
+                .ports = {[EDGE_INTERACTIONS] = {RG_READS, INTERACTIONS},
+                          [DIFFRACTION_WEDGE_IDS] = {RG_READS, WEDGE},
+                          [EDGE_PRIMITIVES] = {RG_READS, PRIMITIVES},
                           RG_MATERIAL_PORTS(MATERIALS, 2, ""),
                           [DIFFRACTION_SOURCE] = {RG_READS, SOURCE_IMAGE},
                           [DIFFRACTION_TARGET] = {RG_READS, TARGET_IMAGE},
@@ -121,8 +136,11 @@ const rg_op rg_op_evaluate_paths = {
                           [DIFFRACTION_VALID] = {RG_WRITES, EDGE_VALID},
                           {RG_WRITES, EDGE_POINT},
                           [DIFFRACTION_FIELD] = {RG_WRITES, EDGE_FIELDS}}},
-               {.kernel = &rg_edge_ray_kernel, .rows = 'D', .slots = 'O',
-                .ports = {FACES("B"), [TRANSFER_EDGE_RAYS] = {RG_WRITES, EDGE_RAYS}, [FOLD_EDGE_POINTS] = {RG_READS, EDGE_POINT, 1},
+               {.kernel = &rg_edge_ray_kernel,
+                .rows = 'D',
+                .slots = 'O',
+                .ports = {FACES("B"), [TRANSFER_EDGE_RAYS] = {RG_WRITES, EDGE_RAYS},
+                          [FOLD_EDGE_POINTS] = {RG_READS, EDGE_POINT, 1},
                           [TRANSFER_TARGET_IMAGE] = {RG_READS, TARGET_IMAGE, 1}}},
                {.kernel = &rg_transfer_kernel,
                 .rows = 'C',

@@ -5,7 +5,7 @@
 /* A step that meets no wall has no normal and terms of 1, which change nothing. */
 typedef struct step {
     mask reflects, passes, diffracts;
-    mask is_between; /* two edges, whose field holds its terms already */
+    mask is_between;    /* two edges, whose field holds its terms already */
     mask enters, exits; /* a solid. The first step passes the whole slab */
     real chord;         /* through that */
     ints edge;          /* which of the path's edges it is, or -1 */
@@ -148,7 +148,8 @@ RG_KERNEL void carry_fields(const row *r, transfer_state *s) {
         respond_with(r, &w, cosine_at(e), all_lanes(), &terms);
         mask weighs = (e->reflects | e->passes) & invert(e->is_between);
         e->on_s = c_pick(weighs, c_pick(e->reflects, terms.r[TE], terms.t[TE]), c_real(R(1)));
-        e->on_rest = c_pick(weighs, c_pick(e->reflects, c_negate(terms.r[TM]), terms.t[TM]), c_real(R(1)));
+        e->on_rest =
+            c_pick(weighs, c_pick(e->reflects, c_negate(terms.r[TM]), terms.t[TM]), c_real(R(1)));
         for (int k = 0; k < 2; k++) {
             e->fields[k] = s->fields[k];
             s->fields[k] = take_step(e, s->fields[k], true);
@@ -276,7 +277,8 @@ RG_KERNEL real step_vjp(row *r, int slot, const step *e, transfer_gradient *g) {
         g->fields[k] = jones_step_vjp(e->fields[k], e->direction, e->normal, e->on_s, e->on_rest,
                                       grad, &g->direction, &g->normal, grad_terms);
     }
-    response grad = response_gradient(e->reflects & invert(e->is_between), e->passes & invert(e->is_between), grad_terms);
+    response grad = response_gradient(e->reflects & invert(e->is_between),
+                                      e->passes & invert(e->is_between), grad_terms);
     real cosine = cosine_at(e), grad_inside = keep(e->passes, g->inside);
     real grad_cosine = R(0);
     wall w = wall_of(r, e);

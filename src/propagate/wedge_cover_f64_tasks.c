@@ -34,7 +34,8 @@ RG_KERNEL void aim_chord(const covering *c, int64_t i) {
     real share = place < 3 ? 0.47 + 0.35 * ((place + 1) % 3 - 1) : place == 3 ? margin : 1 - margin;
     for (int k = 0; k < 2; k++) {
         vec3 way = toward_chord_end(across, normal, 2 * RG_PI - inside, c->round % ARC_CHORDS, k);
-        write_point(c->ends[k], s->precision, i, add_scaled(add_scaled(start, edge, share), way, radius));
+        write_point(c->ends[k], s->precision, i,
+                    add_scaled(add_scaled(start, edge, share), way, radius));
     }
 }
 

@@ -21,7 +21,9 @@ typedef struct leg_walls {
     int count;
 } leg_walls;
 
-RG_KERNEL int most_walls_between(const row *r) { return (int)r->job->options[DIFFRACTION_WALLS_BETWEEN]; }
+RG_KERNEL int most_walls_between(const row *r) {
+    return (int)r->job->options[DIFFRACTION_WALLS_BETWEEN];
+}
 
 RG_KERNEL vec3 axis_of_basis(const ray_basis *b, int k) { return k ? b->phi.unit : b->beta; }
 
@@ -48,7 +50,8 @@ RG_ROUTINE void cross_leg_walls(const row *r, const path_row *s, int j, leg_wall
         w->on_rest = c_pick(w->reflects, c_negate(terms.r[TM]), terms.t[TM]);
         for (int k = 0; k < 2; k++) {
             w->fields[k] = l->fields[k];
-            cvec3 weighted = jones_step(w->fields[k], p->legs[j].unit, w->normal, w->on_s, w->on_rest);
+            cvec3 weighted =
+                jones_step(w->fields[k], p->legs[j].unit, w->normal, w->on_s, w->on_rest);
             l->fields[k] = cv_pick(w->exists, weighted, w->fields[k]);
         }
     }
@@ -73,7 +76,8 @@ RG_ROUTINE void find_passage_vjp(row *r, const path_row *s, int j, const edge_ma
     cvec3 grads[2] = {cv_zero(), cv_zero()};
     for (int k = 0; k < 4; k++) {
         cplx grad = grad_passage->at[k / 2][k % 2];
-        cv_accumulate(&grads[k % 2], cv_on(axis_of_basis(&s->path.views[j].bases[ARRIVING], k / 2), grad));
+        cv_accumulate(&grads[k % 2],
+                      cv_on(axis_of_basis(&s->path.views[j].bases[ARRIVING], k / 2), grad));
         accumulate(&grad_axes[k / 2], cv_axis_gradient(l.fields[k % 2], grad));
     }
     for (int number = l.count - 1; number >= 0; number--) {
@@ -81,15 +85,18 @@ RG_ROUTINE void find_passage_vjp(row *r, const path_row *s, int j, const edge_ma
         vec3 grad_direction = zero3(), grad_normal = zero3();
         cplx grad_terms[2] = {c_zero(), c_zero()};
         for (int k = 0; k < 2; k++)
-            grads[k] = cv_pick(w->exists,
-                               jones_step_vjp(w->fields[k], direction, w->normal, w->on_s, w->on_rest, grads[k],
-                                              &grad_direction, &grad_normal, grad_terms), grads[k]);
+            grads[k] =
+                cv_pick(w->exists,
+                        jones_step_vjp(w->fields[k], direction, w->normal, w->on_s, w->on_rest,
+                                       grads[k], &grad_direction, &grad_normal, grad_terms),
+                        grads[k]);
         response grad = response_gradient(w->reflects, invert(w->reflects), grad_terms);
         real grad_cosine = R(0);
         int use = (j - 1) * most_walls_between(r) + number;
-        respond_vjp(r, 2 * s->path.order + use, w->material, -dot(direction, w->normal), &grad, &grad_cosine,
-                    grad_frequency);
-        accumulate(&grad_p->directions[j], keep3(w->exists, add_scaled(grad_direction, w->normal, -grad_cosine)));
+        respond_vjp(r, 2 * s->path.order + use, w->material, -dot(direction, w->normal), &grad,
+                    &grad_cosine, grad_frequency);
+        accumulate(&grad_p->directions[j],
+                   keep3(w->exists, add_scaled(grad_direction, w->normal, -grad_cosine)));
         mask live = r->live;
         r->live &= w->exists;
         sink3_at(r, DIFFRACTION_WEDGE_N0, s->path.order + use, w->index,

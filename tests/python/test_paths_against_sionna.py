@@ -127,7 +127,9 @@ def test_each_pair_of_antennas_has_sionnas_paths_and_shapes():
     scene.add(rt.Transmitter("tx", source, orientation=turn))
     scene.add(rt.Receiver("rx", target))
     theirs = rt.PathSolver()(scene, max_depth=1, synthetic_array=False, samples_per_src=10_000)
-    tx = rg.radio.Transmitter(source, array=rg.radio.PlanarArray(2, 2, 3, **array), orientation=turn)
+    tx = rg.radio.Transmitter(
+        source, array=rg.radio.PlanarArray(2, 2, 3, **array), orientation=turn
+    )
     rx = rg.radio.Receiver(target, array=rg.radio.PlanarArray(1, 2, **array))
     room = rg.radio.load_scene(rt.scene.box)
     ours = rg.radio.paths(room, tx, rx, max_depth=1, synthetic_array=False, exhaustive=True)
@@ -140,13 +142,18 @@ def test_each_pair_of_antennas_has_sionnas_paths_and_shapes():
 
 
 def test_munich_in_utm_coordinates_has_the_paths_of_the_origin(tmp_path):
-    near, shift = rg.radio.load_scene(rt.scene.munich, dtype=np.float64), np.array([691e3, 5336e3, 520])
+    near, shift = (
+        rg.radio.load_scene(rt.scene.munich, dtype=np.float64),
+        np.array([691e3, 5336e3, 520]),
+    )
     ends = np.array([8.5, 21, 27]), street_receivers(near.geometry, 10_000).astype(float)
     here = rg.radio.paths(near, *ends)
     for name in near.objects:
         near.move(name, shift)
     near.save(tmp_path / "utm.xml")
-    there = rg.radio.paths(rg.radio.load_scene(tmp_path / "utm.xml"), *(end + shift for end in ends))
+    there = rg.radio.paths(
+        rg.radio.load_scene(tmp_path / "utm.xml"), *(end + shift for end in ends)
+    )
     assert len(here) > 10_000
     assert listed(there) == listed(here)
     np.testing.assert_allclose(there.tau, here.tau, rtol=1e-9)

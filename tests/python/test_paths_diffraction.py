@@ -2,7 +2,18 @@
 
 import numpy as np
 import pytest
-from path_scenes import CONCRETE, GROUND, METAL, SLAB, C, F, coherent_db, corner_terms, listed, sheet
+from path_scenes import (
+    CONCRETE,
+    GROUND,
+    METAL,
+    SLAB,
+    C,
+    F,
+    coherent_db,
+    corner_terms,
+    listed,
+    sheet,
+)
 
 import raygrad as rg
 
@@ -37,7 +48,9 @@ def test_a_link_around_a_corner(material, z, expected):
 def test_a_metal_corner_has_the_coefficients_of_kouyoumjian_and_pathak():
     degrees = np.array([30, 100, 134.99, 135.01, 160, 224.99, 225.01, 250])
     weights = [[1, 1, -1, -1], [-1, -1, -1, -1]]
-    expected = np.transpose(weights @ corner_terms(degrees, 45)) / (4 * np.pi * F / C * 10 * np.sqrt(20))
+    expected = np.transpose(weights @ corner_terms(degrees, 45)) / (
+        4 * np.pi * F / C * 10 * np.sqrt(20)
+    )
     paths = rg.Scene(CORNER).trace_paths(around(45), list(map(around, degrees)), F, METAL, **EVERY)
     np.testing.assert_allclose(
         paths.transfer[paths.wedge_ids[:, 0] >= 0][:, [0, 1], [0, 1]], expected, rtol=1e-6
@@ -207,7 +220,9 @@ def test_a_wall_between_two_edges_weighs_each_polarization():
 def test_a_corner_diffracts_only_above_the_house_next_door(height, count):
     tall, low = rg.shapes.box((8, 8, 10), dtype="f8"), rg.shapes.box((8, 8, 9.5), dtype="f8")
     places = np.array([[-4, -4, 5], [4, -4, 4.75]])
-    scene = rg.Scene([m.with_vertices(m.vertices + at) for m, at in zip((tall, low), places, strict=True)])
+    scene = rg.Scene(
+        [m.with_vertices(m.vertices + at) for m, at in zip((tall, low), places, strict=True)]
+    )
     paths = scene.trace_paths([-3, 9, height], [5, 7, height], F, METAL, max_depth=1, **EVERY)
     at_corner = np.isclose(paths.vertices[:, 0], [0, 0, height]).all(axis=1)
     assert np.sum(at_corner) == count

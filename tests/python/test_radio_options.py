@@ -86,6 +86,22 @@ def test_a_solid_is_one_slab_of_its_own_thickness():
         paths(sheets, *ends, solids=["0"])
 
 
+def test_the_rim_of_a_screen_diffracts_into_its_shadow_on_request():
+    corners = np.float64([[0, -9, 0], [0, 9, 0], [0, 0, -900]])
+    scene, heights = scene_of("metal", screen=rg.Mesh(corners, [[0, 1, 2]])), [-3, 0.9, 1.1, 5]
+    ends = [-5, 0, -1], [[5, 0, z] for z in heights] + [[-4, 0, -2]]
+
+    def over_the_top(**options):
+        found = paths(scene, *ends, diffraction=True, reflection=False, **options)
+        return found.rx[(found.interactions[:, 0] == 8) & (found.vertices[:, 0, 2] == 0)].tolist()
+
+    assert over_the_top() == []
+    assert over_the_top(edge_diffraction=True) == [0, 1, 2, 3, 4]
+    assert over_the_top(edge_diffraction=True, diffraction_lit_region=False) == [0, 1]
+    with pytest.raises(ValueError, match="needs diffraction=True"):
+        paths(scene, *ends, edge_diffraction=True)
+
+
 VALUES = {
     "position": ([-3.0, -2, 1], 1e-7),
     "orientation": ([0.3, 0.2, 0.1], 1e-7),

@@ -350,6 +350,8 @@ def paths(
     transmission: bool = True,
     diffraction: bool | WedgeTopology = False,
     diffraction_order: int = 1,
+    diffraction_lit_region: bool = True,
+    edge_diffraction: bool = False,
     diffuse: bool = False,
     diffuse_samples: int = 1000,
     solids: bool | Iterable[str] = False,
@@ -367,6 +369,7 @@ def paths(
     tensor of the scene and devices. The other options are those of `rg.Scene.trace_paths`.
 
     Args:
+        edge_diffraction: with `diffraction=True`, the free edges of sheets diffract too.
         diffuse: materials with a `scattering_coefficient` may scatter a path, once.
         solids: the objects that are filled with their material: names, or True for all that are
             closed. A path passes each as one slab, from where it enters to where it leaves.
@@ -380,17 +383,24 @@ def paths(
     setup = _Setup(scene, transmitters, receivers, *switches, faces, geometry.face_offsets)
     tx, rx = _ends(setup)
     centers = [end.center if isinstance(end, AntennaSet) else end.position for end in (tx, rx)]
+    walls, material_id = scene.walls()
+    if edge_diffraction:
+        if isinstance(diffraction, WedgeTopology) or not diffraction:
+            raise ValueError("edge_diffraction needs diffraction=True")
+        diffraction = geometry.wedge_topology(material_id, boundary_edges=True)
     traced = geometry.trace_paths(
         tx.position,
         rx.position,
         scene.frequency,
-        *scene.walls(),
+        walls,
+        material_id,
         max_depth=max_depth,
         line_of_sight=line_of_sight,
         reflection=reflection,
         transmission=transmission,
         diffraction=diffraction,
         diffraction_order=diffraction_order,
+        diffraction_lit_region=diffraction_lit_region,
         solid_id=scene.solid_ids(solids),
         diffuse=scene.diffuse() if diffuse else None,
         diffuse_samples=diffuse_samples,

@@ -54,6 +54,7 @@ class PathSearch:
     line_of_sight: bool
     reflection: bool
     diffraction_order: int
+    shadow_only: bool
     samples: int
     seed: int
     exhaustive: bool
@@ -74,7 +75,7 @@ class PathSearch:
     ) -> tuple[Array, ...]:
         inputs = (*ends, *self.walls, self.solid_id, *sites, has_all)
         options = (self.max_depth, self.line_of_sight, rows, self.diffraction_order)
-        return self._run("connect_paths", inputs, *options)
+        return self._run("connect_paths", inputs, *options, self.shadow_only)
 
     def fixed(self, sources: Array, targets: Array, capacity: int) -> tuple[list[Array], Array]:
         """A list with that many rows, and whether it is complete. This reads no counts."""

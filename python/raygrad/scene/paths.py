@@ -39,6 +39,7 @@ class PathQueries(WedgeQueries):
         line_of_sight: bool = True,
         reflection: bool = True,
         diffraction_order: int = 1,
+        diffraction_lit_region: bool = True,
         solid_id: Array | None = None,
         diffuse: Array | None = None,
         material_id: Array | None = None,
@@ -70,6 +71,7 @@ class PathQueries(WedgeQueries):
             bool(line_of_sight),
             bool(reflection),
             diffraction_order,
+            not diffraction_lit_region,
             samples,
             seed,
             bool(exhaustive),
@@ -165,6 +167,7 @@ class PathQueries(WedgeQueries):
         transmission: bool = True,
         diffraction: bool | WedgeTopology = False,
         diffraction_order: int = 1,
+        diffraction_lit_region: bool = True,
         solid_id: Array | None = None,
         diffuse: Array | None = None,
         diffuse_samples: int = 1000,
@@ -193,6 +196,7 @@ class PathQueries(WedgeQueries):
             diffraction: paths may bend around wedges. Those are `wedge_topology(material_id)`,
                 or the ones given, which may include the free edges of sheets.
             diffraction_order: the most wedges in a path, up to 3.
+            diffraction_lit_region: if false, keep only paths that bend into a wedge's shadow.
             solid_id: for each face, the closed solid that it bounds, or -1 for a sheet. A path
                 passes a solid as one slab, from a TRANSMISSION to an EXIT.
             diffuse: [materials, 5]: S, the cross-polar share, the forward share, and the forward
@@ -230,6 +234,7 @@ class PathQueries(WedgeQueries):
             line_of_sight=line_of_sight,
             reflection=reflection,
             diffraction_order=diffraction_order,
+            diffraction_lit_region=diffraction_lit_region,
             solid_id=solid_id,
             diffuse=diffuse,
             material_id=material_id,

@@ -152,7 +152,8 @@ RG_ROUTINE cvec3 diffract(const edge_path *p, diffraction *d) {
         weigh_edge(s, &d->edges[j]);
         d->margins[j] = larger(R(1) - detour_rate(d, j) * s->distance, R(0));
         weigh_rims(p, d, j);
-        pass_edge(p, j, &d->edges[j].coefficient, &d->coupling, passage_into(d, j), d->has_slope, &d->waves[j]);
+        pass_edge(p, j, &d->edges[j].coefficient, &d->coupling, passage_into(d, j), d->has_slope,
+                  &d->waves[j]);
         d->factors[j] = edge_factor(p, d, j);
         d->products[j + 1] = c_mul(d->products[j], d->factors[j]);
         const ray_basis *basis = &p->views[j].bases[LEAVING];
@@ -248,8 +249,9 @@ RG_ROUTINE void diffract_vjp(const edge_path *p, const diffraction *d, const cve
         leg_gradient grad_leg = {&shared.in, &grad_d->passages[j]};
         if (d->has_passages)
             memset(grad_leg.passage, 0, sizeof *grad_leg.passage);
-        pass_edge_vjp(p, j, &d->edges[j].coefficient, &d->coupling, passage_into(d, j), d->has_slope, &d->waves[j],
-                      &grad_waves[j], grad_c, grad_leg, shared.out.slope_weights);
+        pass_edge_vjp(p, j, &d->edges[j].coefficient, &d->coupling, passage_into(d, j),
+                      d->has_slope, &d->waves[j], &grad_waves[j], grad_c, grad_leg,
+                      shared.out.slope_weights);
         grad_closeness += weigh_rims_vjp(p, d, j, grad_c);
         real grad_detour = R(-2) * d->margins[j] * grad_closeness;
         shared.detour_rates[j] = grad_detour * d->settings[j].distance;

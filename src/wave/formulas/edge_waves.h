@@ -24,8 +24,8 @@ RG_KERNEL edge_vector turn_basis(real cosine, real sine, const edge_vector *v) {
 }
 
 /* `passage` is what walls on the way do to it, in the second basis, or NULL. */
-RG_ROUTINE void carry_wave(const coupling_inputs *in, int j, const edge_matrix *passage, const edge_vector *v,
-                           edge_vector *arriving) {
+RG_ROUTINE void carry_wave(const coupling_inputs *in, int j, const edge_matrix *passage,
+                           const edge_vector *v, edge_vector *arriving) {
     edge_vector turned = turn_basis(in->cosines[j], in->sines[j], v);
     *arriving = passage ? times_edge_vector(passage, &turned) : turned;
 }
@@ -36,15 +36,18 @@ typedef struct leg_gradient {
     edge_matrix *passage;
 } leg_gradient;
 
-RG_ROUTINE void carry_wave_vjp(const coupling_inputs *in, int j, const edge_matrix *passage, const edge_vector *v,
-                               const edge_vector *grad_arriving, leg_gradient grad_leg, edge_vector *grad_v) {
+RG_ROUTINE void carry_wave_vjp(const coupling_inputs *in, int j, const edge_matrix *passage,
+                               const edge_vector *v, const edge_vector *grad_arriving,
+                               leg_gradient grad_leg, edge_vector *grad_v) {
     edge_vector grad = *grad_arriving;
     if (passage) {
         edge_vector turned = turn_basis(in->cosines[j], in->sines[j], v);
         grad = zero_edge_vector();
         for (int k = 0; k < 4; k++) {
-            c_accumulate(&grad_leg.passage->at[k / 2][k % 2], pull(grad_arriving->at[k / 2], turned.at[k % 2]));
-            c_accumulate(&grad.at[k % 2], pull(grad_arriving->at[k / 2], passage->at[k / 2][k % 2]));
+            c_accumulate(&grad_leg.passage->at[k / 2][k % 2],
+                         pull(grad_arriving->at[k / 2], turned.at[k % 2]));
+            c_accumulate(&grad.at[k % 2],
+                         pull(grad_arriving->at[k / 2], passage->at[k / 2][k % 2]));
         }
     }
     edge_vector back = turn_basis(in->cosines[j], -in->sines[j], &grad);
@@ -65,7 +68,8 @@ RG_KERNEL real quadrature_inner(const edge_vector *grad, const edge_vector *v) {
 
 /* The first edge is given its field, and its slope if it `has_slope`. */
 RG_KERNEL void pass_edge(const edge_path *p, int j, const edge_coefficient *c,
-                         const edge_coupling *coupling, const edge_matrix *passage, bool has_slope, edge_waves *w) {
+                         const edge_coupling *coupling, const edge_matrix *passage, bool has_slope,
+                         edge_waves *w) {
     const coupling_inputs *in = &coupling->in;
     const real *weights = coupling->out.slope_weights;
     w->sent = zero_edge_vector();
@@ -95,9 +99,9 @@ RG_KERNEL void pass_edge(const edge_path *p, int j, const edge_coefficient *c,
 }
 
 RG_KERNEL void pass_edge_vjp(const edge_path *p, int j, const edge_coefficient *c,
-                             const edge_coupling *coupling, const edge_matrix *passage, bool has_slope, const edge_waves *w,
-                             edge_waves *grad, edge_coefficient *grad_c, leg_gradient grad_leg,
-                             real *grad_weights) {
+                             const edge_coupling *coupling, const edge_matrix *passage,
+                             bool has_slope, const edge_waves *w, edge_waves *grad,
+                             edge_coefficient *grad_c, leg_gradient grad_leg, real *grad_weights) {
     const coupling_inputs *in = &coupling->in;
     const real *weights = coupling->out.slope_weights;
     if (j + 1 < p->order) {
@@ -105,7 +109,8 @@ RG_KERNEL void pass_edge_vjp(const edge_path *p, int j, const edge_coefficient *
             grad_weights[1] = quadrature_inner(&grad->sent_slope, &w->passed);
             add_quadrature(&grad->passed, &grad->sent_slope, -weights[1]);
             apply_edge_vjp(c, ON_ODD_WAVE, &w->passing, &grad->passed, grad_c, &grad->passing);
-            carry_wave_vjp(in, j, passage, &w[-1].launched, &grad->passing, grad_leg, &grad[-1].launched);
+            carry_wave_vjp(in, j, passage, &w[-1].launched, &grad->passing, grad_leg,
+                           &grad[-1].launched);
         }
         grad_weights[j + j] = quadrature_inner(&grad->sent_slope, &w->launched);
         add_quadrature(&grad->launched, &grad->sent_slope, -weights[j + j]);
@@ -124,7 +129,8 @@ RG_KERNEL void pass_edge_vjp(const edge_path *p, int j, const edge_coefficient *
         apply_edge_vjp(c, BY_ARRIVING_RIM, &w->bare_field, &grad->sent, grad_c, &grad->bare_field);
         carry_wave_vjp(in, j, passage, &w[-1].rimmed, &grad->field, grad_leg, &grad[-1].rimmed);
         carry_wave_vjp(in, j, passage, &w[-1].sent, &grad->bare_field, grad_leg, &grad[-1].sent);
-        carry_wave_vjp(in, j, passage, &w[-1].sent_slope, &grad->slope, grad_leg, &grad[-1].sent_slope);
+        carry_wave_vjp(in, j, passage, &w[-1].sent_slope, &grad->slope, grad_leg,
+                       &grad[-1].sent_slope);
     }
 }
 

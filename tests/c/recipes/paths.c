@@ -171,7 +171,7 @@ const recipe paths_recipes[] = {
     {"path_surfaces", 0x6ed9fa98, &scene_fixture, NULL, NULL, 100},
     {"transparent_faces", 0xc24dfbfa, &scene_fixture, "L5M3", choose_solids, 100},
     {"path_sequences", 0xbfc72d9b, &scene_fixture, "X5", launch_or_extend, 100},
-    {"connect_paths", 0xcc187277, &scene_fixture, "T2K3H1X5", light_sequences, 100},
+    {"connect_paths", 0x7892868e, &scene_fixture, "T2K3H1X5", light_sequences, 100},
     {"evaluate_paths", 0xf643289f, &scene_fixture, "B3L5M3X6O2", mix_interactions, 1100},
     {"path_patches", 0x7e522f81, &scene_fixture, "T2M3", surround_ends, 100},
     {"join_paths", 0xc00f1b43, &scene_fixture, "T2R3P9B3K2O1", fill_lists, 100},
