@@ -78,7 +78,7 @@ def _scattering(shared: SharedScene) -> Iterator[Result]:
     theirs, seconds = _once_warm(lambda: shared.theirs(diffuse_reflection=True))
     rough = np.tile(np.float32([0.3, 0, 1, 0, 0]), (len(shared.peer.objects), 1))
     shared.materials.gain = np.sqrt(1 - rough[:, 0] ** 2)
-    options = {"diffuse": rough, "diffuse_samples": 10_000}
+    options = {"diffuse": rough}
     ours = best_time(lambda: shared.ours(**options), least=3)
     gains = [
         10 * np.log10(np.sum(abs(paths.transfer[(paths.interactions == 2).any(axis=1)]) ** 2))
@@ -88,9 +88,12 @@ def _scattering(shared: SharedScene) -> Iterator[Result]:
     yield Result("munich, 1 receiver, diffuse", ours, seconds, peer)
 
 
-def _evaluation(name: str, scene: rg.Scene, paths: rg.PathIds, *arguments: Any) -> Iterator[Result]:
+def _evaluation(
+    name: str, scene: rg.Scene, paths: rg.PathIds, *arguments: Any, **options: Any
+) -> Iterator[Result]:
     def evaluate(transmitters: Any, receivers: Any, materials: rg.wave.Materials) -> Any:
-        return scene.evaluate_paths(paths, transmitters, receivers, FREQUENCY, materials).transfer
+        ends = transmitters, receivers
+        return scene.evaluate_paths(paths, *ends, FREQUENCY, materials, **options).transfer
 
     transfer, pullback = rg.vjp(evaluate, *arguments)
     forward, backward = (
@@ -98,6 +101,15 @@ def _evaluation(name: str, scene: rg.Scene, paths: rg.PathIds, *arguments: Any) 
         best_time(lambda: pullback(transfer)),
     )
     yield Result(f"{name}, {len(transfer):,} paths, backward", backward, forward, "forward", 1 / 3)
+
+
+def _over_wedges(shared: SharedScene) -> Iterator[Result]:
+    scene, ends = shared.scene, (np.float32(TRANSMITTER), street_receivers(shared.scene, 100))
+    paths = scene.find_paths(*ends, topology=scene.wedge_topology(), samples=100_000)
+    walls = {"material_id": shared.material_id}
+    yield from _evaluation(
+        "munich with diffraction", scene, paths, *ends, shared.materials, **walls
+    )
 
 
 def _room(count: int) -> Iterator[Result]:
@@ -111,6 +123,12 @@ def _room(count: int) -> Iterator[Result]:
     yield Result(f"room, {count:,} receivers, exhaustive", every, rays, "our rays")
     walls = rg.wave.Materials.itu("concrete", np.float32(FREQUENCY), 0.2)
     yield from _evaluation("room", scene, paths, source, receivers, walls)
+    if count == 1:
+        lambert = np.float32([[0.3, 0, 1, 0, 0]])
+        paths = scene.find_paths(source, receivers, diffuse=lambert, exhaustive=True)
+        yield from _evaluation(
+            "rough room", scene, paths, source, receivers, walls, diffuse=lambert
+        )
 
 
 def run() -> Iterator[Result]:
@@ -123,6 +141,7 @@ def run() -> Iterator[Result]:
     yield from _against_sionna(shared, street_receivers(shared.scene, MOST_FOR_SIONNA))
     for receivers in [[45, 90, 1.5]], street_receivers(shared.scene, MOST_FOR_SIONNA):
         yield from _against_differt(shared, receivers)
+    yield from _over_wedges(shared)
     yield from _scattering(shared)
     for count in 1, 3000:
         yield from _room(count)

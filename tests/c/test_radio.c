@@ -59,4 +59,18 @@ static void a_dipole_link_has_its_gain_and_phase(void) {
         CHECK_NEAR(scaled[k], expected[k], 1e-15);
 }
 
-void run_tests(void) { RUN(a_dipole_link_has_its_gain_and_phase); }
+static void an_element_turns_with_its_device(void) {
+    int32_t device[] = {0};
+    double offset[] = {0, 2, 0}, center[] = {5, 6, 7}, turn[] = {asin(1), 0, 0},
+           frequency[] = {299792458}, at[3];
+    rg_element_positions element = {RG_ARRAY(device, 1),    RG_ARRAY(offset, 1, 3),
+                                    RG_ARRAY(center, 1, 3), RG_ARRAY(turn, 1, 3),
+                                    RG_SCALAR(frequency),   RG_ARRAY(at, 1, 3)};
+    OK(rg_radio_element_positions(&element, roomy_context()));
+    CHECK_NEAR(hypot(at[0] - 3, hypot(at[1] - 6, at[2] - 7)), 0, 1e-14);
+}
+
+void run_tests(void) {
+    RUN(a_dipole_link_has_its_gain_and_phase);
+    RUN(an_element_turns_with_its_device);
+}

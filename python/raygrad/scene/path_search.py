@@ -104,7 +104,8 @@ class PathSearch:
         sites: tuple[Array, Array] = (None, None),
     ) -> list[Array]:
         ends = (sources, targets, sequences)
-        return _all_rows(lambda rows: self._connect(ends, rows, sites), 4 * shape_of(sequences)[0])
+        guess = 4 * (shape_of(sequences)[0] + (0 if sites[1] is None else shape_of(targets)[0]))
+        return _all_rows(lambda rows: self._connect(ends, rows, sites), guess)
 
     def with_scattered(
         self,
@@ -129,4 +130,6 @@ class PathSearch:
         backward, complete = part.sequences(ends[1])
         tails = part.paths(ends[1], points, backward, (sites[1], rx_owner))
         inputs = (*unscattered, *heads, *tails, *centers, face, places)
-        return _all_rows(lambda rows: self._run("join_paths", inputs, samples, rows), 0), complete
+        guess = 2 * sum(shape_of(paths[0])[0] for paths in (unscattered, heads, tails))
+        joined = _all_rows(lambda rows: self._run("join_paths", inputs, samples, rows), guess)
+        return joined, complete

@@ -145,6 +145,7 @@ class PathQueries(WedgeQueries):
             parts = self._query(OPERATIONS["split_paths"], inputs, 0, None, all_outputs)[0]
             head_rx, head_kinds, tail_tx, tail_kinds, tail_wedges, slot, material = parts[:7]
             point, velocity, area = parts[8:]
+            velocity = None if rx_velocity is None and shape_velocity is None else velocity
             head_ids = (paths.tx, head_rx, head_kinds, paths.primitives, paths.wedge_ids)
             tail_ids = (tail_tx, paths.rx, tail_kinds, paths.primitives, tail_wedges)
             head = evaluate(head_ids, source, (point, velocity))
