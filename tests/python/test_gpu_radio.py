@@ -1,17 +1,24 @@
 """Radio links between CUDA arrays give NumPy's bits."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 import raygrad as rg
 
 
-def test_channels_have_the_bits_of_numpy(kind):
+EVERYTHING = {"synthetic_array": False, "diffuse": True, "diffuse_samples": 20, "solids": True}
+
+
+@pytest.mark.parametrize("options", [{}, EVERYTHING])
+def test_channels_have_the_bits_of_numpy(kind, options):
     def channels(put):
         array = rg.radio.PlanarArray(1, 2, pattern="tr38901", polarization="VH")
         tx = rg.radio.Transmitter(put(np.float32([3, -5, 12])), array=array)
         scene = rg.radio.town(blocks=2)
-        found = rg.radio.paths(scene, tx, [[4, 40, 1.5], [-30, 2, 2]], max_depth=2, samples=2000)
+        scene.materials["concrete"].scattering_coefficient = 0.3
+        rx = [[4, 40, 1.5], [-30, 2, 2]]
+        found = rg.radio.paths(scene, tx, rx, max_depth=2, samples=2000, **options)
         return found.cir().a, found.cfr([0, 1e6], normalize=True), found.padded().theta_t
 
     for ours, expected in zip(channels(kind.put), channels(np.array), strict=True):
