@@ -6,7 +6,6 @@ from numpy.testing import assert_array_equal
 
 import raygrad as rg
 
-
 EVERYTHING = {"synthetic_array": False, "diffuse": True, "diffuse_samples": 20, "solids": True}
 
 
