@@ -18,6 +18,7 @@
 #include "raygrad/points.h"
 #include "raygrad/proximity.h"
 #include "raygrad/radio.h"
+#include "raygrad/radio_maps.h"
 #include "raygrad/reflections.h"
 #include "raygrad/scattering.h"
 #include "raygrad/scene.h"

@@ -82,7 +82,13 @@ static int64_t drop_ended(const rg_job *job, int64_t begin, int64_t end) {
     return kept;
 }
 
+static const rg_row_kernel *takeoff_kernel(const rg_flight *flight) {
+    return flight->takeoff ? flight->takeoff : &rg_takeoff_kernel;
+}
+
 static const rg_row_kernel *leg_kernel(const rg_flight *flight) {
+    if (flight->leg)
+        return flight->leg;
     return flight->has_fields ? &rg_field_leg_kernel : &rg_chain_leg_kernel;
 }
 
@@ -93,7 +99,7 @@ static void fly_range(void *data, int64_t begin, int64_t end) {
     rg_found_faces found = found_faces(&job);
     if (flight->before)
         flight->before->run(flight->arguments, begin, end);
-    rg_takeoff_kernel.builds[level][is_double](&job, begin, end);
+    takeoff_kernel(flight)->builds[level][is_double](&job, begin, end);
     int64_t last = end;
     for (int leg = 0; leg < flight->legs && last > begin; leg++) {
         rg_ray_batch batch = batch_from(flight, leg, begin);
@@ -113,7 +119,7 @@ static void fly_on_device(const rg_flight *flight, int64_t rays, rg_arena *arena
     rg_found_faces found = found_faces(&job);
     if (flight->before)
         rg_launch(arena, flight->before, rays, flight->arguments);
-    rg_launch_kernel(&rg_takeoff_kernel, &job, arena);
+    rg_launch_kernel(takeoff_kernel(flight), &job, arena);
     for (int leg = 0; leg < flight->legs; leg++) {
         rg_ray_batch batch = batch_from(flight, leg, 0);
         rg_launch_rays(&batch, rays, arena);

@@ -49,6 +49,7 @@ typedef struct rg_flight {
     const rg_task *before, *after;
     const void *arguments;
     int reals; /* of the state, for a caller that runs its own kernels; otherwise 0 */
+    const rg_row_kernel *takeoff, *leg; /* optional: for rg_fly to run in place of its own */
 } rg_flight;
 
 /* Takes memory for chunks of up to `rays`, once the members above `tmin` are set. */

@@ -7,36 +7,6 @@ RG_KERNEL bool has_fields(const row *r) {
     return port_of(r, FLIGHT_STATE)->width == STATE_FIELD_REALS;
 }
 
-/* ---- Writing results by ray ---- */
-
-/* `at` counts groups of `width`. */
-RG_KERNEL void put(const row *r, int port, unsigned lanes, ints at, const real *values, int width) {
-    scalar staged[RG_LANES * 3], *array = (scalar *)port_of(r, port)->value;
-    int32_t places[RG_LANES];
-    if (!array)
-        return;
-    store_rows(staged, values, width);
-    store_int_lanes(places, at);
-    for (; lanes; lanes &= lanes - 1) {
-        ptrdiff_t lane = rg_lowest_bit(lanes);
-        memcpy(array + (ptrdiff_t)places[lane] * width, staged + lane * width,
-               sizeof(scalar) * (size_t)width);
-    }
-}
-
-RG_KERNEL void put3(const row *r, int port, unsigned lanes, ints at, vec3 value) {
-    real v[3] = {value.x, value.y, value.z};
-    put(r, port, lanes, at, v, 3);
-}
-
-RG_KERNEL void put_id(const row *r, int port, unsigned lanes, ints at, ints id) {
-    int32_t places[RG_LANES], ids[RG_LANES], *array = (int32_t *)port_of(r, port)->value;
-    store_int_lanes(places, at);
-    store_int_lanes(ids, id);
-    for (; array && lanes; lanes &= lanes - 1)
-        array[places[rg_lowest_bit(lanes)]] = ids[rg_lowest_bit(lanes)];
-}
-
 RG_ROUTINE void put_last_leg(const row *r, mask lanes, ints ray, vec3 origin, vec3 direction) {
     put3(r, CHAIN_LAST_ORIGIN, mask_bits(lanes), ray, origin);
     put3(r, CHAIN_LAST_DIRECTION, mask_bits(lanes), ray, direction);
@@ -57,11 +27,6 @@ RG_KERNEL mask matters(const row *r, int next_leg, vec3 point, vec3 direction) {
 RG_KERNEL void write_length(const row *r, wide length) {
     write_state(r, STATE_LENGTH, narrow(length));
     write_state(r, STATE_LENGTH + 1, narrow(length - widen(narrow(length))));
-}
-
-RG_KERNEL void write_field(const row *r, cvec3 field) {
-    write_state3(r, STATE_FIELD, field.re);
-    write_state3(r, STATE_FIELD + 3, field.im);
 }
 
 typedef struct takeoff_state {
@@ -185,7 +150,7 @@ typedef struct field_leg_state {
 
 RG_KERNEL mask field_leg_load(row *r, field_leg_state *s) {
     land(r, zero3(), &s->l);
-    s->field = cv_make(read_state3(r, STATE_FIELD), read_state3(r, STATE_FIELD + 3));
+    s->field = read_field(r);
     s->length = widen(read_state(r, STATE_LENGTH)) + widen(read_state(r, STATE_LENGTH + 1));
     s->weight = read_state(r, STATE_WEIGHT);
     return s->l.ray >= 0;

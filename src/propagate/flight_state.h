@@ -2,6 +2,7 @@
 #ifndef RG_PROPAGATE_FLIGHT_STATE_H
 #define RG_PROPAGATE_FLIGHT_STATE_H
 
+#include "math/complex.h"
 #include "propagate/flight.h"
 #include "scene/location.h"
 #include "scene/spawn.h"
@@ -58,6 +59,47 @@ RG_KERNEL void set_off(const row *r, mask goes_on, ints ray, vec3 origin, vec3 p
 
 RG_KERNEL int leg_number(const row *r) { return (int)rg_dim(&r->job->dims, FLIGHT_LEG); }
 
+RG_KERNEL cvec3 read_field(const row *r) {
+    return cv_make(read_state3(r, STATE_FIELD), read_state3(r, STATE_FIELD + 3));
+}
+
+RG_KERNEL void write_field(const row *r, cvec3 field) {
+    write_state3(r, STATE_FIELD, field.re);
+    write_state3(r, STATE_FIELD + 3, field.im);
+}
+
+/* ---- Writing results by ray ---- */
+
+/* `at` counts groups of `width`. */
+RG_KERNEL void put(const row *r, int port, unsigned lanes, ints at, const real *values, int width) {
+    scalar staged[RG_LANES * 3], *array = (scalar *)port_of(r, port)->value;
+    int32_t places[RG_LANES];
+    if (!array)
+        return;
+    store_rows(staged, values, width);
+    store_int_lanes(places, at);
+    for (; lanes; lanes &= lanes - 1) {
+        ptrdiff_t lane = rg_lowest_bit(lanes);
+        memcpy(array + (ptrdiff_t)places[lane] * width, staged + lane * width,
+               sizeof(scalar) * (size_t)width);
+    }
+}
+
+RG_KERNEL void put3(const row *r, int port, unsigned lanes, ints at, vec3 value) {
+    real v[3] = {value.x, value.y, value.z};
+    put(r, port, lanes, at, v, 3);
+}
+
+RG_KERNEL void put_id(const row *r, int port, unsigned lanes, ints at, ints id) {
+    int32_t places[RG_LANES], ids[RG_LANES], *array = (int32_t *)port_of(r, port)->value;
+    store_int_lanes(places, at);
+    store_int_lanes(ids, id);
+    for (; array && lanes; lanes &= lanes - 1)
+        array[places[rg_lowest_bit(lanes)]] = ids[rg_lowest_bit(lanes)];
+}
+
+/* ---- The end of a leg ---- */
+
 typedef struct landing {
     ints ray, face;
     mask hits;
@@ -65,31 +107,43 @@ typedef struct landing {
     bounce out;
     vec3 normal; /* by the face's winding */
     vec3 origin; /* of the next search */
+    placed_face placed;
+    location at;
 } landing;
 
 /* The search follows rays that are moved off their faces. In float64, results are of the exact ray
- * beside that; in float32 the move is at the level of rounding, and they stay on the faces. */
-RG_KERNEL void land(const row *r, vec3 image, landing *l) {
+ * beside that; in float32 the move is at the level of rounding, and they stay on the faces.
+ * This sets all but the origin. */
+RG_KERNEL void find_landing(const row *r, vec3 image, landing *l) {
     l->ray = read_id(r, STATE_RAY);
     l->face = read_id(r, STATE_FACE);
-    placed_face f;
-    l->hits = load_placed_face(r, read_id(r, STATE_SHAPE), l->face, &f);
+    placed_face *f = &l->placed;
+    l->hits = load_placed_face(r, read_id(r, STATE_SHAPE), l->face, f);
     l->in.origin = read_state3(r, STATE_LAST_POINT);
     l->in.direction = read_search_row(r, STATE_DIRECTIONS);
     l->in.image = image;
-    l->normal = f.normal.unit;
+    l->normal = f->normal.unit;
     vec3 searched_from = read_search_row(r, STATE_ORIGINS);
-    location at;
-    locate(f.corners, searched_from, l->in.direction, &at);
-    l->out = bounce_off(&l->in, f.corners[0], l->normal);
+    locate(f->corners, searched_from, l->in.direction, &l->at);
+    l->out = bounce_off(&l->in, f->corners[0], l->normal);
     if (!RG_DOUBLE) {
         real moved = dot(sub(searched_from, l->in.origin), l->in.direction) *
                      reciprocal_or_zero(dot(l->in.direction, l->in.direction));
-        l->out.t = larger(at.t + moved, R(0));
-        l->out.next.origin = at.p;
+        l->out.t = larger(l->at.t + moved, R(0));
+        l->out.next.origin = l->at.p;
     }
-    l->origin = spawn_origin(r, FLIGHT_FRAMES, FLIGHT_SCENE_ORIGIN, &f, at.p, at.weights,
-                             searched_from, l->out.next.direction);
+}
+
+/* Where the next search starts, for a ray that leaves its hit along this direction. */
+RG_KERNEL vec3 restart(const row *r, const landing *l, vec3 direction) {
+    return spawn_origin(r, FLIGHT_FRAMES, FLIGHT_SCENE_ORIGIN, &l->placed, l->at.p, l->at.weights,
+                        read_search_row(r, STATE_ORIGINS), direction);
+}
+
+/* For a ray that is reflected. */
+RG_KERNEL void land(const row *r, vec3 image, landing *l) {
+    find_landing(r, image, l);
+    l->origin = restart(r, l, l->out.next.direction);
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* Antennas at the ends of paths. */
-#include "wave/radio/rows.h"
+#include "wave/radio/pattern_table.h"
 
 typedef struct antenna_state {
     antenna_view view;
@@ -7,65 +7,8 @@ typedef struct antenna_state {
     lobe formula;
     transverse pattern;
     ints path, device, antenna;
-    /* In a measured pattern: the corners of a cell, by zenith and then azimuth, and where in it. */
-    mask measured;
-    ints corners[4];
-    real down, aside;
+    pattern_lookup table;
 } antenna_state;
-
-RG_KERNEL real rows_per_radian(const row *r) {
-    return R((r->job->options[ANTENNA_ZENITHS] - 1) / RG_PI);
-}
-
-RG_KERNEL real columns_per_radian(const row *r) {
-    return R(r->job->options[ANTENNA_AZIMUTHS] / (2 * RG_PI));
-}
-
-RG_KERNEL real corner_weight(real fraction, int high) { return high ? fraction : R(1) - fraction; }
-
-RG_ROUTINE void interpolate_pattern(const row *r, ints table, antenna_state *s) {
-    scalar_int rows = (scalar_int)r->job->options[ANTENNA_ZENITHS];
-    scalar_int columns = (scalar_int)r->job->options[ANTENNA_AZIMUTHS];
-    real theta = argument(s->view.local.zenith), phi = argument(s->view.local.azimuth);
-    real y = keep(s->measured, theta * rows_per_radian(r));
-    real x = keep(s->measured, (phi + keep(phi < R(0), R(2 * RG_PI))) * columns_per_radian(r));
-    ints i = RG_CONVERT(smaller(y, R(rows - 2)), ints);
-    ints j = RG_CONVERT(smaller(x, R(columns - 1)), ints);
-    s->down = y - RG_CONVERT(i, real);
-    s->aside = x - RG_CONVERT(j, real);
-    ints next = pick_int(j + 1 == columns, splat_int(0), j + 1);
-    for (int corner = 0; corner < 4; corner++) {
-        ints at = (table * rows + i + corner / 2) * columns + (corner % 2 ? next : j);
-        s->corners[corner] = pick_int(s->measured, at, splat_int(0));
-        transverse entry = gather_transverse(r, ANTENNA_TABLES, s->corners[corner]);
-        real weight = corner_weight(s->down, corner / 2) * corner_weight(s->aside, corner % 2);
-        for (int k = 0; k < 2; k++)
-            s->pattern.along[k] =
-                c_pick(s->measured, c_add(s->pattern.along[k], c_scale(entry.along[k], weight)),
-                       s->pattern.along[k]);
-    }
-}
-
-RG_ROUTINE void interpolate_pattern_vjp(row *r, const antenna_state *s, const transverse *grad,
-                                        real *grad_theta, real *grad_phi) {
-    real by_down = R(0), by_aside = R(0), whole[4], share[4];
-    transverse_to(grad, whole);
-    for (int corner = 0; corner < 4; corner++) {
-        real down = corner_weight(s->down, corner / 2), aside = corner_weight(s->aside, corner % 2);
-        transverse entry = gather_transverse(r, ANTENNA_TABLES, s->corners[corner]);
-        real grad_weight = transverse_inner(grad, &entry);
-        by_down += grad_weight * (corner / 2 ? aside : -aside);
-        by_aside += grad_weight * (corner % 2 ? down : -down);
-        for (int k = 0; k < 4; k++)
-            share[k] = keep(s->measured, whole[k] * down * aside);
-        real before = r->sum;
-        sink_at(r, ANTENNA_TABLES, corner, s->corners[corner], share, 4);
-        if (r->pass == RG_JVP) /* so that a lane's bits do not depend on its neighbors */
-            r->sum = pick(s->measured, r->sum, before);
-    }
-    *grad_theta = pick(s->measured, by_down * rows_per_radian(r), *grad_theta);
-    *grad_phi = pick(s->measured, by_aside * columns_per_radian(r), *grad_phi);
-}
 
 RG_KERNEL mask antenna_load(row *r, antenna_state *s) {
     ints slot = slot_numbers(r), span[2], kind[2];
@@ -85,10 +28,13 @@ RG_KERNEL mask antenna_load(row *r, antenna_state *s) {
     pattern_lobe(kind[0], &s->view.local, &s->formula);
     s->pattern.along[0] = c_real(s->formula.amplitude);
     s->pattern.along[1] = c_zero();
-    s->measured = live & (kind[0] >= (scalar_int)PATTERN_MEASURED);
-    if (any_of(s->measured))
+    s->table.port = ANTENNA_TABLES;
+    s->table.zeniths = (scalar_int)r->job->options[ANTENNA_ZENITHS];
+    s->table.azimuths = (scalar_int)r->job->options[ANTENNA_AZIMUTHS];
+    s->table.measured = live & (kind[0] >= (scalar_int)PATTERN_MEASURED);
+    if (any_of(s->table.measured))
         interpolate_pattern(
-            r, pick_int(s->measured, kind[0], splat_int(PATTERN_MEASURED)) - PATTERN_MEASURED, s);
+            r, pick_int(s->table.measured, kind[0], splat_int(PATTERN_MEASURED)) - PATTERN_MEASURED, &s->view.local, &s->table, &s->pattern);
     return live;
 }
 
@@ -105,8 +51,8 @@ RG_KERNEL void antenna_vjp(row *r, const antenna_state *s) {
     transverse grad_field = transverse_from(v), grad = antenna_field_vjp(&s->view, &grad_field);
     real grad_theta = grad.along[0].re * s->formula.by_theta;
     real grad_phi = grad.along[0].re * s->formula.by_phi;
-    if (any_of(s->measured))
-        interpolate_pattern_vjp(r, s, &grad, &grad_theta, &grad_phi);
+    if (any_of(s->table.measured))
+        interpolate_pattern_vjp(r, 0, &s->table, &grad, &grad_theta, &grad_phi);
     antenna_gradient by;
     view_antenna_vjp(&s->view, &s->pattern, &grad, grad_theta, grad_phi, &by);
     sink_owned3(r, ANTENNA_DIRECTION, normalize_vjp(s->direction, by.direction));

@@ -1,0 +1,152 @@
+"""A radio map, and what follows from its gains."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._arrays import FLOAT64, Array, NumpyArray, host_copy, precision_of, shape_of
+from .._boundary import untraced
+from .._operation import OPERATIONS
+from .arranging import reshaped
+from .map_surfaces import Rectangle, Triangles
+from .scene import Scene
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Metric: TypeAlias = Literal["path_gain", "rss", "sinr"]
+
+#: What each metric is called in decibels, and what those add to its logarithm.
+LEVELS = {"path_gain": ("path gain (dB)", 0), "rss": ("RSS (dBm)", 30), "sinr": ("SINR (dB)", 0)}
+
+
+class Distribution(NamedTuple):
+    level: NumpyArray  #: of each cell in dB or dBm, rising; -inf where there is no power
+    share: NumpyArray  #: of the map's area, in the cells up to this one
+
+
+class SampledPositions(NamedTuple):
+    position: NumpyArray  #: [count, 3]
+    cell: NumpyArray  #: [count]: indices into a flattened map
+
+
+@dataclass(eq=False, slots=True)
+class RadioMap:
+    """Maps are [transmitter, row, column], or on a mesh [transmitter, face], and not in decibels.
+
+    `path_gain`, `rss` and `sinr` are differentiable.
+    """
+
+    path_gain: Array
+    standard_error: Array  #: of the path gain; 0 in a noise-free map
+    noise_power: float  #: in watts
+    surface: Rectangle | Triangles = field(repr=False)
+    _power: Array = field(repr=False)
+    _positions: Array = field(repr=False)
+    _scene: Scene = field(repr=False)
+
+    def _flat_rss(self) -> Array:
+        transmitters, *cells = shape_of(self.path_gain)
+        inputs = (reshaped(self.path_gain, transmitters, math.prod(cells)), None, self._power)
+        precision = precision_of(self.path_gain, "path_gain")
+        return OPERATIONS["combine_maps"](inputs, 0, (0,), None, precision)[0]
+
+    def _served(self, output: str) -> Array:
+        operation = OPERATIONS["serve_cells"]
+        sinr, best = operation((self._flat_rss(),), operation.mask(output), (self.noise_power,))
+        return best if sinr is None else sinr
+
+    @property
+    def rss(self) -> Array:
+        """The received power in watts."""
+        return reshaped(self._flat_rss(), *shape_of(self.path_gain))
+
+    @property
+    def sinr(self) -> Array:
+        """Each transmitter's power over that of all others and the noise."""
+        return reshaped(self._served("sinr"), *shape_of(self.path_gain))
+
+    @property
+    def best_server(self) -> Array:
+        """For each cell the transmitter with the highest RSS, and so SINR; -1 if none reaches it."""
+        return reshaped(self._served("best_server"), *self.surface.shape)
+
+    @property
+    def cell_centers(self) -> NumpyArray:
+        return self.surface.centers()
+
+    @untraced
+    def decibels(self, metric: Metric = "path_gain", tx: int | None = None) -> NumpyArray:
+        """One transmitter's map, or the highest of all, in dB; "rss" is in dBm."""
+        if metric not in LEVELS:
+            raise ValueError(f"metric must be one of {', '.join(LEVELS)}, not {metric!r}")
+        values = host_copy(getattr(self, metric), FLOAT64, metric)
+        if tx is not None and tx not in range(len(values)):
+            raise ValueError(f"tx must be from 0 to {len(values) - 1}, not {tx!r}")
+        with np.errstate(divide="ignore"):
+            level: NumpyArray = 10 * np.log10(values.max(0) if tx is None else values[tx])
+        return level + LEVELS[metric][1]
+
+    def cdf(self, metric: Metric = "path_gain", tx: int | None = None) -> Distribution:
+        """How `decibels` is distributed over the map's area."""
+        level = self.decibels(metric, tx).ravel()
+        order = level.argsort(kind="stable")
+        covered = self.surface.areas().ravel()[order].cumsum()
+        return Distribution(level[order], covered / covered[-1])
+
+    def sample_positions(
+        self,
+        count: int,
+        metric: Metric = "path_gain",
+        tx: int | None = None,
+        *,
+        min_db: float = -math.inf,
+        max_db: float = math.inf,
+        min_distance: float = 0.0,
+        max_distance: float = math.inf,
+        served_only: bool = False,
+        at_centers: bool = False,
+        seed: int = 0,
+    ) -> SampledPositions:
+        """Draws points evenly from the cells with power whose `decibels` are within bounds.
+
+        Distances are from a cell's center to `tx`, or else to its best server. `served_only` keeps
+        the cells whose best server is `tx`.
+        """
+        if not isinstance(count, int | np.integer) or count < 0:
+            raise ValueError(f"count must be a whole number, 0 or more, not {count!r}")
+        level, centers = self.decibels(metric, tx).ravel(), self.cell_centers.reshape(-1, 3)
+        best = host_copy(self.best_server, np.dtype(np.int32), "best_server").ravel()
+        origins = host_copy(self._positions, FLOAT64, "position")[best if tx is None else tx]
+        distance = np.linalg.norm(centers - origins, axis=1)
+        fits = np.isfinite(level) & (level >= min_db) & (level <= max_db)
+        fits &= (distance >= min_distance) & (distance <= max_distance)
+        if served_only and tx is not None:
+            fits &= best == tx
+        weights = self.surface.areas().ravel() * fits
+        if not weights.any():
+            raise ValueError(f"no cell has a {metric} and a distance within these bounds")
+        random = np.random.default_rng(seed)
+        cell = random.choice(len(weights), count, p=weights / weights.sum())
+        within = random.random((count, 2))
+        points = centers[cell] if at_centers else self.surface.points(cell, within)
+        return SampledPositions(points, cell)
+
+    def plot(
+        self,
+        metric: Metric = "path_gain",
+        tx: int | None = None,
+        *,
+        min_db: float | None = None,
+        max_db: float | None = None,
+    ) -> Figure:
+        """A Matplotlib figure of `decibels`. A level map lies under the scene's outlines."""
+        from .map_pictures import map_figure
+
+        positions = host_copy(self._positions, FLOAT64, "position")
+        level, label = self.decibels(metric, tx), LEVELS[metric][0]
+        return map_figure(self._scene, self.surface, level, positions, label, (min_db, max_db))
