@@ -10,6 +10,7 @@ from .mesh import Mesh
 from .mixed import MixedGrid, MixedScene
 from .runtime import capabilities, get_num_threads, set_num_threads, set_simd_level
 from .scene import (
+    CellGains,
     ChainVisibility,
     ClosestPoint,
     DfrCoherentMap,
@@ -24,6 +25,8 @@ from .scene import (
     Geometry,
     Hit,
     Interaction,
+    MapCells,
+    MapSource,
     NearestEdge,
     PathIds,
     Penetration,
@@ -46,6 +49,7 @@ load_adapters()
 
 __all__ = [
     "Camera",
+    "CellGains",
     "ChainVisibility",
     "ClosestPoint",
     "Controls",
@@ -61,6 +65,8 @@ __all__ = [
     "Geometry",
     "Hit",
     "Interaction",
+    "MapCells",
+    "MapSource",
     "Mesh",
     "MixedGrid",
     "MixedScene",

@@ -15,6 +15,22 @@ RG_KERNEL vec3 shared_vector(const row *r, int port, int64_t index) {
                  shared_number(r, port, 3 * index + 2));
 }
 
+/* What does not depend on the direction, and is worth keeping. */
+typedef struct mounted_antenna {
+    pose device;
+    cplx first_slant;
+} mounted_antenna;
+
+RG_KERNEL cplx slant_turn(const row *r, int slant) {
+    return phasor(shared_number(r, COVER_SLANTS, slant) * R(0.5 / RG_PI));
+}
+
+RG_KERNEL mounted_antenna mount_antenna(const rg_job *job) {
+    row r = start_row(job, RG_FORWARD, 0, 1);
+    mounted_antenna m = {pose_of(shared_vector(&r, COVER_ORIENTATION, 0)), slant_turn(&r, 0)};
+    return m;
+}
+
 /* The antennas of one slant. They differ only in phase, which `factor` sums. */
 typedef struct subarray {
     antenna_view view;
@@ -30,14 +46,15 @@ RG_KERNEL cplx precoding_weight(const row *r, int64_t antenna) {
 }
 
 RG_KERNEL cplx element_phase(const row *r, const subarray *s, int element) {
-    return phasor(dot(s->view.local.radial, shared_vector(r, COVER_ELEMENTS, element)));
+    real turns = dot(s->view.local.radial, shared_vector(r, COVER_ELEMENTS, element));
+    return all_of(turns == R(0)) ? c_real(R(1)) : phasor(turns);
 }
 
-RG_ROUTINE void view_subarray(const row *r, int slant, vec3 direction, subarray *s) {
+RG_ROUTINE void view_subarray(const row *r, const mounted_antenna *m, int slant, vec3 direction, subarray *s) {
     const double *options = r->job->options;
-    view_antenna(direction, shared_vector(r, COVER_ORIENTATION, 0), zero3(),
-                 shared_number(r, COVER_SLANTS, slant), splat_int(options[COVER_MODEL] == 1) != 0,
-                 &s->view);
+    s->view.device = m->device;
+    s->view.slant = slant ? slant_turn(r, slant) : m->first_slant;
+    view_centered_antenna(direction, splat_int(options[COVER_MODEL] == 1) != 0, &s->view);
     bool is_measured = has(r, COVER_TABLE);
     pattern_lobe(splat_int(is_measured ? PATTERN_MEASURED : (scalar_int)options[COVER_PATTERN]),
                  &s->view.local, &s->formula);
@@ -57,11 +74,11 @@ RG_ROUTINE void view_subarray(const row *r, int slant, vec3 direction, subarray 
         s->weighted.along[k] = c_mul(s->pattern.along[k], s->factor);
 }
 
-RG_ROUTINE cvec3 radiate(const row *r, vec3 direction) {
+RG_ROUTINE cvec3 radiate(const row *r, const mounted_antenna *m, vec3 direction) {
     cvec3 field = cv_zero();
     for (int slant = 0; slant < size_of(r, 'P'); slant++) {
         subarray s;
-        view_subarray(r, slant, direction, &s);
+        view_subarray(r, m, slant, direction, &s);
         transverse own = antenna_field(&s.view, &s.weighted);
         cv_accumulate(&field, cv_add(cv_on(s.view.world.theta_hat, own.along[0]),
                                      cv_on(s.view.world.phi_hat, own.along[1])));
@@ -95,11 +112,11 @@ RG_KERNEL vec3 basis_vjp(const heading *b, const transverse *field, cvec3 grad) 
 }
 
 /* Sinks the antenna's gradients, and returns the direction's. */
-RG_ROUTINE vec3 radiate_vjp(row *r, vec3 direction, cvec3 grad_field) {
+RG_ROUTINE vec3 radiate_vjp(row *r, const mounted_antenna *m, vec3 direction, cvec3 grad_field) {
     vec3 grad_direction = zero3(), grad_orientation = zero3();
     for (int slant = 0; slant < size_of(r, 'P'); slant++) {
         subarray s;
-        view_subarray(r, slant, direction, &s);
+        view_subarray(r, m, slant, direction, &s);
         const heading *world = &s.view.world;
         transverse own = antenna_field(&s.view, &s.weighted), grad_pattern;
         transverse grad_own = {

@@ -48,15 +48,18 @@ RG_KERNEL real height_over_cells(const map_cells *m, vec3 point) {
 
 /* Of a ray without end. */
 RG_KERNEL cell_crossing cross_rectangle(const map_cells *m, vec3 origin, vec3 direction) {
-    real facing = dot(direction, m->normal), t = -height_over_cells(m, origin) / facing;
+    real facing = dot(direction, m->normal), height = height_over_cells(m, origin);
+    cell_crossing c = {splat_int(-1), origin, m->area * absolute(facing)};
+    if (!any_of((facing < R(0)) != (height < R(0))))
+        return c;
+    real t = -height / facing;
     vec3 offset = add_scaled(sub(origin, m->corner), direction, t);
     real u = dot(offset, m->per_meter[0]), v = dot(offset, m->per_meter[1]);
     mask near = (t > R(0)) & (u >= R(0)) & (v >= R(0)) & (u + v < R(1 << 30));
     ints i = RG_CONVERT(keep(near, u), ints), j = RG_CONVERT(keep(near, v), ints);
     mask inside = near & (i < m->columns) & (j < m->rows);
-    cell_crossing c = {
-        pick_int(inside, pick_int(inside, j, splat_int(0)) * m->columns + i, splat_int(-1)),
-        add(m->corner, offset), m->area * absolute(facing)};
+    c.cell = pick_int(inside, pick_int(inside, j, splat_int(0)) * m->columns + i, splat_int(-1));
+    c.point = add(m->corner, offset);
     return c;
 }
 
@@ -65,19 +68,40 @@ RG_KERNEL mask heads_for_cells(const map_cells *m, vec3 origin, vec3 direction) 
     return m->are_faces ? all_lanes() : cross_rectangle(m, origin, direction).cell >= 0;
 }
 
-RG_ROUTINE void land_on_faces(const row *r, landing *l) { find_landing(r, zero3(), l); }
+/* What a leg's kernel keeps from one row to the next. Neighbors mostly land on the same face. */
+typedef struct steering_state {
+    map_cells cells;
+    landing last;
+    ints placed_ids; /* of the faces in that */
+} steering_state;
+
+RG_KERNEL void prepare_steering(const rg_job *job, steering_state *s) {
+    prepare_cells(job, &s->cells);
+    s->placed_ids = splat_int(-1);
+}
+
+RG_ROUTINE void land_on_faces(const row *r, steering_state *s) {
+    landing *l = &s->last;
+    if (any_of(l->hits & (l->face != s->placed_ids))) {
+        (void)load_placed_face(r, read_id(r, STATE_SHAPE), l->face, &l->placed);
+        s->placed_ids = l->face;
+    }
+    land_on_placed(r, zero3(), l);
+}
 
 /* Without a hit in any lane, it sets only the ids, `hits`, `in`, and the end's origin. */
-RG_KERNEL void end_leg(const row *r, landing *l) {
-    l->face = read_id(r, STATE_FACE);
-    if (any_of(l->face >= 0)) {
-        land_on_faces(r, l);
-        return;
-    }
+RG_KERNEL const landing *end_leg(const row *r, steering_state *s) {
+    landing *l = &s->last;
     l->ray = read_id(r, STATE_RAY);
-    l->hits = splat_int(0);
-    l->out.next.origin = l->in.origin = read_state3(r, STATE_LAST_POINT);
-    l->in.direction = read_search_row(r, STATE_DIRECTIONS);
+    l->face = read_id(r, STATE_FACE);
+    l->hits = l->face >= 0;
+    if (any_of(l->hits)) {
+        land_on_faces(r, s);
+    } else {
+        l->out.next.origin = l->in.origin = read_state3(r, STATE_LAST_POINT);
+        l->in.direction = read_search_row(r, STATE_DIRECTIONS);
+    }
+    return l;
 }
 
 RG_ROUTINE vec3 leave_face(const row *r, const landing *l, vec3 direction) {

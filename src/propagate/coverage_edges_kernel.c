@@ -63,7 +63,7 @@ RG_KERNEL void edge_takeoff(row *r, const edge_launcher *l) {
     point = add_scaled(point, at_azimuth(&f, R(0.5)), size * R(0x1p-21));
 
     real weight = sine_square * f.edge.length * f.exterior * d.over_chance *
-                  arriving.inverse_length * R(1 / l->rays.samples);
+                  arriving.inverse_length * R(1 / r->job->options[COVER_SAMPLES]);
     mask flies = lanes_in_use(r) & (weight > R(0)) & is_finite(weight) &
                  heads_for_cells(&l->cells, point, leaving);
     set_off(r, flies, row_numbers(r), source, source, normalize(sub(point, source)).unit);
@@ -77,12 +77,12 @@ RG_KERNEL void edge_takeoff(row *r, const edge_launcher *l) {
 
 RG_PREPARED_LANE_KERNEL(edge_takeoff, edge_launcher, prepare_edge_launcher)
 
-RG_KERNEL void edge_leg(row *r, const map_cells *cells) {
-    landing l;
-    end_leg(r, &l);
-    vec3 edge_point = read_state3(r, STATE_EDGE_POINT), point = l.out.next.origin;
+RG_KERNEL void edge_leg(row *r, steering_state *s) {
+    const map_cells *cells = &s->cells;
+    const landing *l = end_leg(r, s);
+    vec3 edge_point = read_state3(r, STATE_EDGE_POINT), point = l->out.next.origin;
     mask has_left = read_state(r, STATE_HAS_LEFT) > R(0);
-    cell_crossing c = cross_cells(cells, &l, (l.ray >= 0) & has_left);
+    cell_crossing c = cross_cells(cells, l, (l->ray >= 0) & has_left);
     if (any_of(c.cell >= 0)) {
         real distance = normalize(sub(c.point, edge_point)).length;
         real swept = distance * (distance + read_state(r, STATE_EDGE_DISTANCE));
@@ -90,26 +90,27 @@ RG_KERNEL void edge_leg(row *r, const map_cells *cells) {
         record_crossing(r, &c, read_state(r, STATE_EDGE_WEIGHT) * swept / c.section,
                         to_bits(read_state(r, STATE_WEDGE)), R(0));
     }
-    mask arrives = (l.ray >= 0) & invert(has_left) &
-                   invert(l.hits & (dot(sub(edge_point, point), l.in.direction) > R(0)));
-    mask passes = is_on_cell(cells, &l);
-    vec3 origin = point, direction = l.in.direction;
+    mask arrives = (l->ray >= 0) & invert(has_left) &
+                   invert(l->hits & (dot(sub(edge_point, point), l->in.direction) > R(0)));
+    mask passes = is_on_cell(cells, l);
+    vec3 origin = point, direction = l->in.direction;
     if (any_of(passes)) {
-        origin = leave_face(r, &l, direction);
+        origin = leave_face(r, l, direction);
         direction = pick3(has_left, direction, normalize(sub(edge_point, origin)).unit);
     }
     write_state(r, STATE_HAS_LEFT, keep(has_left | arrives, R(1)));
-    set_off(r, arrives | passes, l.ray, pick3(arrives, edge_point, origin),
+    set_off(r, arrives | passes, l->ray, pick3(arrives, edge_point, origin),
             pick3(arrives, edge_point, point),
             pick3(arrives, read_state3(r, STATE_CONE_DIRECTION), direction));
 }
 
-RG_PREPARED_LANE_KERNEL(edge_leg, map_cells, prepare_cells)
+RG_PREPARED_LANE_KERNEL(edge_leg, steering_state, prepare_steering)
 
 /* ---- The antenna's field toward the Keller point of a crossing's path ---- */
 
 typedef struct edge_aim_state {
     recalled crossing;
+    mounted_antenna antenna;
     polar edge, departure;
     vec3 ends[2]; /* the source and the target, from the edge's start */
     polar radii[2];
@@ -118,6 +119,7 @@ typedef struct edge_aim_state {
 
 RG_ROUTINE mask edge_aim_load(row *r, edge_aim_state *s) {
     mask live = recall_crossing(r, &s->crossing);
+    s->antenna = mount_antenna(r->job);
     vec3 start = gather3(r, COVER_START, s->crossing.id);
     s->edge = normalize(sub(gather3(r, COVER_END, s->crossing.id), start));
     s->ends[0] = sub(shared_vector(r, PATH_SOURCE, 0), start);
@@ -133,7 +135,7 @@ RG_ROUTINE mask edge_aim_load(row *r, edge_aim_state *s) {
 
 RG_ROUTINE void edge_aim_forward(row *r, const edge_aim_state *s) {
     bool is_needed = r->pass == RG_FORWARD && any_of(r->live);
-    emit_field(r, AIMED_FIELD, is_needed ? radiate(r, s->departure.unit) : cv_zero());
+    emit_field(r, AIMED_FIELD, is_needed ? radiate(r, &s->antenna, s->departure.unit) : cv_zero());
     emit3(r, AIMED_TARGET, s->crossing.point);
     emit_ints(r, AIMED_WEDGE, &s->crossing.id, 1);
 }
@@ -141,7 +143,7 @@ RG_ROUTINE void edge_aim_forward(row *r, const edge_aim_state *s) {
 RG_ROUTINE void edge_aim_vjp(row *r, const edge_aim_state *s) {
     vec3 axis = s->edge.unit;
     vec3 grad = normalize_vjp(s->departure,
-                              radiate_vjp(r, s->departure.unit, cotangent_field(r, AIMED_FIELD)));
+                              radiate_vjp(r, &s->antenna, s->departure.unit, cotangent_field(r, AIMED_FIELD)));
     real along = dot(grad, axis), grad_span = along * s->share;
     real per_radius = along * s->span / (s->radii[0].length + s->radii[1].length);
     vec3 grad_radii[2] = {sub(scale(s->radii[0].unit, per_radius * (R(1) - s->share)), grad),

@@ -21,6 +21,7 @@ typedef struct cover_step {
 
 typedef struct cover_path_state {
     recalled crossing;
+    mounted_antenna antenna;
     polar departure;
     cvec3 field;
     cover_step steps[RG_MAX_PATH_BOUNCES];
@@ -88,7 +89,8 @@ RG_ROUTINE mask cover_path_load(row *r, cover_path_state *p) {
     }
     p->departure = normalize(sub(image, shared_vector(r, PATH_SOURCE, 0)));
     vec3 direction = p->departure.unit;
-    p->field = radiate(r, direction);
+    p->antenna = mount_antenna(r->job);
+    p->field = radiate(r, &p->antenna, direction);
     for (int slot = 0; slot < bounces_of(r); slot++)
         take_step(r, &p->steps[slot], &p->field, &direction);
     return live & (cv_norm(p->field) > R(0)) & is_finite(cv_norm(p->field));
@@ -201,7 +203,7 @@ RG_ROUTINE void cover_path_vjp(row *r, const cover_path_state *p) {
     for (int slot = bounces_of(r) - 1; slot >= 0; slot--)
         take_step_vjp(r, slot, &p->steps[slot], &t, &grads[slot]);
     sink_frequency(r, t.frequency);
-    accumulate(&t.direction, radiate_vjp(r, p->departure.unit, t.field));
+    accumulate(&t.direction, radiate_vjp(r, &p->antenna, p->departure.unit, t.field));
     vec3 grad_image = stretch_vjp(p->departure, &t, t.direction);
     sink3_at(r, PATH_SOURCE, 0, splat_int(0), negate(grad_image));
     for (int slot = 0; slot < bounces_of(r) && wants_planes(r); slot++)

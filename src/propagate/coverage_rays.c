@@ -13,7 +13,7 @@ static int legs_of(const rg_job *job) {
 }
 
 static void begin_rays(rg_cover_run *run, const rg_job *job, int64_t most, rg_arena *arena) {
-    rg_flight kind = {.legs = legs_of(job), .reals = STATE_COVER_REALS, .takeoff = &rg_cover_takeoff_kernel, .leg = &rg_cover_leg_kernel};
+    rg_flight kind = {.legs = legs_of(job), .reals = STATE_COVER_REALS, .takeoff = &rg_cover_takeoff_kernel, .leg = &rg_cover_leg_kernel, .regroups = true};
     rg_begin_cover(run, job, kind, most, arena);
     /* Sixteen rays in a row then cover a patch about as wide as a band is high. */
     int64_t stride = 1, band = 2;

@@ -6,33 +6,44 @@
 #include "propagate/emitter.h"
 #include "wave/rough_walls.h"
 
+/* A whole number and its reciprocal, spread over the lanes just once. */
+typedef struct divisor {
+    wide value, inverse;
+} divisor;
+
 typedef struct launcher {
     map_cells cells;
     lattice rays;
+    divisor band;
+    wide stride, first_ray;
 } launcher;
 
-RG_KERNEL void prepare_launcher(const rg_job *job, launcher *l) {
+RG_ROUTINE void prepare_launcher(const rg_job *job, launcher *l) {
     prepare_cells(job, &l->cells);
     l->rays = lattice_of(job->options[COVER_SEED], job->options[COVER_SAMPLES]);
+    l->band.value = splat_wide((double)rg_dim(&job->dims, COVER_BAND));
+    l->band.inverse = 1.0 / l->band.value;
+    l->stride = splat_wide((double)rg_dim(&job->dims, COVER_STRIDE));
+    l->first_ray = splat_wide((double)rg_dim(&job->dims, FLIGHT_FIRST_RAY));
 }
 
-RG_KERNEL wide whole_quotient(wide a, double b) { return nearest_whole((a + 0.5) * (1 / b) - 0.5); }
+RG_KERNEL wide multiple_below(wide a, const divisor *b) {
+    return nearest_whole((a + 0.5) * b->inverse - 0.5) * b->value;
+}
 
 /* In a band of a Fibonacci number of rays, steps of the number before it go round in order. So
  * rays in a row are neighbors, and can be searched as packets. A last, short band stays as it is. */
-RG_KERNEL wide neighborly_index(const row *r, wide ray) {
-    double size = (double)rg_dim(&r->job->dims, COVER_BAND);
-    wide first = whole_quotient(ray, size) * size;
-    wide stepped = (ray - first) * (double)rg_dim(&r->job->dims, COVER_STRIDE);
-    wide index = first + (stepped - whole_quotient(stepped, size) * size);
-    mask is_whole = narrow(r->job->options[COVER_SAMPLES] - size - first) >= R(0);
+RG_KERNEL wide neighborly_index(const launcher *l, wide ray) {
+    wide first = multiple_below(ray, &l->band), stepped = (ray - first) * l->stride;
+    wide index = first + (stepped - multiple_below(stepped, &l->band));
+    mask is_whole = narrow(l->rays.samples - l->band.value - first) >= R(0);
     return ray + (index - ray) * widen(keep(is_whole, R(1)));
 }
 
 RG_KERNEL void cover_takeoff(row *r, const launcher *l) {
-    wide ray = RG_CONVERT(row_numbers(r), wide) + (double)rg_dim(&r->job->dims, FLIGHT_FIRST_RAY);
+    wide ray = RG_CONVERT(row_numbers(r), wide) + l->first_ray;
     vec3 source = shared_vector(r, PATH_SOURCE, 0);
-    vec3 direction = lattice_point(&l->rays, neighborly_index(r, ray));
+    vec3 direction = lattice_point(&l->rays, neighborly_index(l, ray));
     mask flies = lanes_in_use(r) & is_finite3(source);
     if (!whole_option(r, COVER_MAX_DEPTH))
         flies &= heads_for_cells(&l->cells, source, direction);
@@ -140,36 +151,52 @@ RG_KERNEL void record_turn(const row *r, const landing *l, const turning *t, mas
         put3(r, COVER_ANCHORS, mask_bits(lanes & t->scatters), at, l->at.weights);
 }
 
-RG_KERNEL void cover_leg(row *r, const map_cells *cells) {
-    landing l;
-    end_leg(r, &l);
-    real depth = read_state(r, STATE_DEPTH), most = R(whole_option(r, COVER_MAX_DEPTH));
-    mask counts = (l.ray >= 0) & (depth >= R(whole_option(r, COVER_LINE_OF_SIGHT) ? 0 : 1));
-    cell_crossing c = cross_cells(cells, &l, counts);
-    mask goes_on = is_on_cell(cells, &l), turns = l.hits & invert(goes_on) & (depth < most);
-    cvec3 field = cv_zero();
-    if (any_of(goes_on | turns | (c.cell >= 0))) /* which spares the antenna most of the sky */
-        field = leg_number(r) ? read_field(r) : radiate(r, l.in.direction);
-    if (any_of(c.cell >= 0))
-        add_crossing(r, &c, field, l.ray, depth);
+typedef struct ray_steering {
+    steering_state shared;
+    mounted_antenna antenna;
+} ray_steering;
 
-    vec3 point = l.out.next.origin, origin = point, direction = l.in.direction;
+RG_KERNEL void prepare_ray_steering(const rg_job *job, ray_steering *s) {
+    prepare_steering(job, &s->shared);
+    if (!rg_dim(&job->dims, FLIGHT_LEG))
+        s->antenna = mount_antenna(job);
+}
+
+RG_KERNEL void cover_leg(row *r, ray_steering *s) {
+    const map_cells *cells = &s->shared.cells;
+    const landing *l = end_leg(r, &s->shared);
+    real depth = read_state(r, STATE_DEPTH), most = R(whole_option(r, COVER_MAX_DEPTH));
+    mask counts = (l->ray >= 0) & (depth >= R(whole_option(r, COVER_LINE_OF_SIGHT) ? 0 : 1));
+    cell_crossing c = cross_cells(cells, l, counts);
+    mask goes_on = is_on_cell(cells, l), turns = l->hits & invert(goes_on) & (depth < most);
+    if (!any_of(goes_on | turns | (c.cell >= 0))) { /* as for most of the sky */
+        end_rays(r);
+        return;
+    }
+    cvec3 field = leg_number(r) ? read_field(r) : radiate(r, &s->antenna, l->in.direction);
+    if (any_of(c.cell >= 0))
+        add_crossing(r, &c, field, l->ray, depth);
+
+    vec3 point = l->out.next.origin, direction = l->in.direction;
+    mask strays = splat_int(0);
     if (any_of(turns)) {
         turning t;
-        turn_at_wall(r, &l, field, &t);
-        turns &= t.goes_on & ((depth + R(1) < most) | heads_for_cells(cells, point, t.direction));
+        turn_at_wall(r, l, field, &t);
+        turns &= t.goes_on;
+        mask is_last = turns & (depth + R(1) == most);
+        if (any_of(is_last))
+            turns &= invert(is_last) | heads_for_cells(cells, point, t.direction);
         if (has(r, COVER_RECORDS))
-            record_turn(r, &l, &t, turns, depth);
+            record_turn(r, l, &t, turns, depth);
         field = cv_pick(turns, t.field, field);
         direction = pick3(turns, t.direction, direction);
         write_state(r, STATE_DEPTH, depth + keep(turns, R(1)));
         goes_on |= turns;
+        strays = turns & (t.passes | t.scatters);
     }
-    if (any_of(goes_on)) {
-        write_field(r, field);
-        origin = leave_face(r, &l, direction);
-    }
-    set_off(r, goes_on, l.ray, origin, point, direction);
+    write_field(r, field);
+    set_off(r, goes_on, l->ray, any_of(goes_on) ? leave_face(r, l, direction) : point, point, direction);
+    store_int_lanes(state_ints(r->job, STATE_SHAPE) + r->first, strays & 1);
 }
 
-RG_PREPARED_LANE_KERNEL(cover_leg, map_cells, prepare_cells)
+RG_PREPARED_LANE_KERNEL(cover_leg, ray_steering, prepare_ray_steering)

@@ -8,13 +8,12 @@
 
 /* A Fibonacci lattice. The seed shifts and turns it, so that each point is equally likely. */
 typedef struct lattice {
-    real shift, turn;
-    double samples;
+    wide shift, turn, samples;
 } lattice;
 
 RG_KERNEL lattice lattice_of(double seed, double samples) {
     four_words bits = random_words_at((uint64_t)seed, 0, splat_int(0), 0);
-    lattice l = {uniform_of_word(bits.w[0]), uniform_of_word(bits.w[1]), samples};
+    lattice l = {widen(uniform_of_word(bits.w[0])), widen(uniform_of_word(bits.w[1])), splat_wide(samples)};
     return l;
 }
 
@@ -22,11 +21,11 @@ RG_KERNEL wide nearest_whole(wide a) { return (a + 0x1.8p52) - 0x1.8p52; }
 
 /* Its two coordinates, from 0 to 1 and from -1/2 to 1/2. */
 RG_KERNEL wide lattice_share(const lattice *l, wide index) {
-    return (index + widen(l->shift)) / l->samples;
+    return (index + l->shift) / l->samples;
 }
 
 RG_KERNEL real lattice_turns(const lattice *l, wide index) {
-    wide turns = index * 0.38196601125010515 + widen(l->turn);
+    wide turns = index * 0.38196601125010515 + l->turn;
     return narrow(turns - nearest_whole(turns));
 }
 

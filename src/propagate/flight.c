@@ -4,12 +4,12 @@
 #include "backend/stage.h"
 #include "scene/search.h"
 
+RG_FLOAT_BUILDS(rg_regroup_function, rg_regroup_rays);
 RG_ROW_BUILDS(rg_takeoff_kernel);
 RG_ROW_BUILDS(rg_chain_leg_kernel);
 RG_ROW_BUILDS(rg_field_leg_kernel);
 
-/* A range's state and results should stay in the cache from leg to leg. */
-enum { LEAST_RAYS = 256, MOST_RAYS = 2048, PADDING = 64 };
+enum { LEAST_RAYS = 256, PADDING = 64, RUN = 16 };
 
 rg_port_data rg_rows_from(rg_port_data array, int64_t first, size_t element_bytes) {
     if (array.value && !array.broadcast)
@@ -47,39 +47,33 @@ static rg_found_faces found_faces(const rg_job *job) {
                             state_ints(job, STATE_SHAPE)};
 }
 
-RG_KERNEL void keep_places(void *column, size_t bytes, const int32_t *places, int64_t begin,
-                           int64_t end) {
-    for (int64_t i = begin; i < end; i++)
-        memmove((char *)column + (size_t)i * bytes, (char *)column + (size_t)places[i] * bytes,
-                bytes);
-}
-
-RG_KERNEL void keep_reals(const rg_job *job, size_t size, const int32_t *places, int64_t begin,
-                          int64_t end) {
-    keep_places(state_column(job, STATE_ORIGINS, size), 3 * size, places, begin, end);
-    keep_places(state_column(job, STATE_DIRECTIONS, size), 3 * size, places, begin, end);
-    for (int column = STATE_LAST_POINT; column < job->ports[FLIGHT_STATE].width; column++)
-        keep_places(state_column(job, column, size), size, places, begin, end);
-}
-
 /* Returns the range's new end. A few rays that have ended cost less than moving the others. */
-static int64_t drop_ended(const rg_job *job, int64_t begin, int64_t end) {
-    int32_t *rays = state_ints(job, STATE_RAY), *places = state_ints(job, STATE_FACE), ended = 0;
+static int64_t drop_ended(const rg_flight *flight, const rg_job *job, int64_t begin, int64_t end) {
+    const int32_t *rays = state_ints(job, STATE_RAY);
+    int32_t *groups = state_ints(job, STATE_SHAPE), ended = 0;
     for (int64_t i = begin; i < end; i++)
         ended += rays[i] < 0;
-    if (ended <= (end - begin) / 8)
+    if (!flight->regroups && ended <= (end - begin) / 8)
         return end;
-    int64_t kept = begin;
-    for (int64_t i = begin; i < end; i++) {
-        places[kept] = (int32_t)i;
-        kept += rays[i] >= 0;
+    if (ended == end - begin)
+        return begin;
+    if (!flight->regroups)
+        memset(groups + begin, 0, (size_t)(end - begin) * sizeof *groups);
+    return rg_regroup_rays[rg_simd_level()](job, begin, end);
+}
+
+/* Neighbors mostly hit the same face, or none, and then one lookup serves a run of them. */
+static void find_shapes(const rg_found_faces *found, int64_t begin, int64_t end) {
+    for (; begin + RUN <= end; begin += RUN) {
+        int32_t differences = 0;
+        for (int k = 0; k < RUN; k++)
+            differences |= found->ids[begin + k] ^ found->ids[begin];
+        rg_split_face_ids(found, begin, begin + (differences ? RUN : 1));
+        int32_t shape = found->shapes[begin];
+        for (int k = 0; k < RUN && !differences; k++)
+            found->shapes[begin + k] = shape;
     }
-    keep_places(rays, sizeof *rays, places, begin, kept);
-    if (job->precision == RG_FLOAT64)
-        keep_reals(job, sizeof(double), places, begin, kept);
-    else
-        keep_reals(job, sizeof(float), places, begin, kept);
-    return kept;
+    rg_split_face_ids(found, begin, end);
 }
 
 static const rg_row_kernel *takeoff_kernel(const rg_flight *flight) {
@@ -104,11 +98,11 @@ static void fly_range(void *data, int64_t begin, int64_t end) {
     for (int leg = 0; leg < flight->legs && last > begin; leg++) {
         rg_ray_batch batch = batch_from(flight, leg, begin);
         rg_search_rays(&batch, 0, last - begin);
-        rg_split_face_ids(&found, begin, last);
+        find_shapes(&found, begin, last);
         rg_set_dim(&job.dims, FLIGHT_LEG, leg);
         leg_kernel(flight)->builds[level][is_double](&job, begin, last);
         if (leg + 1 < flight->legs)
-            last = drop_ended(&job, begin, last);
+            last = drop_ended(flight, &job, begin, last);
     }
     if (flight->after)
         flight->after->run(flight->arguments, begin, end);
@@ -141,7 +135,7 @@ void rg_fly(rg_flight *flight, int64_t first, int64_t rays, rg_arena *arena) {
     if (arena->queue)
         fly_on_device(flight, rays, arena);
     else
-        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, MOST_RAYS), fly_range, flight, NULL);
+        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, RG_MOST_RAYS_IN_RANGE), fly_range, flight, NULL);
 }
 
 static void search_range(void *data, int64_t begin, int64_t end) {
@@ -156,7 +150,7 @@ void rg_search_flight(const rg_flight *flight, int64_t rays, rg_arena *arena) {
     if (arena->measuring)
         return;
     if (!arena->queue) {
-        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, MOST_RAYS), search_range, (void *)flight,
+        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, RG_MOST_RAYS_IN_RANGE), search_range, (void *)flight,
                           NULL);
         return;
     }

@@ -40,6 +40,12 @@ RG_KERNEL int32_t *state_ints(const rg_job *job, int column) {
 }
 
 #if RG_HOST
+/* A range's state and results should stay in the cache from leg to leg. */
+enum { RG_MOST_RAYS_IN_RANGE = 4096 };
+
+/* Keeps a range's rays that are in flight, in two groups by STATE_SHAPE, and returns its new end. */
+typedef int64_t rg_regroup_function(const rg_job *job, int64_t begin, int64_t end);
+
 typedef struct rg_flight {
     rg_job job;
     bool has_fields;
@@ -50,6 +56,9 @@ typedef struct rg_flight {
     const void *arguments;
     int reals; /* of the state, for a caller that runs its own kernels; otherwise 0 */
     const rg_row_kernel *takeoff, *leg; /* optional: for rg_fly to run in place of its own */
+    /* The leg kernel leaves 0 or 1 in STATE_SHAPE, and on the host the rays with 1 move behind the
+     * others. So those that took the same turn stay neighbors, and can be searched as packets. */
+    bool regroups;
 } rg_flight;
 
 /* Takes memory for chunks of up to `rays`, once the members above `tmin` are set. */

@@ -57,6 +57,11 @@ RG_KERNEL void set_off(const row *r, mask goes_on, ints ray, vec3 origin, vec3 p
                     pick_int(goes_on, ray, splat_int(-1)));
 }
 
+RG_KERNEL void end_rays(const row *r) {
+    write_search_row(r, STATE_DIRECTIONS, zero3());
+    store_int_lanes(state_ints(r->job, STATE_RAY) + r->first, splat_int(-1));
+}
+
 RG_KERNEL int leg_number(const row *r) { return (int)rg_dim(&r->job->dims, FLIGHT_LEG); }
 
 RG_KERNEL cvec3 read_field(const row *r) {
@@ -113,12 +118,9 @@ typedef struct landing {
 
 /* The search follows rays that are moved off their faces. In float64, results are of the exact ray
  * beside that; in float32 the move is at the level of rounding, and they stay on the faces.
- * This sets all but the origin. */
-RG_KERNEL void find_landing(const row *r, vec3 image, landing *l) {
-    l->ray = read_id(r, STATE_RAY);
-    l->face = read_id(r, STATE_FACE);
-    placed_face *f = &l->placed;
-    l->hits = load_placed_face(r, read_id(r, STATE_SHAPE), l->face, f);
+ * Given the placed face, this sets all but the ids, `hits` and the origin. */
+RG_KERNEL void land_on_placed(const row *r, vec3 image, landing *l) {
+    const placed_face *f = &l->placed;
     l->in.origin = read_state3(r, STATE_LAST_POINT);
     l->in.direction = read_search_row(r, STATE_DIRECTIONS);
     l->in.image = image;
@@ -142,7 +144,10 @@ RG_KERNEL vec3 restart(const row *r, const landing *l, vec3 direction) {
 
 /* For a ray that is reflected. */
 RG_KERNEL void land(const row *r, vec3 image, landing *l) {
-    find_landing(r, image, l);
+    l->ray = read_id(r, STATE_RAY);
+    l->face = read_id(r, STATE_FACE);
+    l->hits = load_placed_face(r, read_id(r, STATE_SHAPE), l->face, &l->placed);
+    land_on_placed(r, image, l);
     l->origin = restart(r, l, l->out.next.direction);
 }
 

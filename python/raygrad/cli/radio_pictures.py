@@ -3,34 +3,15 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from .. import radio
 from .._arrays import NumpyArray
+from ..radio.map_pictures import draw_outlines
 
 _DRAWN_PATHS, _PROFILES, _RANGE_DB = 2000, 5, 60
-
-
-def draw_outlines(axes: Axes, scene: radio.Scene, *, roofs: bool = True) -> None:
-    """Walls as lines, and whatever is above the lowest level in gray."""
-    whole = scene.geometry.global_geometry()
-    corners = whole.vertices[whole.faces]
-    upright = abs(whole.face_normal[:, 2]) < 0.1
-    if roofs and len(corners):
-        heights = corners[..., 2].mean(1)
-        raised = ~upright & (heights > corners[..., 2].min() + 1)
-        shown = corners[raised][heights[raised].argsort(), :, :2]
-        tops = PolyCollection(list(shown), cmap="Greys", antialiased=False, rasterized=True)
-        tops.set_array(np.sort(heights[raised]))
-        span = max(np.ptp(heights), 1)
-        tops.set_clim(heights.min() - 0.3 * span, heights.max() + 1.5 * span)
-        axes.add_collection(tops)
-    walls = list(corners[upright, :, :2])
-    axes.add_collection(LineCollection(walls, colors="0.35", linewidths=0.5, rasterized=True))
-    axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
 
 
 def draw_paths(

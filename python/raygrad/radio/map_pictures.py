@@ -12,7 +12,25 @@ from .scene import Scene
 _MOST_RANGE_DB = 90
 
 
-@OUTLINES@
+def draw_outlines(axes: Axes, scene: Scene, *, roofs: bool = True, color: str = "0.35") -> None:
+    """Walls as lines, and whatever is above the lowest level in gray."""
+    whole = scene.geometry.global_geometry()
+    corners = host_copy(whole.vertices, FLOAT64, "vertices")[host_copy(whole.faces, INT32, "faces")]
+    upright = abs(host_copy(whole.face_normal, FLOAT64, "normals")[:, 2]) < 0.1
+    if roofs and len(corners):
+        heights = corners[..., 2].mean(1)
+        raised = ~upright & (heights > corners[..., 2].min() + 1)
+        shown = corners[raised][heights[raised].argsort(), :, :2]
+        tops = PolyCollection(list(shown), cmap="Greys", antialiased=False, rasterized=True)
+        tops.set_array(np.sort(heights[raised]))
+        span = max(np.ptp(heights), 1)
+        tops.set_clim(heights.min() - 0.3 * span, heights.max() + 1.5 * span)
+        axes.add_collection(tops)
+    walls = list(corners[upright, :, :2])
+    axes.add_collection(LineCollection(walls, colors=color, linewidths=0.5, rasterized=True))
+    axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
+
+
 def _draw_cells(axes: Axes, surface: Rectangle | Triangles, level: NumpyArray) -> Collection:
     """From above, unless they are of a rectangle that is not level, which is seen face on."""
     if isinstance(surface, Triangles):

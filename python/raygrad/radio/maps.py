@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -251,14 +250,15 @@ def radio_map(
         if surface is None
         else Triangles.of(surface)
     )
-    arrays, array_of_device = devices._arrays()
+    counted = zip(devices.devices, devices._counts, strict=True)
+    arrays = [device.array for device, count in counted for _ in range(count)]
     singles = [
         Transmitter(
             _row(devices.position, k, precision),
             orientation=_row(devices.orientation, k, precision),
-            array=arrays[own],
+            array=array,
         )
-        for k, own in enumerate(array_of_device)
+        for k, array in enumerate(arrays)
     ]
     weights = _weights(precoding, [len(tx.array) for tx in singles], precision)
     beams, power = list(zip(singles, weights, strict=True)), devices.powers()

@@ -9,6 +9,7 @@ from .exact_paths import ExactPaths
 from .path_records import Interaction, PathIds, TracedPaths
 from .penetration import Penetration
 from .proximity import ClosestPoint
+from .radio_maps import CellGains, MapCells, MapSource
 from .records import Geometry, Hit, Ray, RayFlags
 from .reflection_maps import ReflectionMap, WedgeEvents
 from .reflections import ReflectionChain
@@ -17,6 +18,7 @@ from .visibility import ChainVisibility
 from .wedges import SceneWedges, WedgeTopology
 
 __all__ = [
+    "CellGains",
     "ChainVisibility",
     "ClosestPoint",
     "DfrCoherentMap",
@@ -31,6 +33,8 @@ __all__ = [
     "Geometry",
     "Hit",
     "Interaction",
+    "MapCells",
+    "MapSource",
     "NearestEdge",
     "PathIds",
     "Penetration",

@@ -28,6 +28,7 @@ from .held import Held, Transform, merged
 from .paths import PathQueries
 from .proximity import ProximityQueries
 from .queries import ray_inputs
+from .radio_maps import RadioMapQueries
 from .records import Geometry, Hit, Ray, RayFlags
 from .reflection_maps import ReflectionMapQueries
 from .reflections import ReflectionQueries
@@ -59,6 +60,7 @@ class Scene(
     ExactPathQueries,
     PathQueries,
     ProximityQueries,
+    RadioMapQueries,
     ReflectionMapQueries,
     ReflectionQueries,
     VisibilityQueries,

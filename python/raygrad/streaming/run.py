@@ -161,6 +161,11 @@ class _Run:
         return array
 
     def result(self) -> Any:
+        if self.controls.keys() == {"executor"} and "parts" in self.operation.options:
+            from .parts import summed_parts
+
+            executor = self.controls["executor"]
+            return self._finished(summed_parts(executor, self.job, self.inputs, self.report))
         cutter = self._cutter()
         if cutter is None:
             return self._finished(self._whole())
@@ -240,7 +245,7 @@ class _Run:
     ) -> Iterator[tuple[slice, list[Any]]]:
         from .workers import Dispatch
 
-        dispatch = Dispatch(self.controls["executor"], self.job, cutter, flat)
+        dispatch = Dispatch(self.controls["executor"], self.job, cutter.varies(flat), flat)
         self.stack.callback(dispatch.cancel)
         return dispatch.results(chunks, in_order="on_chunk" in self.controls)
 

@@ -14,14 +14,13 @@ import pickle
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
 from .. import _core
-from .._rows import Cutter
 from .chunks import name_of, naming
 from .job import Job
 
@@ -114,9 +113,10 @@ class _Flight(NamedTuple):
 class Dispatch:
     """One job on one executor."""
 
-    def __init__(self, executor: Executor, job: Job, cutter: Cutter, flat: Sequence[Any]) -> None:
+    def __init__(self, executor: Executor, job: Job, varies: Sequence[bool], flat: Sequence[Any], options_of: Callable[[slice], tuple[float, ...]] | None = None) -> None:
+        """Chunks differ in their rows of the inputs that vary, or else in their options."""
         self._executor, self._job, self._flat = executor, job, flat
-        self._varies = cutter.varies(flat)
+        self._varies, self._options_of = varies, options_of
         shared = [None if v else a for a, v in zip(flat, self._varies, strict=True)]
         self._parcels: dict[str, bytes] = {}
         self._common: list[Any] = [job.holder, shared]
@@ -143,7 +143,8 @@ class Dispatch:
     def _submit(self, own: slice, with_parcels: bool = False) -> None:
         rows = [a[own] if v else None for a, v in zip(self._flat, self._varies, strict=True)]
         digests = {d for lacks in self._lacking.values() for d in lacks} if with_parcels else ()
-        task = Task(self._job, self._common, rows, {d: self._parcels[d] for d in digests})
+        job = self._job._replace(options=self._options_of(own)) if self._options_of else self._job
+        task = Task(job, self._common, rows, {d: self._parcels[d] for d in digests})
         self._pending[self._executor.submit(perform, task)] = _Flight(
             own, self._submitted, with_parcels
         )

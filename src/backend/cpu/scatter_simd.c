@@ -171,18 +171,33 @@ RG_KERNEL void visit_alike(const layout *l, step what, int32_t row, int64_t firs
     c->sum[0][0] = sum;
 }
 
-RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk, int32_t begin,
+/* Rays that miss leave long runs of terms without a row. */
+RG_KERNEL bool has_no_rows(const int32_t *rows, int length) {
+    if (length < BATCH || (rows[0] & rows[BATCH - 1]) >= 0)
+        return false;
+    int32_t all = -1;
+    for (int i = 0; i < BATCH; i++)
+        all &= rows[i];
+    return all < 0;
+}
+
+/* Returns how many it has visited. */
+RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk, int32_t begin,
                            int32_t end) {
     const int32_t *rows = l->scatter.term_index;
+    int64_t visited = 0;
     for (int64_t first = 0; first < chunk->terms; first += BATCH) {
         int32_t mine[BATCH + RG_LANES];
         int count = 0, length = (int)RG_MIN(BATCH, chunk->terms - first);
+        if (has_no_rows(rows + first, length))
+            continue;
         bool is_single = !l->is_double && l->scatter.width == 1;
         int32_t only = is_single && (what == FIND_LARGEST || what == ADD)
                            ? only_row(rows + first, length)
                            : -1;
         if (only >= begin && only < end) {
             visit_alike(l, what, only, first, length);
+            visited += length;
             continue;
         }
         for (int i = 0; i < length; i += RG_LANES) {
@@ -194,7 +209,9 @@ RG_KERNEL void visit_terms(const layout *l, step what, const rg_scatter_chunk *c
         }
         for (int i = 0; i < count; i++)
             visit(l, what, rows[first + mine[i]], first + mine[i]);
+        visited += count;
     }
+    return visited;
 }
 
 RG_KERNEL void clear_cells(const layout *l, int64_t begin, int64_t end) {
@@ -217,9 +234,10 @@ RG_KERNEL void start(const layout *l, int64_t begin, int64_t end) {
 /* Whether any of the row's cells holds anything. */
 RG_KERNEL bool is_touched(const layout *l, int64_t row) {
     uint64_t bits = 0;
-    const uint64_t *end = (const uint64_t *)cell_at(l, row + 1, 0);
-    for (const uint64_t *word = (const uint64_t *)cell_at(l, row, 0); word < end; word++)
-        bits |= *word;
+    const uint64_t *held = (const uint64_t *)cell_at(l, row, 0);
+    size_t bytes = rg_cell_bytes(l->is_double ? RG_FLOAT64 : RG_FLOAT32);
+    for (size_t i = 0; i < (size_t)l->cells_per_row * (bytes / sizeof *held); i++)
+        bits |= held[i];
     return bits != 0;
 }
 
@@ -229,11 +247,13 @@ RG_KERNEL void add_owned(const layout *l, const rg_scatter_chunk *chunk, int32_t
         visit_terms(l, CLEAR, chunk, begin, end);
     else if (!l->scatter.totals)
         clear_cells(l, begin, end);
-    visit_terms(l, FIND_LARGEST, chunk, begin, end);
-    visit_terms(l, ADD, chunk, begin, end);
-    if (chunk->sparse)
+    int64_t terms = visit_terms(l, FIND_LARGEST, chunk, begin, end);
+    bool is_sparse = chunk->sparse || (l->scatter.totals && 4 * terms < end - begin);
+    if (terms)
+        visit_terms(l, ADD, chunk, begin, end);
+    if (terms && is_sparse)
         visit_terms(l, FOLD, chunk, begin, end);
-    for (int64_t row = begin; row < end && !chunk->sparse; row++)
+    for (int64_t row = begin; row < end && !is_sparse; row++)
         if (!l->scatter.totals || is_touched(l, row))
             visit(l, FOLD, row, 0);
 }

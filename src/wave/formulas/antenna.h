@@ -130,14 +130,12 @@ typedef struct antenna_view {
     cplx leaning, twist, phase;
 } antenna_view;
 
-/* `direction` is a unit vector in the world, away from the device. */
-RG_ROUTINE void view_antenna(vec3 direction, vec3 orientation, vec3 offset, real slant, mask tilts,
-                             antenna_view *v) {
-    v->device = pose_of(orientation);
+/* For an antenna at the device's center, once the view has its device and slant. */
+RG_KERNEL void view_centered_antenna(vec3 direction, mask tilts, antenna_view *v) {
     v->world = heading_of(direction);
     v->local = heading_of(dot_each(v->device.axes, direction));
-    v->offset = offset;
-    v->slant = phasor(slant * R(0.5 / RG_PI));
+    v->offset = zero3();
+    v->phase = c_real(R(1));
     cplx zenith = v->local.zenith, azimuth = v->local.azimuth;
     v->leaning = c_make(v->slant.re * zenith.im + v->slant.im * azimuth.im * zenith.re,
                         v->slant.im * azimuth.re);
@@ -146,6 +144,15 @@ RG_ROUTINE void view_antenna(vec3 direction, vec3 orientation, vec3 offset, real
     vec3 axis = blend(v->device.axes, v->local.theta_hat);
     v->twist = c_mul(c_make(dot(axis, v->world.theta_hat), dot(axis, v->world.phi_hat)),
                      c_pick(v->tilts, c_scale(v->leaning, R(1) / size), v->slant));
+}
+
+/* `direction` is a unit vector in the world, away from the device. */
+RG_ROUTINE void view_antenna(vec3 direction, vec3 orientation, vec3 offset, real slant, mask tilts,
+                             antenna_view *v) {
+    v->device = pose_of(orientation);
+    v->slant = phasor(slant * R(0.5 / RG_PI));
+    view_centered_antenna(direction, tilts, v);
+    v->offset = offset;
     v->phase = phasor(dot(v->local.radial, offset));
 }
 

@@ -37,7 +37,7 @@ static void make_ray_map(example *e) {
 /* Each wedge is a right angle outside the scene's shapes, and faces the transmitter. */
 static void make_edge_map(example *e) {
     make_map(e);
-    refill(e, "position", 2, 2.5);
+    write_values(e, "position", (double[]){0.2, 0.3, 3.5});
     static const double start[] = {-1, 1.8, 1.9, 1.9, -1, 1.7}, end[] = {1, 1.9, 1.8, 1.8, 1, 1.9};
     static const double n0[] = {0, 0, 1, 1, 0, 0}, n1[] = {0, -1, 0, 0, 0, -1};
     write_values(e, "start", start);
