@@ -1,4 +1,5 @@
-# make demo    fit a mesh by gradient descent; needs a C compiler and Python 3.10 or later
+# make demo    fit a mesh by gradient descent, and map a town's radio coverage; needs a C compiler
+#              and Python 3.10 or later
 # make test    the tests of C, the installed library, and Python
 # make test-builds    the C tests again: on older SIMD levels, under sanitizers, with clang, for
 #                     arm64, and on the CUDA provider's PTX
@@ -27,6 +28,7 @@ unexport MAKEFLAGS # Ninja cannot join make's job server
 
 demo: .venv/raygrad
 	$(BIN)/raygrad fit
+	$(BIN)/raygrad radio-map
 
 test: test-c test-install test-python
 

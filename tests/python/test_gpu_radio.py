@@ -23,3 +23,17 @@ def test_channels_have_the_bits_of_numpy(kind, options):
     for ours, expected in zip(channels(kind.put), channels(np.array), strict=True):
         assert expected.any()
         assert_array_equal(kind.get(ours), expected)
+
+
+def test_maps_have_the_bits_of_numpy(kind):
+    def maps(put):
+        array = rg.radio.PlanarArray(1, 2, pattern="tr38901", polarization="VH")
+        tx = rg.radio.Transmitter(put(np.float32([[3, -5, 12], [-40, 2, 9]])), array=array)
+        scene = rg.radio.town(blocks=2)
+        scene.materials["concrete"].scattering_coefficient = 0.4
+        found = rg.radio.radio_map(scene, tx, diffuse=True, diffraction=True, samples=3000)
+        return found.path_gain, found.standard_error, found.sinr, found.best_server
+
+    for ours, expected in zip(maps(kind.put), maps(np.array), strict=True):
+        assert expected.any()
+        assert_array_equal(kind.get(ours), expected)

@@ -32,6 +32,12 @@ def yard(offset=(0, 0, 0), **roughness):
     return scene
 
 
+def open_space(dtype):
+    scene = rg.radio.Scene(dtype=dtype)
+    scene.add("speck", sheet((0, 0, 99), (1, 0, 99), (1, 1, 99), (0, 1, 99)), "vacuum")
+    return scene
+
+
 def panel(position=SOURCE):
     array = PlanarArray(2, 2, pattern="tr38901", polarization="cross")
     return Transmitter(position, array=array, orientation=(0.2, 0.3, 0.4))
@@ -48,14 +54,14 @@ def solved_means(scene, tx, fine=8, **options):
 
 
 def assert_within_errors(found, expected, slack=0.0):
-    assert (found.standard_error < 0.06 * expected).all()
+    assert (found.standard_error < 0.05 * expected).all()
     assert (abs(found.path_gain - expected) < 4 * found.standard_error + slack * expected).all()
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_cell_in_free_space_has_the_mean_of_friis(dtype):
     options = {"center": (0, 0, 0), "size": 10, "max_depth": 0}
-    empty = rg.radio.Scene(dtype=dtype)
+    empty = open_space(dtype)
     sampled = radio_map(empty, [0, 0, 10], samples=100_000, **options)
     assert sampled.path_gain.dtype == dtype
     assert sampled.decibels().item() == pytest.approx(-63.9641, abs=0.01)
@@ -76,15 +82,15 @@ def test_the_coherent_map_has_the_two_rays_of_a_conducting_ground():
 
 def test_rays_give_the_mean_of_the_solved_paths():
     scene, options = yard(), {"precoding": WEIGHTS, "max_depth": 3}
-    found = radio_map(scene, panel(), samples=300_000, **PATCH, **options)
+    found = radio_map(scene, panel(), samples=2_000_000, **PATCH, **options)
     assert_within_errors(found, solved_means(scene, panel(), **options), 0.003)
 
 
 @pytest.mark.parametrize("without", ["line_of_sight", "reflection", "transmission"])
 def test_each_kind_of_path_can_be_left_out(without):
     scene, source, options = yard(), [2.0, 0.7, 4.0], {"max_depth": 2, without: False}
-    scene.add("awning", sheet((3, -9, 3), (9, -9, 3), (9, 0.3, 3), (3, 0.3, 3)), "wood")
-    found = radio_map(scene, source, samples=100_000, **PATCH, **options)
+    scene.add("awning", sheet((3, -9, 3), (9, -9, 3), (9, 0.3, 3), (3, 0.3, 3)), Material("glass", thickness=0.01))
+    found = radio_map(scene, source, samples=400_000, **PATCH, **options)
     assert_within_errors(found, solved_means(scene, source, **options), 0.03)
     assert found.path_gain.sum() < 0.97 * solved_means(scene, source, max_depth=2).sum()
 
@@ -92,7 +98,7 @@ def test_each_kind_of_path_can_be_left_out(without):
 def test_a_measured_pattern_is_that_of_the_path_solver():
     table = np.random.default_rng(0).normal(size=(5, 6, 2, 2)) @ [1, 1j]
     tx = Transmitter(SOURCE, array=PlanarArray(1, 2, pattern=table), orientation=(1, 0.2, -0.5))
-    found = radio_map(yard(), tx, samples=200_000, max_depth=2, **PATCH)
+    found = radio_map(yard(), tx, samples=2_000_000, max_depth=2, **PATCH)
     assert_within_errors(found, solved_means(yard(), tx, max_depth=2), 0.003)
 
 
@@ -137,7 +143,7 @@ def test_scattered_power_is_the_integral_over_the_rough_floor(kind):
         arriving, leaving = legs[0] / first[:, None], legs[1] / second[:, None]
         density = -arriving[:, 2] * lobe(kind, arriving, leaving) / (first * second) ** 2
         expected += 0.49 * (WAVELENGTH / 4 / np.pi) ** 2 * density.mean() * 16 / 4
-    options = {"center": target, "size": 1, "cell_size": 1, "samples": 150_000, "diffuse": True}
+    options = {"center": target, "size": 1, "cell_size": 1, "samples": 1_000_000, "diffuse": True}
     found = radio_map(scene, source, line_of_sight=False, reflection=False, **options)
     assert_within_errors(found, expected, 0.005)
 
@@ -162,14 +168,14 @@ def house(top=5.0, material="concrete"):
 def test_diffraction_gives_the_mean_of_the_solved_paths():
     tx = panel([-3.0, 0.7, 9.0])
     options = {"precoding": WEIGHTS, "max_depth": 1, "diffraction": True, "transmission": False}
-    found = radio_map(house(), tx, samples=200_000, **PATCH | {"center": (3, 0.3, -1)}, **options)
+    found = radio_map(house(), tx, samples=2_000_000, **PATCH | {"center": (3, 0.3, -1)}, **options)
     assert_within_errors(found, solved_means(house(), tx, center=(3, 0.3, -1), **options), 0.02)
 
 
 def test_a_turned_rectangle_and_its_triangles_give_one_map():
     scene, tx = yard(), panel()
     pose = {"center": (4, 0, 3), "size": (3, 2), "cell_size": 1, "orientation": (0.4, -0.9, 0.3)}
-    options = {"samples": 60_000, "transmission": True, "max_depth": 1}
+    options = {"samples": 60_000, "max_depth": 2}
     scene.add("post", rg.shapes.box((0.5, 0.5, 9)), "metal")
     scene.move("post", (2, 0, 0))
     plane = radio_map(scene, tx, diffraction=True, **pose, **options)
@@ -192,7 +198,7 @@ def test_a_map_on_the_floor_counts_the_rays_that_arrive():
     pose = {"center": (7, 7, 7), "size": 8, "cell_size": 4, "orientation": (0.3, 0.5, 0.1)}
     on_it, free = (
         radio_map(s, 7 + 3 * turn[:, 2], samples=20_000, **pose).path_gain
-        for s in (scene, rg.radio.Scene(dtype=np.float64))
+        for s in (scene, open_space(np.float64))
     )
     np.testing.assert_allclose(on_it, free, rtol=1e-9)
 
@@ -254,13 +260,13 @@ def assert_same_slope(sampled, solved, at, tolerance):
     (gradient,) = pullback(weights).values()
     expected = (slope_of(solved, at, direction, 1e-4) * weights).sum()
     assert abs(expected) > 1e-3 * gain.sum()
-    assert (gradient * direction).sum() == pytest.approx(expected, rel=tolerance)
+    assert (gradient * direction).sum() == pytest.approx(expected, rel=tolerance, abs=0)
 
 
 def test_the_position_gradient_is_that_of_the_cells_mean():
     scene, options = yard(), {"precoding": WEIGHTS, "max_depth": 2}
     assert_same_slope(
-        lambda p: radio_map(scene, panel(p), samples=200_000, **PATCH, **options).path_gain,
+        lambda p: radio_map(scene, panel(p), samples=2_000_000, **PATCH, **options).path_gain,
         lambda p: solved_means(scene, panel(p), **options),
         SOURCE,
         0.03,
@@ -275,7 +281,7 @@ def test_the_vertex_gradient_is_that_of_the_cells_mean():
 
     options = {"precoding": WEIGHTS, "line_of_sight": False}
     assert_same_slope(
-        lambda v: radio_map(wall(v), panel(), samples=200_000, **PATCH, **options).path_gain,
+        lambda v: radio_map(wall(v), panel(), samples=2_000_000, **PATCH, **options).path_gain,
         lambda v: solved_means(wall(v), panel(), **options),
         np.array([(8, -9, -5), (9, 9, -5), (8.5, 0, 12.0)]),
         0.03,
@@ -286,7 +292,7 @@ def test_the_diffracted_gradients_are_those_of_the_cells_mean():
     options = {"max_depth": 1, "diffraction": True, "transmission": False, "center": (3, 0.3, -4)}
 
     def sampled(scene, position):
-        return radio_map(scene, panel(position), samples=200_000, **PATCH | options).path_gain
+        return radio_map(scene, panel(position), samples=2_000_000, **PATCH | options).path_gain
 
     source = np.array([-3.0, 0.7, 9.0])
     assert_same_slope(
@@ -307,7 +313,7 @@ def test_the_diffracted_gradients_are_those_of_the_cells_mean():
         lambda t: solved_means(moved(house(), "house", vertices + t * basis), panel(source), **options),
         0, 1, 1e-4,
     )
-    assert lean.grad.sum().item() == pytest.approx(expected.sum(), rel=0.05)
+    assert lean.grad.sum().item() == pytest.approx(expected.sum(), rel=0.05, abs=0)
 
 
 def test_the_scattered_gradients_are_those_of_the_integral():
@@ -331,7 +337,7 @@ def test_the_scattered_gradients_are_those_of_the_integral():
     gain(values, 100_000).backward()
     direction = values.grad.numpy() / abs(values.grad.numpy()).max()
     expected = slope_of(lambda v: gain(v, 400_000), corners, direction, 0.2)
-    assert (values.grad.numpy() * direction).sum() == pytest.approx(expected, rel=0.06)
+    assert (values.grad.numpy() * direction).sum() == pytest.approx(expected, rel=0.06, abs=0)
 
 
 def test_gradients_by_antennas_materials_and_power_match_differences():

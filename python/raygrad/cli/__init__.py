@@ -5,14 +5,16 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import fit, info, paths, rir
+from . import fit, info, paths, radio_map, rir
+
+_COMMANDS = {"fit": fit, "radio-map": radio_map, "paths": paths, "rir": rir, "info": info}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="raygrad", description="Differentiable geometry tools.")
     parser.add_argument("--version", action="version", version=f"raygrad {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in (("fit", fit), ("paths", paths), ("rir", rir), ("info", info)):
+    for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -91,8 +91,6 @@ def run(options: argparse.Namespace) -> None:
 
     tx, rx = _positions(options, "tx"), _positions(options, "rx")
     scene, inputs = scene_in(options), (options.scene, options.tx_file, options.rx_file)
-    if options.diffuse and scene.diffuse() is None:
-        raise ValueError("no material of the scene scatters; give --scattering S with --diffuse")
     check_destination(options.output, (".npz", ".csv"), *inputs)
     picture = options.picture or options.output.with_suffix(".png")
     check_destination(picture, PICTURE_SUFFIXES, *inputs)

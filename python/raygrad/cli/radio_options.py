@@ -30,4 +30,6 @@ def scene_in(options: argparse.Namespace) -> radio.Scene:
             raise ValueError(f"--scattering must be from 0 to 1, not {options.scattering}")
         for material in scene.materials.values():
             material.scattering_coefficient = options.scattering
+    if options.diffuse and scene.diffuse() is None:
+        raise ValueError("no material of the scene scatters; give --scattering S with --diffuse")
     return scene

@@ -62,7 +62,7 @@ def map_figure(
     limits: tuple[float | None, float | None],
 ) -> Figure:
     """Cells without power stay blank."""
-    figure = Figure(figsize=(8.5, 7), dpi=120, layout="constrained")
+    figure = Figure(figsize=(8.5, 7), dpi=120, layout="compressed")
     axes = figure.subplots()
     reached = level[np.isfinite(level)] if np.isfinite(level).any() else np.zeros(1)
     high = reached.max() if limits[1] is None else limits[1]

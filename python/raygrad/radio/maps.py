@@ -250,15 +250,14 @@ def radio_map(
         if surface is None
         else Triangles.of(surface)
     )
-    counted = zip(devices.devices, devices._counts, strict=True)
-    arrays = [device.array for device, count in counted for _ in range(count)]
+    arrays, array_of_device = devices._arrays()
     singles = [
         Transmitter(
             _row(devices.position, k, precision),
             orientation=_row(devices.orientation, k, precision),
-            array=array,
+            array=arrays[own],
         )
-        for k, array in enumerate(arrays)
+        for k, own in enumerate(array_of_device)
     ]
     weights = _weights(precoding, [len(tx.array) for tx in singles], precision)
     beams, power = list(zip(singles, weights, strict=True)), devices.powers()

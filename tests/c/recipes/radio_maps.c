@@ -54,12 +54,12 @@ static void choose_cells(example *e) { refill(e, "cell", 0, 3); }
 static void make_powers(example *e) { refill(e, "rss", 0.1, 2); }
 
 const recipe radio_maps_recipes[] = {
-    {"radio_map_rays", 0x0, &scene_fixture, "L5M3P2A3T4H5", make_ray_map, 0,
+    {"radio_map_rays", 0xcd6fc59e, &scene_fixture, "L5M3P2A3T4H5", make_ray_map, 0,
      "position vertices transforms"},
-    {"radio_map_edges", 0x0, &scene_fixture, "L5M3P2A3T4H5K2", make_edge_map, 0,
+    {"radio_map_edges", 0x32c021e9, &scene_fixture, "L5M3P2A3T4H5K2", make_edge_map, 0,
      "position start end n0 n1"},
-    {"precoded_power", 0x0, NULL, "A3C3", choose_cells},
-    {"combine_maps", 0x0, NULL, "T3", NULL, 30001},
-    {"serve_cells", 0x0, NULL, "T3", make_powers, 3001},
+    {"precoded_power", 0x81cc7634, NULL, "A3C3", choose_cells},
+    {"combine_maps", 0x427edda4, NULL, "T3", NULL, 30001},
+    {"serve_cells", 0x747d4e6e, NULL, "T3", make_powers, 3001},
     {NULL},
 };
