@@ -25,8 +25,9 @@ typedef struct rg_map_inputs {
     rg_array precoding;             /* [P, A, 2]: the complex weight of each antenna's field */
     rg_array table;                 /* [zeniths, azimuths, 2, 2], optional: a measured pattern */
     /* [3, 3]: a corner, the side along which columns are counted, and that for rows. It blocks
-     * nothing, and if it lies on a face counts the rays that arrive there. Without it, the cells are
-     * the scene's last columns * rows faces, through which rays pass. Cells have no derivative. */
+     * nothing, and if it lies on a face counts the rays that arrive there. Without it, the cells
+     * are the scene's last columns * rows faces, through which rays pass. Cells have no derivative.
+     */
     rg_array rectangle;
     rg_array material_id; /* [face_count] int32, or 0; -1 absorbs */
     rg_materials materials;
@@ -102,16 +103,18 @@ RG_API rg_status rg_radio_precoded_power_jvp(const rg_precoded_power *arrays,
 
 /* factor * (first + second), for T maps of C cells. It adds estimates, and makes gains watts. */
 typedef struct rg_combined_maps {
-    rg_array first;  /* [T, C] */
-    rg_array second; /* [T, C], or 0 */
-    rg_array factor; /* [T], or 1 */
-    rg_array result; /* out [T, C] */
+    rg_array first;       /* [T, C] */
+    rg_array second;      /* [T, C], or 0 */
+    rg_array factor;      /* [T], or 1 */
+    rg_array result;      /* out [T, C] */
     double in_quadrature; /* 1 takes the root of the sum of squares instead, as errors need */
 } rg_combined_maps;
 
 RG_API rg_status rg_radio_combine_maps(const rg_combined_maps *arrays, rg_context *context);
-RG_API rg_status rg_radio_combine_maps_vjp(const rg_combined_maps *arrays, const rg_combined_maps *gradients, rg_context *context);
-RG_API rg_status rg_radio_combine_maps_jvp(const rg_combined_maps *arrays, const rg_combined_maps *tangents, rg_context *context);
+RG_API rg_status rg_radio_combine_maps_vjp(const rg_combined_maps *arrays,
+                                           const rg_combined_maps *gradients, rg_context *context);
+RG_API rg_status rg_radio_combine_maps_jvp(const rg_combined_maps *arrays,
+                                           const rg_combined_maps *tangents, rg_context *context);
 
 typedef struct rg_served_cells {
     rg_array rss;         /* [T, C]: the power from each transmitter in each cell */
@@ -121,8 +124,10 @@ typedef struct rg_served_cells {
 } rg_served_cells;
 
 RG_API rg_status rg_radio_serve_cells(const rg_served_cells *arrays, rg_context *context);
-RG_API rg_status rg_radio_serve_cells_vjp(const rg_served_cells *arrays, const rg_served_cells *gradients, rg_context *context);
-RG_API rg_status rg_radio_serve_cells_jvp(const rg_served_cells *arrays, const rg_served_cells *tangents, rg_context *context);
+RG_API rg_status rg_radio_serve_cells_vjp(const rg_served_cells *arrays,
+                                          const rg_served_cells *gradients, rg_context *context);
+RG_API rg_status rg_radio_serve_cells_jvp(const rg_served_cells *arrays,
+                                          const rg_served_cells *tangents, rg_context *context);
 
 #ifdef __cplusplus
 }

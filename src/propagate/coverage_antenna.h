@@ -50,7 +50,8 @@ RG_KERNEL cplx element_phase(const row *r, const subarray *s, int element) {
     return all_of(turns == R(0)) ? c_real(R(1)) : phasor(turns);
 }
 
-RG_ROUTINE void view_subarray(const row *r, const mounted_antenna *m, int slant, vec3 direction, subarray *s) {
+RG_ROUTINE void view_subarray(const row *r, const mounted_antenna *m, int slant, vec3 direction,
+                              subarray *s) {
     const double *options = r->job->options;
     s->view.device = m->device;
     s->view.slant = slant ? slant_turn(r, slant) : m->first_slant;
@@ -92,7 +93,8 @@ RG_KERNEL vec3 array_factor_vjp(row *r, int slant, const subarray *s, cplx grad)
     for (int element = 0; element < size_of(r, 'A'); element++) {
         int antenna = slant * (int)size_of(r, 'A') + element;
         cplx by_weight = pull(grad, element_phase(r, s, element));
-        real grad_turns = R(2 * RG_PI) * c_inner(by_weight, c_times_j(precoding_weight(r, antenna)));
+        real grad_turns =
+            R(2 * RG_PI) * c_inner(by_weight, c_times_j(precoding_weight(r, antenna)));
         real v[2] = {by_weight.re, by_weight.im};
         sink_at(r, COVER_PRECODING, antenna, splat_int(antenna), v, 2);
         sink3_at(r, COVER_ELEMENTS, antenna, splat_int(element),

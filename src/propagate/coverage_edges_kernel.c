@@ -3,9 +3,9 @@
  * the last two kernels here. */
 #include "propagate/coverage_antenna.h"
 #include "propagate/coverage_cells.h"
+#include "propagate/emitter.h"
 #include "propagate/lane_kernel.h"
 #include "wave/formulas/wedge.h"
-#include "propagate/emitter.h"
 
 typedef struct edge_launcher {
     map_cells cells;
@@ -50,13 +50,14 @@ RG_KERNEL void edge_takeoff(row *r, const edge_launcher *l) {
                gather3(r, COVER_N0, d.wedge), gather3(r, COVER_N1, d.wedge)};
     wedge_frame f;
     frame_wedge(&w, &f);
-    vec3 source = shared_vector(r, PATH_SOURCE, 0), point = add_scaled(w.start, sub(w.end, w.start), d.fraction);
+    vec3 source = shared_vector(r, PATH_SOURCE, 0),
+         point = add_scaled(w.start, sub(w.end, w.start), d.fraction);
     polar arriving = normalize(sub(point, source));
     vec3 across_edge = cross(arriving.unit, f.edge.unit);
     real sine_square = dot(across_edge, across_edge);
-    vec3 leaving = add_scaled(scale(f.edge.unit, dot(arriving.unit, f.edge.unit)),
-                              at_azimuth(&f, lattice_turns(&l->rays, ray) + R(0.5)),
-                              root(sine_square));
+    vec3 leaving =
+        add_scaled(scale(f.edge.unit, dot(arriving.unit, f.edge.unit)),
+                   at_azimuth(&f, lattice_turns(&l->rays, ray) + R(0.5)), root(sine_square));
     /* Both legs are tested a few of the search's roundings off the edge. */
     vec3 from_origin = absolute3(sub(point, shared_vector(r, FLIGHT_SCENE_ORIGIN, 0)));
     real size = largest_component(from_origin) + f.edge.length + arriving.length;
@@ -128,8 +129,8 @@ RG_ROUTINE mask edge_aim_load(row *r, edge_aim_state *s) {
         s->radii[k] = normalize(across(s->ends[k], s->edge.unit));
     s->share = s->radii[0].length / (s->radii[0].length + s->radii[1].length);
     s->span = dot(sub(s->ends[1], s->ends[0]), s->edge.unit);
-    s->departure = normalize(
-        sub(scale(s->edge.unit, s->span * s->share), across(s->ends[0], s->edge.unit)));
+    s->departure =
+        normalize(sub(scale(s->edge.unit, s->span * s->share), across(s->ends[0], s->edge.unit)));
     return live & is_direction(s->departure);
 }
 
@@ -142,8 +143,8 @@ RG_ROUTINE void edge_aim_forward(row *r, const edge_aim_state *s) {
 
 RG_ROUTINE void edge_aim_vjp(row *r, const edge_aim_state *s) {
     vec3 axis = s->edge.unit;
-    vec3 grad = normalize_vjp(s->departure,
-                              radiate_vjp(r, &s->antenna, s->departure.unit, cotangent_field(r, AIMED_FIELD)));
+    vec3 grad = normalize_vjp(s->departure, radiate_vjp(r, &s->antenna, s->departure.unit,
+                                                        cotangent_field(r, AIMED_FIELD)));
     real along = dot(grad, axis), grad_span = along * s->share;
     real per_radius = along * s->span / (s->radii[0].length + s->radii[1].length);
     vec3 grad_radii[2] = {sub(scale(s->radii[0].unit, per_radius * (R(1) - s->share)), grad),

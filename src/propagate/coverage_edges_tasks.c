@@ -60,7 +60,8 @@ typedef struct edge_run {
     chain_link links[LINKS];
 } edge_run;
 
-static void connect_port(chain_link *l, int port, rg_port_data data, bool is_wanted, bool is_output) {
+static void connect_port(chain_link *l, int port, rg_port_data data, bool is_wanted,
+                         bool is_output) {
     l->job.ports[port] = data;
     l->job.wanted |= is_wanted ? RG_BIT(port) : 0;
     l->job.outputs |= is_wanted && is_output ? RG_BIT(port) : 0;
@@ -159,11 +160,12 @@ static rg_status evaluate_crossings(void *data, rg_arena *arena) {
 static rg_port_data share_among_wedges(const rg_job *job, rg_arena *arena) {
     const rg_port_data *p = job->ports;
     int64_t count = p[COVER_START].length;
-    lit_wedges w = {p[PATH_SOURCE].value,
-                    {p[COVER_START].value, p[COVER_END].value, p[COVER_N0].value, p[COVER_N1].value},
-                    rg_arena_take(arena, (size_t)(count + 1) * sizeof(int32_t)),
-                    0x1p30 / (double)RG_MAX(count, 1024),
-                    job->precision};
+    lit_wedges w = {
+        p[PATH_SOURCE].value,
+        {p[COVER_START].value, p[COVER_END].value, p[COVER_N0].value, p[COVER_N1].value},
+        rg_arena_take(arena, (size_t)(count + 1) * sizeof(int32_t)),
+        0x1p30 / (double)RG_MAX(count, 1024),
+        job->precision};
     rg_fill(arena, w.shares, 0, sizeof(int32_t));
     launch_weigh_lit_wedge(arena, count, &w);
     rg_scan(w.shares, count + 1, arena);
@@ -171,7 +173,10 @@ static rg_port_data share_among_wedges(const rg_job *job, rg_arena *arena) {
 }
 
 static rg_status map_edges(const rg_job *job, rg_arena *arena) {
-    rg_flight kind = {.legs = rg_cover_legs(job, 2), .reals = STATE_EDGE_REALS, .takeoff = &rg_edge_takeoff_kernel, .leg = &rg_edge_leg_kernel};
+    rg_flight kind = {.legs = rg_cover_legs(job, 2),
+                      .reals = STATE_EDGE_REALS,
+                      .takeoff = &rg_edge_takeoff_kernel,
+                      .leg = &rg_edge_leg_kernel};
     edge_run e;
     rg_begin_cover(&e.run, job, kind, 0, arena);
     e.run.flight.job.ports[COVER_SHARES] = share_among_wedges(job, arena);
@@ -206,7 +211,11 @@ static rg_status resolve_edges(const rg_call *call, rg_plan *plan) {
 }
 
 enum { START = COVER_ARRAYS, PRIM0 = START + 4, PRIM1, RESULTS };
-enum { GEOMETRY = RESULTS + 2, SCENE = GEOMETRY + 2, WEDGE_MATERIALS = SCENE + RG_MIRROR_SCENE_ARRAY_COUNT };
+enum {
+    GEOMETRY = RESULTS + 2,
+    SCENE = GEOMETRY + 2,
+    WEDGE_MATERIALS = SCENE + RG_MIRROR_SCENE_ARRAY_COUNT
+};
 
 const rg_op rg_op_radio_map_edges = {
     .name = "radio_map_edges",
@@ -230,11 +239,15 @@ const rg_op rg_op_radio_map_edges = {
                           {RG_WRITES, WEDGE_MATERIALS}}},
                {.procedure = map_edges,
                 .differentiates = true,
-                .ports = {RG_MIRROR_PORTS(GEOMETRY, SCENE, ""), RG_FLIGHT_PORTS(SCENE),
-                          RG_MATERIAL_PORTS(COVER_ARRAY_MATERIALS, 1, ""), RG_COVER_PORTS(RESULTS),
+                .ports = {RG_MIRROR_PORTS(GEOMETRY, SCENE, ""),
+                          RG_FLIGHT_PORTS(SCENE),
+                          RG_MATERIAL_PORTS(COVER_ARRAY_MATERIALS, 1, ""),
+                          RG_COVER_PORTS(RESULTS),
                           [COVER_WEDGE_MATERIALS] = {RG_READS, WEDGE_MATERIALS},
-                          [COVER_START] = {RG_READS, START, 1}, {RG_READS, START + 1, 1},
-                          {RG_READS, START + 2, 1}, {RG_READS, START + 3, 1}}}}};
+                          [COVER_START] = {RG_READS, START, 1},
+                          {RG_READS, START + 1, 1},
+                          {RG_READS, START + 2, 1},
+                          {RG_READS, START + 3, 1}}}}};
 
 RG_TYPED_METHODS(rg_scene_radio_map_edges, radio_map_edges, rg_scene, rg_edge_map)
 #endif

@@ -67,9 +67,9 @@ RG_KERNEL void take_step(const row *r, cover_step *s, cvec3 *field, vec3 *direct
         return;
     roughness rough;
     gather_roughness(r, COVER_DIFFUSE, e->material, &rough);
-    *field = cv_pick(s->scatters,
-                     divert_field(s->reflected, mirrored, s->leaving.unit, rough.cross_share),
-                     *field);
+    *field =
+        cv_pick(s->scatters,
+                divert_field(s->reflected, mirrored, s->leaving.unit, rough.cross_share), *field);
     *direction = pick3(s->scatters, s->leaving.unit, *direction);
 }
 
@@ -148,9 +148,9 @@ RG_KERNEL void take_step_vjp(row *r, int slot, const cover_step *s, trail *t, st
     g->normal = g->stretch = zero3();
     vec3 by_direction = any_of(s->scatters) ? scattering_vjp(r, slot, s, t, g) : zero3();
     mask turns = s->mirrors | s->scatters;
-    accumulate(&by_direction, add(keep3(s->passes, t->direction),
-                                  mirror_vjp(e->direction, e->normal, keep3(turns, t->direction),
-                                             &g->normal)));
+    accumulate(&by_direction,
+               add(keep3(s->passes, t->direction),
+                   mirror_vjp(e->direction, e->normal, keep3(turns, t->direction), &g->normal)));
     response grad_wall = uniform_response(R(0), R(0));
     cvec3 by_field = cv_zero();
     if (any_of(turns))
@@ -173,8 +173,8 @@ RG_KERNEL void take_step_vjp(row *r, int slot, const cover_step *s, trail *t, st
 RG_KERNEL vec3 place_step_vjp(row *r, int slot, const cover_step *s, const step_gradient *g,
                               vec3 grad_image, real grad_logarithm) {
     vec3 by_point = keep3(s->scatters, sub(grad_image, g->stretch)), by_normal = g->normal;
-    vec3 before = mirror_point_vjp(s->image, s->point, s->met.normal,
-                                   keep3(s->mirrors, grad_image), &by_point, &by_normal);
+    vec3 before = mirror_point_vjp(s->image, s->point, s->met.normal, keep3(s->mirrors, grad_image),
+                                   &by_point, &by_normal);
     plane p;
     load_face_plane(r, s->face, &p);
     vec3 corners[3] = {zero3(), zero3(), zero3()}, edges[2] = {zero3(), zero3()};

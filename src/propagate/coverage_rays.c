@@ -13,7 +13,11 @@ static int legs_of(const rg_job *job) {
 }
 
 static void begin_rays(rg_cover_run *run, const rg_job *job, int64_t most, rg_arena *arena) {
-    rg_flight kind = {.legs = legs_of(job), .reals = STATE_COVER_REALS, .takeoff = &rg_cover_takeoff_kernel, .leg = &rg_cover_leg_kernel, .regroups = true};
+    rg_flight kind = {.legs = legs_of(job),
+                      .reals = STATE_COVER_REALS,
+                      .takeoff = &rg_cover_takeoff_kernel,
+                      .leg = &rg_cover_leg_kernel,
+                      .regroups = true};
     rg_begin_cover(run, job, kind, most, arena);
     /* Sixteen rays in a row then cover a patch about as wide as a band is high. */
     int64_t stride = 1, band = 2;
@@ -114,11 +118,13 @@ const rg_op rg_op_radio_map_rays = {
                 {"scattering", 1, 0, 1, true}},
     .resolve = resolve_rays,
     .check = rg_check_materials,
-    .stages = {{.procedure = map_rays,
-                .differentiates = true,
-                .ports = {RG_MIRROR_PORTS(GEOMETRY, SCENE, "B"), RG_FLIGHT_PORTS(SCENE),
-                          RG_MATERIAL_PORTS(COVER_ARRAY_MATERIALS, 1, "B"), RG_COVER_PORTS(RESULTS),
-                          [PATH_FACE_MATERIAL] = {RG_READS, COVER_ARRAY_FACE_MATERIAL},
-                          [COVER_DIFFUSE] = {RG_READS, DIFFUSE, 1, 0, "B"}}}}};
+    .stages = {
+        {.procedure = map_rays,
+         .differentiates = true,
+         .ports = {
+             RG_MIRROR_PORTS(GEOMETRY, SCENE, "B"), RG_FLIGHT_PORTS(SCENE),
+             RG_MATERIAL_PORTS(COVER_ARRAY_MATERIALS, 1, "B"),
+             RG_COVER_PORTS(RESULTS), [PATH_FACE_MATERIAL] = {RG_READS, COVER_ARRAY_FACE_MATERIAL},
+             [COVER_DIFFUSE] = {RG_READS, DIFFUSE, 1, 0, "B"}}}}};
 
 RG_TYPED_METHODS(rg_scene_radio_map_rays, radio_map_rays, rg_scene, rg_ray_map)

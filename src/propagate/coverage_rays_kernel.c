@@ -2,8 +2,8 @@
  * by chances that follow the power of each, and its field grows to make up for the other two. */
 #include "propagate/coverage_antenna.h"
 #include "propagate/coverage_cells.h"
-#include "propagate/lane_kernel.h"
 #include "propagate/emitter.h"
+#include "propagate/lane_kernel.h"
 #include "wave/rough_walls.h"
 
 /* A whole number and its reciprocal, spread over the lanes just once. */
@@ -32,7 +32,8 @@ RG_KERNEL wide multiple_below(wide a, const divisor *b) {
 }
 
 /* In a band of a Fibonacci number of rays, steps of the number before it go round in order. So
- * rays in a row are neighbors, and can be searched as packets. A last, short band stays as it is. */
+ * rays in a row are neighbors, and can be searched as packets. A last, short band stays as it is.
+ */
 RG_KERNEL wide neighborly_index(const launcher *l, wide ray) {
     wide first = multiple_below(ray, &l->band), stepped = (ray - first) * l->stride;
     wide index = first + (stepped - multiple_below(stepped, &l->band));
@@ -115,8 +116,8 @@ RG_ROUTINE void turn_at_wall(const row *r, const landing *l, cvec3 field, turnin
     real smooth = on_s * c_norm(amplitudes.r[TE]) + on_p * c_norm(amplitudes.r[TM]);
     real reflected = as_chance(r, COVER_REFLECTION, smooth * gain * gain);
     real scattered = as_chance(r, COVER_SCATTERING, smooth * rough.scattering * rough.scattering);
-    real passed =
-        as_chance(r, COVER_TRANSMISSION, on_s * c_norm(amplitudes.t[TE]) + on_p * c_norm(amplitudes.t[TM]));
+    real passed = as_chance(r, COVER_TRANSMISSION,
+                            on_s * c_norm(amplitudes.t[TE]) + on_p * c_norm(amplitudes.t[TM]));
     real total = reflected + scattered + passed;
 
     four_words random = random_words_at((uint64_t)r->job->options[COVER_SEED],
@@ -131,9 +132,10 @@ RG_ROUTINE void turn_at_wall(const row *r, const landing *l, cvec3 field, turnin
     real factor = root(total / chance);
     cplx terms[2];
     for (int k = TE; k <= TM; k++)
-        terms[k] = c_scale(c_pick(t->passes, amplitudes.t[k],
-                                  c_scale(amplitudes.r[k], pick(t->scatters, rough.scattering, gain))),
-                           factor);
+        terms[k] =
+            c_scale(c_pick(t->passes, amplitudes.t[k],
+                           c_scale(amplitudes.r[k], pick(t->scatters, rough.scattering, gain))),
+                    factor);
     t->field = cv_pick(t->passes, transmit_field(field, direction, l->normal, terms),
                        reflect_field(field, direction, l->normal, terms));
     t->direction = pick3(t->passes, direction, l->out.next.direction);
@@ -195,7 +197,8 @@ RG_KERNEL void cover_leg(row *r, ray_steering *s) {
         strays = turns & (t.passes | t.scatters);
     }
     write_field(r, field);
-    set_off(r, goes_on, l->ray, any_of(goes_on) ? leave_face(r, l, direction) : point, point, direction);
+    set_off(r, goes_on, l->ray, any_of(goes_on) ? leave_face(r, l, direction) : point, point,
+            direction);
     store_int_lanes(state_ints(r->job, STATE_SHAPE) + r->first, strays & 1);
 }
 

@@ -81,12 +81,12 @@ int rg_cover_legs(const rg_job *job, int own) {
     return own + (job->ports[COVER_RECTANGLE].value ? 0 : (int)job->options[COVER_MAX_CROSSINGS]);
 }
 
-void rg_begin_cover(rg_cover_run *run, const rg_job *job, rg_flight kind,
-                    int64_t most, rg_arena *arena) {
+void rg_begin_cover(rg_cover_run *run, const rg_job *job, rg_flight kind, int64_t most,
+                    rg_arena *arena) {
     bool records = !most;
     most = records ? RG_CHUNK_ROWS : most;
-    for (int64_t n = antennas_in(&job->dims); job->pass != RG_FORWARD && n > ANTENNAS_IN_FULL_FLIGHT;
-         n /= 2)
+    for (int64_t n = antennas_in(&job->dims);
+         job->pass != RG_FORWARD && n > ANTENNAS_IN_FULL_FLIGHT; n /= 2)
         most /= 2;
     most = RG_MIN(most, (int64_t)job->options[COVER_SAMPLES]);
     *run = (rg_cover_run){kind, most};

@@ -13,7 +13,8 @@ typedef struct lattice {
 
 RG_KERNEL lattice lattice_of(double seed, double samples) {
     four_words bits = random_words_at((uint64_t)seed, 0, splat_int(0), 0);
-    lattice l = {widen(uniform_of_word(bits.w[0])), widen(uniform_of_word(bits.w[1])), splat_wide(samples)};
+    lattice l = {widen(uniform_of_word(bits.w[0])), widen(uniform_of_word(bits.w[1])),
+                 splat_wide(samples)};
     return l;
 }
 

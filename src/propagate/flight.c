@@ -135,7 +135,8 @@ void rg_fly(rg_flight *flight, int64_t first, int64_t rays, rg_arena *arena) {
     if (arena->queue)
         fly_on_device(flight, rays, arena);
     else
-        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, RG_MOST_RAYS_IN_RANGE), fly_range, flight, NULL);
+        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, RG_MOST_RAYS_IN_RANGE), fly_range,
+                          flight, NULL);
 }
 
 static void search_range(void *data, int64_t begin, int64_t end) {
@@ -150,8 +151,8 @@ void rg_search_flight(const rg_flight *flight, int64_t rays, rg_arena *arena) {
     if (arena->measuring)
         return;
     if (!arena->queue) {
-        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, RG_MOST_RAYS_IN_RANGE), search_range, (void *)flight,
-                          NULL);
+        (void)rg_for_each(rays, rg_grain(rays, LEAST_RAYS, RG_MOST_RAYS_IN_RANGE), search_range,
+                          (void *)flight, NULL);
         return;
     }
     rg_ray_batch batch = batch_from(flight, 1, 0);

@@ -43,7 +43,8 @@ RG_KERNEL int32_t *state_ints(const rg_job *job, int column) {
 /* A range's state and results should stay in the cache from leg to leg. */
 enum { RG_MOST_RAYS_IN_RANGE = 4096 };
 
-/* Keeps a range's rays that are in flight, in two groups by STATE_SHAPE, and returns its new end. */
+/* Keeps a range's rays that are in flight, in two groups by STATE_SHAPE, and returns its new end.
+ */
 typedef int64_t rg_regroup_function(const rg_job *job, int64_t begin, int64_t end);
 
 typedef struct rg_flight {

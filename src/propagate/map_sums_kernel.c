@@ -14,7 +14,8 @@ RG_KERNEL cplx coefficient_of(const row *r, int antenna) {
 }
 
 RG_KERNEL cplx weight_of(const row *r, int antenna) {
-    const scalar *weight = (const scalar *)port_of(r, PRECODED_WEIGHTS)->value + (ptrdiff_t)2 * antenna;
+    const scalar *weight =
+        (const scalar *)port_of(r, PRECODED_WEIGHTS)->value + (ptrdiff_t)2 * antenna;
     return c_make(splat(weight[0]), splat(weight[1]));
 }
 

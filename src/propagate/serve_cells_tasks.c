@@ -59,7 +59,8 @@ RG_KERNEL void serve_cell(const serving *s, int64_t cell) {
             double rss = served_value(s, s->rss.value, t, cell);
             double others = sum_without(&power, t, rss), result = ratio_or_zero(rss, others);
             if (s->pass != RG_FORWARD) {
-                double seed = served_value(s, given, t, cell), slope = ratio_or_zero(result, others);
+                double seed = served_value(s, given, t, cell),
+                       slope = ratio_or_zero(result, others);
                 double term = s->pass == RG_VJP ? seed * slope : seed;
                 if (!sweep)
                     add_to_split(&change, t, term);
@@ -79,9 +80,14 @@ RG_TASK(serve_cell, serving)
 
 static rg_status serve(const rg_job *job, rg_arena *arena) {
     const rg_port_data *p = job->ports;
-    serving s = {p[SERVED_RSS], p[SERVED_SINR],
+    serving s = {p[SERVED_RSS],
+                 p[SERVED_SINR],
                  job->pass == RG_FORWARD ? p[SERVED_BEST].value : NULL,
-                 rg_dim(&job->dims, 'T'), job->rows, job->options[0], job->precision, job->pass};
+                 rg_dim(&job->dims, 'T'),
+                 job->rows,
+                 job->options[0],
+                 job->precision,
+                 job->pass};
     launch_serve_cell(arena, job->rows, &s);
     return RG_OK;
 }
@@ -92,12 +98,11 @@ const rg_op rg_op_serve_cells = {
                {"sinr", "T,C", RG_OUTPUT | RG_DIFFERENTIABLE},
                {"best_server", "C", RG_OUTPUT, RG_INDEX}},
     .options = {{"noise", 1, 0, 1e30}},
-    .stages = {{.procedure = serve,
-                .differentiates = true,
-                .rows = 'C',
-                .ports = {{RG_READS, SERVED_RSS},
-                          {RG_WRITES, SERVED_SINR},
-                          {RG_WRITES, SERVED_BEST}}}}};
+    .stages = {
+        {.procedure = serve,
+         .differentiates = true,
+         .rows = 'C',
+         .ports = {{RG_READS, SERVED_RSS}, {RG_WRITES, SERVED_SINR}, {RG_WRITES, SERVED_BEST}}}}};
 
 RG_TYPED_FUNCTIONS(rg_radio_serve_cells, serve_cells, rg_served_cells)
 #endif

@@ -38,7 +38,13 @@ def test_a_cell_in_free_space_goes_to_csv():
     assert main([*arguments.split(), "--power", "30", "--samples", "100000", "--max-depth=0"]) == 0
     below, above = csv.DictReader(Path("out.csv").read_text().splitlines())
     assert below["path_gain_db"] == below["sinr_db"] == ""
-    assert [above[name] for name in ("tx", "x", "y", "z", "best_server")] == ["1", "0", "0", "1.5", "1"]
+    assert [above[name] for name in ("tx", "x", "y", "z", "best_server")] == [
+        "1",
+        "0",
+        "0",
+        "1.5",
+        "1",
+    ]
     levels = [float(above[name]) for name in ("path_gain_db", "rss_dbm", "sinr_db")]
     assert_allclose(levels, [-63.9641, -33.9641, -33.9641 + 113.930], atol=0.02)
 

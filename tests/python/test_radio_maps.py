@@ -89,7 +89,11 @@ def test_rays_give_the_mean_of_the_solved_paths():
 @pytest.mark.parametrize("without", ["line_of_sight", "reflection", "transmission"])
 def test_each_kind_of_path_can_be_left_out(without):
     scene, source, options = yard(), [2.0, 0.7, 4.0], {"max_depth": 2, without: False}
-    scene.add("awning", sheet((3, -9, 3), (9, -9, 3), (9, 0.3, 3), (3, 0.3, 3)), Material("glass", thickness=0.01))
+    scene.add(
+        "awning",
+        sheet((3, -9, 3), (9, -9, 3), (9, 0.3, 3), (3, 0.3, 3)),
+        Material("glass", thickness=0.01),
+    )
     found = radio_map(scene, source, samples=400_000, **PATCH, **options)
     assert_within_errors(found, solved_means(scene, source, **options), 0.03)
     assert found.path_gain.sum() < 0.97 * solved_means(scene, source, max_depth=2).sum()
@@ -138,7 +142,7 @@ def test_scattered_power_is_the_integral_over_the_rough_floor(kind):
     points = np.stack([*(v.ravel() for v in np.meshgrid(steps, steps)), np.zeros(900)], -1)
     expected = 0
     for corner in np.ndindex(2, 2):  # Gauss's points of the cell
-        legs = points - source, target + [*(np.subtract(corner, 0.5) / 3**0.5), 0] - points
+        legs = points - source, target + np.append(np.subtract(corner, 0.5) / 3**0.5, 0) - points
         first, second = (np.linalg.norm(leg, axis=1) for leg in legs)
         arriving, leaving = legs[0] / first[:, None], legs[1] / second[:, None]
         density = -arriving[:, 2] * lobe(kind, arriving, leaving) / (first * second) ** 2
@@ -158,10 +162,10 @@ def test_a_lossless_rough_wall_sends_on_all_the_power():
     assert power.item() == pytest.approx(1, abs=0.015)  # the faces tilt by a few degrees
 
 
-def house(top=5.0, material="concrete"):
+def house():
     scene = rg.radio.Scene()
     block = rg.shapes.box((2, 60, 20), dtype=np.float64)
-    scene.add("house", block.with_vertices(block.vertices + [0.5, 0, top - 10]), material)
+    scene.add("house", block.with_vertices(np.add(block.vertices, [0.5, 0, -5])), "concrete")
     return scene
 
 
@@ -228,7 +232,7 @@ def test_utm_coordinates_give_the_same_map():
         radio_map(
             yard(shift, scattering_coefficient=0.3),
             panel(SOURCE + shift),
-            center=shift + [0, 0, 1.5],
+            center=np.add(shift, [0, 0, 1.5]),
             size=20,
             cell_size=5,
             diffuse=True,
@@ -308,10 +312,16 @@ def test_the_diffracted_gradients_are_those_of_the_cells_mean():
     lean = torch.zeros(3, dtype=torch.float64, requires_grad=True)
     shear = np.array([[0.3, 0.02, 0.0], [0, 0, 0], [0.5, -0.01, 0.05]])
     basis = np.column_stack([np.ones(8), vertices[:, 1:]]) @ shear.T
-    sampled(moved(house(), "house", torch.tensor(vertices) + lean * torch.tensor(basis)), source).sum().backward()
+    sampled(
+        moved(house(), "house", torch.tensor(vertices) + lean * torch.tensor(basis)), source
+    ).sum().backward()
     expected = slope_of(
-        lambda t: solved_means(moved(house(), "house", vertices + t * basis), panel(source), **options),
-        0, 1, 1e-4,
+        lambda t: solved_means(
+            moved(house(), "house", vertices + t * basis), panel(source), **options
+        ),
+        0,
+        1,
+        1e-4,
     )
     assert lean.grad.sum().item() == pytest.approx(expected.sum(), rel=0.05, abs=0)
 
@@ -450,7 +460,9 @@ def test_memory_does_not_grow_with_the_samples():
     scene, cells = yard(), rg.MapCells((4, 4), np.diag([1.0, 9, 9]))
     arguments = (rg.MapSource(SOURCE[None]), cells, scene.frequency, *scene.walls())
     few, many = (
-        len(rg.workspace_for(scene.geometry.radio_map_rays, *arguments, samples=n, parts=n // 65536))
+        len(
+            rg.workspace_for(scene.geometry.radio_map_rays, *arguments, samples=n, parts=n // 65536)
+        )
         for n in (1 << 17, 1 << 39)
     )
     assert few == many < 2e7

@@ -72,7 +72,7 @@ class RadioMap:
 
     @property
     def best_server(self) -> Array:
-        """For each cell the transmitter with the highest RSS, and so SINR; -1 if none reaches it."""
+        """Each cell's transmitter with the highest RSS, and so SINR; -1 if none reaches it."""
         return reshaped(self._served("best_server"), *self.surface.shape)
 
     @property

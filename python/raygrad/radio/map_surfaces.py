@@ -77,7 +77,9 @@ class Rectangle:
         return self.points(np.arange(math.prod(self.shape)).reshape(self.shape), np.full(2, 0.5))
 
     def areas(self) -> NumpyArray:
-        return np.full(self.shape, np.linalg.norm(self.sides, axis=1).prod() / math.prod(self.shape))
+        return np.full(
+            self.shape, np.linalg.norm(self.sides, axis=1).prod() / math.prod(self.shape)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -266,7 +266,9 @@ def radio_map(
         **{"diffuse": diffuse, "diffraction": diffraction},
         **{"max_depth": max_depth, "samples": samples, "seed": seed},
     }
-    controls = Controls(executor=executor, progress=progress) if executor or progress else Controls()
+    controls = (
+        Controls(executor=executor, progress=progress) if executor or progress else Controls()
+    )
     shape = (devices.count, *cells.shape)
     if noise_free:
         if executor:

@@ -113,7 +113,14 @@ class _Flight(NamedTuple):
 class Dispatch:
     """One job on one executor."""
 
-    def __init__(self, executor: Executor, job: Job, varies: Sequence[bool], flat: Sequence[Any], options_of: Callable[[slice], tuple[float, ...]] | None = None) -> None:
+    def __init__(
+        self,
+        executor: Executor,
+        job: Job,
+        varies: Sequence[bool],
+        flat: Sequence[Any],
+        options_of: Callable[[slice], tuple[float, ...]] | None = None,
+    ) -> None:
         """Chunks differ in their rows of the inputs that vary, or else in their options."""
         self._executor, self._job, self._flat = executor, job, flat
         self._varies, self._options_of = varies, options_of

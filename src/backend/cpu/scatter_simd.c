@@ -182,8 +182,8 @@ RG_KERNEL bool has_no_rows(const int32_t *rows, int length) {
 }
 
 /* Returns how many it has visited. */
-RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk, int32_t begin,
-                           int32_t end) {
+RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk,
+                              int32_t begin, int32_t end) {
     const int32_t *rows = l->scatter.term_index;
     int64_t visited = 0;
     for (int64_t first = 0; first < chunk->terms; first += BATCH) {

@@ -34,7 +34,8 @@ RG_KERNEL mask antenna_load(row *r, antenna_state *s) {
     s->table.measured = live & (kind[0] >= (scalar_int)PATTERN_MEASURED);
     if (any_of(s->table.measured))
         interpolate_pattern(
-            r, pick_int(s->table.measured, kind[0], splat_int(PATTERN_MEASURED)) - PATTERN_MEASURED, &s->view.local, &s->table, &s->pattern);
+            r, pick_int(s->table.measured, kind[0], splat_int(PATTERN_MEASURED)) - PATTERN_MEASURED,
+            &s->view.local, &s->table, &s->pattern);
     return live;
 }
 

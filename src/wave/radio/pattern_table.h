@@ -24,7 +24,8 @@ RG_KERNEL real columns_per_radian(const pattern_lookup *s) {
 RG_KERNEL real corner_weight(real fraction, int high) { return high ? fraction : R(1) - fraction; }
 
 /* Adds into the pattern. */
-RG_ROUTINE void interpolate_pattern(const row *r, ints table, const heading *local, pattern_lookup *s, transverse *pattern) {
+RG_ROUTINE void interpolate_pattern(const row *r, ints table, const heading *local,
+                                    pattern_lookup *s, transverse *pattern) {
     scalar_int rows = s->zeniths, columns = s->azimuths;
     real theta = argument(local->zenith), phi = argument(local->azimuth);
     real y = keep(s->measured, theta * rows_per_radian(s));
@@ -47,8 +48,8 @@ RG_ROUTINE void interpolate_pattern(const row *r, ints table, const heading *loc
 }
 
 /* `use` numbers a row's lookups from 0. Replaces the gradients of the angles. */
-RG_ROUTINE void interpolate_pattern_vjp(row *r, int use, const pattern_lookup *s, const transverse *grad,
-                                        real *grad_theta, real *grad_phi) {
+RG_ROUTINE void interpolate_pattern_vjp(row *r, int use, const pattern_lookup *s,
+                                        const transverse *grad, real *grad_theta, real *grad_phi) {
     real by_down = R(0), by_aside = R(0), whole[4], share[4];
     transverse_to(grad, whole);
     for (int corner = 0; corner < 4; corner++) {

@@ -1,9 +1,12 @@
 #include "walls.h"
 
-static void write_values(example *e, const char *name, const double *values) {
+#define WRITE(e, name, values) write_values(e, name, values, sizeof(values) / sizeof *(values))
+
+static void write_values(example *e, const char *name, const double *values, size_t count) {
     rg_array *array = named(e, name);
-    for (int64_t i = 0; i < rg_element_count(array); i++)
-        rg_write_real(array->data, array->dtype, i, values[i]);
+    CHECK((int64_t)count == rg_element_count(array));
+    for (size_t i = 0; i < count; i++)
+        rg_write_real(array->data, array->dtype, (int64_t)i, values[i]);
 }
 
 /* The variants have every mix of a rectangle or faces, and a table or a formula. */
@@ -14,7 +17,7 @@ static void make_map(example *e) {
     refill(e, "material_id", 0, 3);
     refill(e, "position", 0.4, 0.5);
     refill(e, "precoding", 10, 40);
-    write_values(e, "rectangle", rectangle);
+    WRITE(e, "rectangle", rectangle);
     if (is_broadcast == (e->call.precision == RG_FLOAT64))
         *named(e, "rectangle") = RG_NO_ARRAY;
     if (is_broadcast)
@@ -29,21 +32,23 @@ static void make_map(example *e) {
 }
 
 static void make_ray_map(example *e) {
-    static const double lobes[] = {0.5, 0.2, 0.6, 0.1, 0.1, 0.7, 0.6, 0.7, 3, 2, 0.4, 0.3, 0.4, 1, 4};
+    static const double lobes[] = {0.5, 0.2, 0.6, 0.1, 0.1, 0.7, 0.6, 0.7,
+                                   3,   2,   0.4, 0.3, 0.4, 1,   4};
     make_map(e);
-    write_values(e, "diffuse", lobes);
+    WRITE(e, "diffuse", lobes);
 }
 
 /* Each wedge is a right angle outside the scene's shapes, and faces the transmitter. */
 static void make_edge_map(example *e) {
     make_map(e);
-    write_values(e, "position", (double[]){0.2, 0.3, 3.5});
+    static const double position[] = {0.2, 0.3, 3.5};
+    WRITE(e, "position", position);
     static const double start[] = {-1, 1.8, 1.9, 1.9, -1, 1.7}, end[] = {1, 1.9, 1.8, 1.8, 1, 1.9};
     static const double n0[] = {0, 0, 1, 1, 0, 0}, n1[] = {0, -1, 0, 0, 0, -1};
-    write_values(e, "start", start);
-    write_values(e, "end", end);
-    write_values(e, "n0", n0);
-    write_values(e, "n1", n1);
+    WRITE(e, "start", start);
+    WRITE(e, "end", end);
+    WRITE(e, "n0", n0);
+    WRITE(e, "n1", n1);
     refill(e, "precoding", 100, 400);
     refill(e, "prim0", 0, 184);
     refill(e, "prim1", 0, 184);
