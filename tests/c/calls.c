@@ -3,8 +3,8 @@
 /* clang-format off */
 #define EACH_AREA(X) \
     X(camera) X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) \
-    X(wave) X(radio) X(radio_maps) X(diffraction) X(scattering) X(propagate) X(reflections) X(paths) \
-    X(acoustics)
+    X(wave) X(radio) X(radio_maps) X(diffraction) X(scattering) X(propagate) X(reflections) \
+    X(paths) X(acoustics)
 /* clang-format on */
 #define DECLARE(area) extern const recipe area##_recipes[];
 #define LIST(area) area##_recipes,

@@ -42,6 +42,6 @@ def peer_map(scene, center, size, cell_size, samples, orientation=(0, 0, 0), **o
 
 def scores(ours, theirs):
     """Differences in standard errors, in the cells where that is under a fifth of the gain. Their
-    rays are as many as ours and chosen alike, so both maps have about the same error."""
+    rays are as many as ours, so both maps have about the same error."""
     counted = (ours.path_gain > 5 * ours.standard_error) & (ours.path_gain > 0)
     return (theirs - ours.path_gain)[counted] / (np.sqrt(2) * ours.standard_error[counted])

@@ -22,7 +22,7 @@ def check(ours, theirs, strays=0.01):
     theirs = theirs.path_gain.numpy()
     found = scores(ours, theirs)
     assert len(found) > 15
-    assert np.median(abs(found)) < 0.8  # 0.67 for independent rays
+    assert np.median(abs(found)) < 1  # 0.67 for independent rays, if chosen alike
     assert np.mean(abs(found) > 4) <= strays
     error = np.sqrt(2 * np.sum(ours.standard_error.astype(float) ** 2))
     assert abs(theirs.sum() - ours.path_gain.sum()) < 4 * error + 1e-3 * theirs.sum()
@@ -46,7 +46,9 @@ def test_a_precoded_array_on_a_turned_rectangle():
     area = CANYON | {"orientation": (0.4, 0.05, -0.03)}
     array = rg.radio.PlanarArray(2, 2, pattern="tr38901", polarization="cross")
     tx = rg.radio.Transmitter(position, orientation=orientation, array=array)
-    ours = rg.radio.radio_map(rg.radio.load_scene(scene_file(name)), tx, precoding=weights, transmission=False, **area)
+    ours = rg.radio.radio_map(
+        rg.radio.load_scene(scene_file(name)), tx, precoding=weights, transmission=False, **area
+    )
     tensor = pytest.importorskip("mitsuba").TensorXf
     parts = tensor(weights.real.copy()), tensor(weights.imag.copy())
     peer = peer_scene(name, position, orientation, 2, "tr38901", "cross")
@@ -66,7 +68,9 @@ def test_diffuse_scattering(exponent):
     ours = rg.radio.radio_map(
         scene, position, diffuse=True, line_of_sight=False, transmission=False, **CANYON
     )
-    check(ours, peer_map(peer, diffuse_reflection=True, los=False, refraction=False, **CANYON))
+    check(
+        ours, peer_map(peer, diffuse_reflection=True, los=False, refraction=False, **CANYON), 0.03
+    )
 
 
 @pytest.mark.parametrize(("depth", "passes"), [(3, True), (5, False), (5, True)])

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, NumpyArray, host_copy, precision_of, shape_of
+from .._arrays import FLOAT64, Array, NumpyArray, host_copy, shape_of
 from .._boundary import untraced
-from .._operation import OPERATIONS
 from .arranging import reshaped
 from .map_surfaces import Rectangle, Triangles
 from .scene import Scene
+from .steps import combine_maps, serve_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,14 +51,11 @@ class RadioMap:
 
     def _flat_rss(self) -> Array:
         transmitters, *cells = shape_of(self.path_gain)
-        inputs = (reshaped(self.path_gain, transmitters, math.prod(cells)), None, self._power)
-        precision = precision_of(self.path_gain, "path_gain")
-        return OPERATIONS["combine_maps"](inputs, 0, (0,), None, precision)[0]
+        gains = reshaped(self.path_gain, transmitters, math.prod(cells))
+        return combine_maps(gains, factor=self._power)
 
-    def _served(self, output: str) -> Array:
-        operation = OPERATIONS["serve_cells"]
-        sinr, best = operation((self._flat_rss(),), operation.mask(output), (self.noise_power,))
-        return best if sinr is None else sinr
+    def _served(self) -> tuple[Array, Array]:
+        return serve_cells(self._flat_rss(), self.noise_power)
 
     @property
     def rss(self) -> Array:
@@ -68,12 +65,12 @@ class RadioMap:
     @property
     def sinr(self) -> Array:
         """Each transmitter's power over that of all others and the noise."""
-        return reshaped(self._served("sinr"), *shape_of(self.path_gain))
+        return reshaped(self._served()[0], *shape_of(self.path_gain))
 
     @property
     def best_server(self) -> Array:
         """Each cell's transmitter with the highest RSS, and so SINR; -1 if none reaches it."""
-        return reshaped(self._served("best_server"), *self.surface.shape)
+        return reshaped(self._served()[1], *self.surface.shape)
 
     @property
     def cell_centers(self) -> NumpyArray:

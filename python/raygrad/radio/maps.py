@@ -12,7 +12,6 @@ import numpy as np
 from .._arrays import INT32, Array, Dtype, NumpyArray, host_copy, shape_of
 from .._boundary import untraced
 from .._complex import as_complex, as_pairs
-from .._operation import OPERATIONS
 from ..mesh import Mesh
 from ..scene import CellGains, MapSource, WedgeTopology
 from ..streaming import Controls
@@ -23,6 +22,7 @@ from .devices import Devices, DeviceSet, Receiver, Transmitter
 from .links import paths
 from .map_surfaces import Rectangle, Triangles
 from .scene import Scene, SceneObject, unused_name
+from .steps import combine_maps, precoded_power
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -98,10 +98,6 @@ def _with_cells(scene: Scene, surface: Mesh) -> Scene:
     return whole
 
 
-def _sum_of(first: Array, second: Array, *, in_quadrature: bool) -> Array:
-    return OPERATIONS["combine_maps"]((first, second), 0, (in_quadrature,))[0]
-
-
 def _sampled_maps(
     scene: Scene,
     surface: Rectangle | Triangles,
@@ -124,8 +120,8 @@ def _sampled_maps(
         if wedges is not None:
             bent = geometry.radio_map_edges(source, cells, wedges, *walls, **shared, **controls)
             found = CellGains(
-                _sum_of(found.path_gain, bent.path_gain, in_quadrature=False),
-                _sum_of(found.standard_error, bent.standard_error, in_quadrature=True),
+                combine_maps(found.path_gain, bent.path_gain),
+                combine_maps(found.standard_error, bent.standard_error, in_quadrature=True),
             )
         maps.append(found)
     return maps
@@ -144,8 +140,8 @@ def _solved_gains(
     if is_coherent:
         a, cell = found.cfr([0.0], normalize_delays=False), np.arange(len(centers), dtype=np.int32)
     rows = as_complex(reshaped(as_pairs(a, "a"), 2 * len(cell), len(tx.array), 2))
-    inputs = (rows, cell.repeat(2), as_complex(reshaped(weights, len(tx.array), 2)))
-    return OPERATIONS["precoded_power"](inputs, 0, (len(centers),), None, scene.geometry.dtype)[0]
+    precoding = as_complex(reshaped(weights, len(tx.array), 2))
+    return precoded_power(rows, cell.repeat(2), precoding, len(centers))
 
 
 def _solved_maps(

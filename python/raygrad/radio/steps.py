@@ -1,6 +1,6 @@
-"""The steps from traced paths to channels, on flat arrays. These can be compiled.
+"""The steps from traced paths to channels and maps, on flat arrays. These can be compiled.
 
-`rg.radio.paths` is made of them, and `raygrad/radio.h` has the same in C.
+`rg.radio.paths` and `radio_map` use them; `raygrad/radio.h` and `radio_maps.h` have the same in C.
 """
 
 from .._arrays import Array, precision_of
@@ -9,10 +9,13 @@ from .._operation import OPERATIONS
 
 __all__ = [
     "baseband",
+    "combine_maps",
     "couple_antennas",
     "direction_angles",
     "element_positions",
     "normalize_links",
+    "precoded_power",
+    "serve_cells",
     "sum_channel",
 ]
 
@@ -86,3 +89,28 @@ def sum_channel(
 def normalize_links(values: Array, link: Array, energy: Array) -> Array:
     """Scales complex [rows, points], so that the rows of link k have `energy[k]` in all."""
     return OPERATIONS["normalize_links"]((values, link, energy))[0]
+
+
+@traceable
+def precoded_power(a: Array, cell: Array, precoding: Array, cells: int) -> Array:
+    """[cells]: the sums of `abs(a @ precoding) ** 2` over each cell's rows of [rows, antennas]."""
+    return OPERATIONS["precoded_power"]((a, cell, precoding), 0, (cells,))[0]
+
+
+@traceable
+def combine_maps(
+    first: Array,
+    second: Array | None = None,
+    factor: Array | None = None,
+    *,
+    in_quadrature: bool = False,
+) -> Array:
+    """`factor[:, None] * (first + second)`, or with the root of the sum of their squares."""
+    return OPERATIONS["combine_maps"]((first, second, factor), 0, (bool(in_quadrature),))[0]
+
+
+@traceable
+def serve_cells(rss: Array, noise: float) -> tuple[Array, Array]:
+    """From [transmitters, cells] powers: the SINR of each, and each cell's strongest or -1."""
+    sinr, best_server = OPERATIONS["serve_cells"]((rss,), 0, (noise,))
+    return sinr, best_server

@@ -2,7 +2,7 @@ import numpy as np
 from interface_cases import case, fields, uniform
 
 import raygrad as rg
-from raygrad._operation import OPERATIONS
+from raygrad.radio import steps
 
 ROOM = rg.shapes.box((4, 3, 2), dtype=np.float64)
 CELLS = rg.MapCells((2, 3), np.array([(-2, -1.5, 0.3), (4, 0, 0), (0, 3, 0)]))
@@ -19,9 +19,8 @@ def radio_maps_in_a_room(position, eps_r):
     return fields(rays=rays, edges=edges)
 
 
-@case(gain=uniform(2, 3, low=0.1, high=1), a=uniform(4, 2))
-def sums_of_radio_maps(gain, a):
-    (rss,) = OPERATIONS["combine_maps"]((gain, gain, [2.0, 3.0]), 0, (0,))
-    sinr, best = OPERATIONS["serve_cells"]((rss,), 0, (0.5,))
-    (power,) = OPERATIONS["precoded_power"]((a, [0, 2, 2, 1], [1, 0.5j]), 0, (3,))
-    return fields(sinr=sinr, best=best, power=power)
+@case(gain=uniform(2, 3, low=0.1, high=1), cosine=uniform(4, 2))
+def sums_of_radio_maps(gain, cosine):
+    sinr, best = steps.serve_cells(steps.combine_maps(gain, gain, [2.0, 3.0]), 0.5)
+    a = rg.wave.fresnel(cosine, 2e9, 4, 0.1).r_te
+    return fields(sinr=sinr, best=best, power=steps.precoded_power(a, [0, 2, 2, 1], [1, 0.5j], 3))
