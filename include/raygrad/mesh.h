@@ -79,6 +79,17 @@ typedef struct rg_edge_topology {
 
 RG_API rg_status rg_mesh_build_edge_topology(const rg_edge_topology *arrays, rg_context *context);
 
+/* Where three or more faces share an edge they pair off in order, and one left over takes the one
+ * before it. */
+typedef struct rg_face_neighbors {
+    rg_array faces; /* [F, 3] */
+    /* out [F, 3]: across the edge opposite each corner, 4 times the face there plus its own
+     * opposite corner, or -1. */
+    rg_array neighbors;
+} rg_face_neighbors;
+
+RG_API rg_status rg_mesh_face_neighbors(const rg_face_neighbors *arrays, rg_context *context);
+
 typedef struct rg_welding {
     rg_array vertices; /* [V, 3] */
     rg_array first;    /* out [V]: the lowest index of a vertex with exactly the same coordinates */

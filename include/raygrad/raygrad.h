@@ -19,6 +19,7 @@
 #include "raygrad/proximity.h"
 #include "raygrad/radio.h"
 #include "raygrad/radio_maps.h"
+#include "raygrad/raster.h"
 #include "raygrad/reflections.h"
 #include "raygrad/scattering.h"
 #include "raygrad/scene.h"

@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
-from . import acoustics, animate, cuda, mesh, points, radio, shapes, wave
+from . import acoustics, animate, cuda, mesh, points, radio, render, shapes, wave
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -104,6 +104,7 @@ __all__ = [
     "mesh",
     "points",
     "radio",
+    "render",
     "save",
     "sdf_intersect",
     "set_num_threads",

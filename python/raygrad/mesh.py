@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import weakref
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -28,14 +29,23 @@ from ._arrays import (
 from ._boundary import traceable, untraced
 from ._constants import Constant, Table, array_of, is_traced, known_table, table_of
 from ._operation import OPERATIONS
-from ._places import on_device
+from ._places import is_frozen, on_device
 from ._record import Record
 from ._traced import TracedArray, stand_in
 from .frameworks import common_framework, framework_of
 
-__all__ = ["EdgeTopology", "Mesh", "build_edge_topology", "laplacian", "laplacian_vectors", "weld"]
+__all__ = [
+    "EdgeTopology",
+    "Mesh",
+    "build_edge_topology",
+    "face_neighbors",
+    "laplacian",
+    "laplacian_vectors",
+    "weld",
+]
 
 _HARMLESS = {"to_world": np.eye(4)}
+_NEIGHBORS: dict[int, NumpyArray] = {}  # by the id of faces that can never change
 
 
 def _kept(value: Array, dtype: Dtype, name: str, width: int) -> Array:
@@ -225,6 +235,21 @@ def build_edge_topology(faces: Array, offsets: Array | None = None) -> EdgeTopol
     edges, starts, *others, count = OPERATIONS["build_edge_topology"]((faces, offsets))
     count = host_copy(count, INT32, "the number of edges").item()
     return EdgeTopology(take_rows(edges, slice(count)), starts[: count + 1], *others)
+
+
+@traceable
+def face_neighbors(faces: Array) -> Array:
+    """[F, 3]: across the edge opposite each corner, `4 * face + its opposite corner`, or -1.
+
+    Where three or more faces share an edge they pair off in order. The result for a mesh's own
+    `faces` is kept, and is read-only.
+    """
+    if not is_frozen(faces):
+        return OPERATIONS["face_neighbors"]((faces,))[0]
+    if id(faces) not in _NEIGHBORS:
+        _NEIGHBORS[id(faces)] = host_copy(OPERATIONS["face_neighbors"]((faces,))[0], INT32, "")
+        weakref.finalize(faces, _NEIGHBORS.pop, id(faces), None).atexit = False
+    return _NEIGHBORS[id(faces)]
 
 
 def _laplacian(mesh: Mesh, output: str, squared: bool) -> Array:

@@ -10,7 +10,8 @@
 /* rg_arrive counts up and returns the count before. What this index has written is then visible to
  * later arrivals, who must read it through volatile pointers. rg_publish is a fence of that kind
  * toward the host. rg_claim takes a place that holds -1, and returns what it held;
- * rg_claim_word takes one that holds 0. rg_peek reads a place that others may be changing. */
+ * rg_claim_word takes one that holds 0. rg_peek reads a place that others may be changing.
+ * rg_add_count and the two that raise a place return what it held. */
 #if RG_HOST
 RG_KERNEL int32_t rg_arrive(int32_t *count) {
     return (int32_t)__atomic_fetch_add((uint32_t *)count, 1, __ATOMIC_ACQ_REL);
@@ -37,21 +38,22 @@ RG_KERNEL int32_t rg_peek(const int32_t *place) { return __atomic_load_n(place, 
 RG_KERNEL uint64_t rg_peek_word(const uint64_t *place) {
     return __atomic_load_n(place, __ATOMIC_RELAXED);
 }
-RG_KERNEL void rg_add_count(int32_t *total, int32_t term) {
-    (void)__atomic_fetch_add(total, term, __ATOMIC_RELAXED);
+RG_KERNEL int32_t rg_add_count(int32_t *total, int32_t term) {
+    return __atomic_fetch_add(total, term, __ATOMIC_RELAXED);
 }
 RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
     (void)__atomic_fetch_add(total, term, __ATOMIC_RELAXED);
 }
 
 #define RG_UPDATE(name, type, expression)                                                          \
-    RG_KERNEL void name(type *place, type value) {                                                 \
+    RG_KERNEL type name(type *place, type value) {                                                 \
         type old, next;                                                                            \
         __atomic_load(place, &old, __ATOMIC_RELAXED);                                              \
         do                                                                                         \
             next = (expression);                                                                   \
         while (!__atomic_compare_exchange(place, &old, &next, true, __ATOMIC_RELAXED,              \
                                           __ATOMIC_RELAXED));                                      \
+        return old;                                                                                \
     }
 RG_UPDATE(rg_raise, int32_t, old > value ? old : value)
 RG_UPDATE(rg_raise_word, uint64_t, old > value ? old : value)
@@ -75,13 +77,13 @@ RG_KERNEL uint64_t rg_claim_word(uint64_t *place, uint64_t value) {
 }
 RG_KERNEL int32_t rg_peek(const int32_t *place) { return *(const volatile int32_t *)place; }
 RG_KERNEL uint64_t rg_peek_word(const uint64_t *place) { return *(const volatile uint64_t *)place; }
-RG_KERNEL void rg_add_count(int32_t *total, int32_t term) { atomicAdd(total, term); }
+RG_KERNEL int32_t rg_add_count(int32_t *total, int32_t term) { return atomicAdd(total, term); }
 RG_KERNEL void rg_add_word(uint64_t *total, uint64_t term) {
     atomicAdd((unsigned long long *)total, term);
 }
-RG_KERNEL void rg_raise(int32_t *place, int32_t value) { atomicMax(place, value); }
-RG_KERNEL void rg_raise_word(uint64_t *place, uint64_t value) {
-    atomicMax((unsigned long long *)place, value);
+RG_KERNEL int32_t rg_raise(int32_t *place, int32_t value) { return atomicMax(place, value); }
+RG_KERNEL uint64_t rg_raise_word(uint64_t *place, uint64_t value) {
+    return atomicMax((unsigned long long *)place, value);
 }
 RG_KERNEL void rg_add_float(float *total, float term) { atomicAdd(total, term); }
 RG_KERNEL void rg_add_double(double *total, double term) { atomicAdd(total, term); }

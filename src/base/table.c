@@ -7,7 +7,8 @@
     X(camera)                                                                                      \
     X(animate)                                                                                     \
     X(points)                                                                                      \
-    X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(wave) X(propagate) X(acoustics)
+    X(mesh)                                                                                        \
+    X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(raster) X(wave) X(propagate) X(acoustics)
 #define DECLARE(area) extern const rg_op *const rg_##area##_operations[];
 #define LIST(area) rg_##area##_operations,
 EACH_AREA(DECLARE)

@@ -42,10 +42,12 @@ RG_KERNEL eight_ints compress_eight(eight_ints values, unsigned selected) {
 }
 #endif
 
-#if RG_LANES <= 8
 /* May write all RG_LANES entries, whatever is selected. */
 RG_KERNEL void store_selected(int32_t *list, ints values, unsigned selected) {
-#if RG_AVX_FLOATS
+#if RG_LANES == 16
+    store_int_lanes(list, (ints)_mm512_mask_compress_epi32((__m512i)values, (__mmask16)selected,
+                                                           (__m512i)values));
+#elif RG_AVX_FLOATS
     store_int_lanes(list, compress_eight(values, selected));
 #else
     for (int lane = 0; lane < RG_LANES; lane++) {
@@ -54,6 +56,5 @@ RG_KERNEL void store_selected(int32_t *list, ints values, unsigned selected) {
     }
 #endif
 }
-#endif
 
 #endif

@@ -131,11 +131,13 @@ static rg_call shifted_forward(example *e, int index, const rg_array *direction,
 /* Whether the calls chose alike for the row of this element. Faces tie along their shared edges. */
 static bool same_winners(const example *e, const rg_call *a, const rg_call *b, int out,
                          int64_t element) {
-    int64_t rows = e->shapes[out].shape[0];
     for (int i = 0; i < e->info.array_count; i++) {
+        int64_t rows = e->shapes[out].shape[0];
         if (!flagged(e, i, RG_SAVED) || e->shapes[i].dtype != RG_INT32 ||
             e->shapes[i].shape[0] != rows)
             continue;
+        if (!strcmp(e->info.arrays[i].shape, "N") && e->info.arrays[out].shape[0] == 'N')
+            rows = rg_element_count(&e->shapes[i]); /* in an image, each pixel is a row */
         size_t bytes = rg_array_bytes(&e->shapes[i]) / (size_t)rows;
         size_t at = bytes * (size_t)(element / (rg_element_count(&e->shapes[out]) / rows));
         if (memcmp((char *)a->arrays[i].data + at, (char *)b->arrays[i].data + at, bytes) != 0)

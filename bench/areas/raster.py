@@ -1,0 +1,60 @@
+"""The rasterizer against llvmpipe, which is spared the barycentrics and reading its image back."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import workloads
+from timing import Result, best_time
+
+import raygrad as rg
+
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "python"))
+from llvmpipe import Llvmpipe
+
+
+def _clip(mesh: rg.Mesh, side: int, turn: float = 0.0, distance: float = 1.5) -> np.ndarray:
+    low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+    center, reach = (low + high) / 2, distance * (high - low).max()
+    eye = center + reach * np.float32([np.cos(turn), np.sin(turn), 0.2])
+    camera = rg.Camera.look_at(eye, center, size=(side, side), near=reach / 50, far=3 * reach)
+    return camera.to_clip(mesh.vertices)
+
+
+def _against_llvmpipe(name: str, clip: Any, faces: Any, side: int, target: Any) -> Result:
+    peer = Llvmpipe(clip.reshape(-1, *clip.shape[-2:])[0], faces, (side, side))
+    peer.draw()
+    found = rg.render.rasterize(clip, faces, (side, side)).face.reshape(-1, side, side)
+    if np.mean((found[0] < 0) != (peer.read()[0] < 0)) > 2e-3:
+        raise SystemExit(f"{name}: the image differs from llvmpipe's")
+    ours = best_time(lambda: rg.render.rasterize(clip, faces, (side, side)))
+    title = f"{name}, {len(faces):,} faces, {len(found)} x {side}^2"
+    return Result(title, ours, len(found) * best_time(peer.draw), "llvmpipe", target)
+
+
+def _drawing() -> Iterator[Result]:
+    ball, small = workloads.bumpy_ball(225, 224), workloads.bumpy_ball(50, 50)
+    for name, mesh, target in (
+        ("scan", ball, 3),
+        ("scan", workloads.bumpy_ball(895, 895), 3),
+        ("bunny", workloads.bunny(), None),
+        ("small scan", small, None),
+        ("thin triangles", rg.shapes.torus(2000, 12), None),
+    ):
+        yield _against_llvmpipe(name, _clip(mesh, 1000), mesh.faces, 1000, target)
+    shuffled = np.random.default_rng(0).permutation(ball.faces)
+    yield _against_llvmpipe("shuffled scan", _clip(ball, 1000), shuffled, 1000, None)
+    room, city = rg.shapes.box(), workloads.city("munich")
+    yield _against_llvmpipe("in a box", _clip(room, 1000, 0.3, 0.3), room.faces, 1000, 1)
+    yield _against_llvmpipe("in a city", _clip(city, 1000, 0.3, 0.1), city.faces, 1000, None)
+    views = np.stack([_clip(small, 128, turn) for turn in np.linspace(0, 6, 64)])
+    yield _against_llvmpipe("views", views, small.faces, 128, 3)
+    yield _against_llvmpipe("tiny", _clip(room, 16), room.faces, 16, None)
+
+
+def run() -> Iterator[Result]:
+    os.environ["LP_NUM_THREADS"] = str(rg.get_num_threads())
+    yield from _drawing()

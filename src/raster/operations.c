@@ -1,0 +1,8 @@
+#include "base/operation.h"
+
+/* clang-format off */
+#define OPERATIONS(X) \
+    X(rasterize) X(rasterize_points) X(interpolate) X(antialias)
+/* clang-format on */
+
+RG_AREA(raster, OPERATIONS);
