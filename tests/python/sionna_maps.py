@@ -26,10 +26,10 @@ def peer_scene(name, position, orientation=(0, 0, 0), rows=1, pattern="iso", pol
     return scene
 
 
-def peer_map(scene, center, size, cell_size, samples, orientation=(0, 0, 0), **options):
+def peer_map(scene, center, size, cell_size, samples, orientation=(0, 0, 0), solver=None, **options):
     import sionna.rt as rt
 
-    return rt.RadioMapSolver()(
+    return (solver or rt.RadioMapSolver())(
         scene,
         center=list(map(float, center)),
         orientation=list(map(float, orientation)),
