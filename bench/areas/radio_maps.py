@@ -96,12 +96,12 @@ def run() -> Iterator[Result]:
             samples = MOST_ON_A_TAPE if with_gradient else SAMPLES
             value, seconds, peak = _measure("ours", threads, depth, SAMPLES, with_gradient)
             theirs = _measure("theirs", threads, depth, samples, with_gradient)
-            if abs(value / theirs[0] - 1) > 0.03:
+            if abs(value / theirs[0] - 1) > (0.15 if with_gradient else 0.01):  # sampling error
                 raise SystemExit(f"Sionna RT has {theirs[0]} at depth {depth}, and we {value}")
             title = f"munich, 1e7 rays, depth {depth}" + ", with gradients" * with_gradient
             peer = "Sionna RT" + f" from {samples:,} rays" * with_gradient
             yield Result(title, seconds, theirs[1] * SAMPLES / samples, peer, 5)
-            yield Result(f"{title}, memory", peak, theirs[2], peer, 4, "MB")
+            yield Result(f"{title}, peak memory", peak, theirs[2], peer, 4, "MB")
             if with_gradient:
                 yield Result(f"munich, depth {depth}, backward", seconds - forward, forward, "forward", 1 / 3)
             forward = seconds

@@ -136,11 +136,17 @@ int64_t rg_list_crossings(const rg_cover_run *run, int leg, rg_arena *arena) {
         launch_list_cover_crossing(arena, run->rays, &c);
         return run->rays;
     }
+    enum { BLOCK = 256 };
     int64_t rows = 0;
-    for (int32_t i = 0; i < run->rays; i++) {
-        c.list[2 * rows] = c.first_term + i;
-        c.list[2 * rows + 1] = c.cells[i];
-        rows += c.cells[i] >= 0;
+    for (int32_t first = 0; first < run->rays; first += BLOCK) {
+        int32_t end = (int32_t)RG_MIN(first + BLOCK, run->rays), all = -1;
+        for (int32_t i = first; i < end; i++) /* most blocks have no crossing */
+            all &= c.cells[i];
+        for (int32_t i = first; i < end && all >= 0; i++) {
+            c.list[2 * rows] = c.first_term + i;
+            c.list[2 * rows + 1] = c.cells[i];
+            rows += c.cells[i] >= 0;
+        }
     }
     return rows;
 }

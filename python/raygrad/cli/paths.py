@@ -10,9 +10,9 @@ from .. import radio
 from .._arrays import Array, NumpyArray
 from ..io import replacing
 from ..radio.steps import direction_angles
-from .options import PICTURE_SUFFIXES, between, check_destination
+from .options import between
 from .positions import add_positions, positions_in
-from .radio_options import add_scene, scene_in
+from .radio_options import add_scene, checked_picture, scene_in
 
 IN_TOWN = {"tx": [[3.0, -5.0, 22.0]], "rx": [[-4.0, 70.0, 1.5], [-105.0, 4.0, 1.5]]}
 _LETTERS = {0: "", 1: "R", 2: "S", 4: "T", 8: "D"}
@@ -91,9 +91,7 @@ def run(options: argparse.Namespace) -> None:
 
     tx, rx = _positions(options, "tx"), _positions(options, "rx")
     scene, inputs = scene_in(options), (options.scene, options.tx_file, options.rx_file)
-    check_destination(options.output, (".npz", ".csv"), *inputs)
-    picture = options.picture or options.output.with_suffix(".png")
-    check_destination(picture, PICTURE_SUFFIXES, *inputs)
+    picture = checked_picture(options, *inputs)
 
     array = radio.AntennaArray(pattern=options.pattern, polarization=options.polarization)
     began = time.perf_counter()

@@ -11,9 +11,9 @@ from .. import load_mesh, radio
 from .._arrays import NumpyArray
 from ..io import replacing
 from ..radio.coverage import LEVELS
-from .options import PICTURE_SUFFIXES, between, check_destination
+from .options import between
 from .positions import add_positions, positions_in
-from .radio_options import add_scene, scene_in
+from .radio_options import add_scene, checked_picture, scene_in
 
 IN_TOWN = [[3.0, -5.0, 22.0], [-125.0, 131.0, 16.0], [131.0, -125.0, 16.0]]
 _MOST_CELLS_ALONG = 300  # by default
@@ -107,9 +107,7 @@ def _summarize(found: radio.RadioMap) -> None:
 def run(options: argparse.Namespace) -> None:
     tx, scene = _transmitters(options), scene_in(options)
     inputs = (options.scene, options.tx_file, options.surface)
-    check_destination(options.output, (".npz", ".csv"), *inputs)
-    picture = options.picture or options.output.with_suffix(".png")
-    check_destination(picture, PICTURE_SUFFIXES, *inputs)
+    picture = checked_picture(options, *inputs)
     if options.coherent and not options.noise_free:
         raise ValueError("--coherent needs --noise-free")
     extent = max(options.size or np.ptp(scene.bounds[:, :2], axis=0))

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from .. import radio
-from .options import between
+from .options import PICTURE_SUFFIXES, between, check_destination
 
 
 def add_scene(parser: argparse.ArgumentParser) -> None:
@@ -33,3 +33,11 @@ def scene_in(options: argparse.Namespace) -> radio.Scene:
     if options.diffuse and scene.diffuse() is None:
         raise ValueError("no material of the scene scatters; give --scattering S with --diffuse")
     return scene
+
+
+def checked_picture(options: argparse.Namespace, *inputs: Path | None) -> Path:
+    """Where the picture goes, once both it and the output are known to have a place."""
+    check_destination(options.output, (".npz", ".csv"), *inputs)
+    picture: Path = options.picture or options.output.with_suffix(".png")
+    check_destination(picture, PICTURE_SUFFIXES, *inputs)
+    return picture

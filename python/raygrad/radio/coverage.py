@@ -82,10 +82,10 @@ class RadioMap:
         if metric not in LEVELS:
             raise ValueError(f"metric must be one of {', '.join(LEVELS)}, not {metric!r}")
         values = host_copy(getattr(self, metric), FLOAT64, metric)
-        if tx is not None and tx not in range(len(values)):
+        if tx is not None and not (isinstance(tx, int | np.integer) and 0 <= tx < len(values)):
             raise ValueError(f"tx must be from 0 to {len(values) - 1}, not {tx!r}")
         with np.errstate(divide="ignore"):
-            level: NumpyArray = 10 * np.log10(values.max(0) if tx is None else values[tx])
+            level: NumpyArray = 10 * np.log10(values.max(0) if tx is None else values[int(tx)])
         return level + LEVELS[metric][1]
 
     def cdf(self, metric: Metric = "path_gain", tx: int | None = None) -> Distribution:
