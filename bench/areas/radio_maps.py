@@ -33,7 +33,9 @@ def _ours(threads: int, depth: int, samples: int, with_gradient: bool) -> Callab
 
     def gain(position: Any, permittivity: Any) -> Any:
         city.materials["marble"].relative_permittivity = permittivity
-        return rg.radio.radio_map(city, position, max_depth=depth, samples=samples, **AREA).path_gain
+        return rg.radio.radio_map(
+            city, position, max_depth=depth, samples=samples, **AREA
+        ).path_gain
 
     def call() -> float:
         inputs = np.float32(POSITION), np.array(7.074, np.float32)
@@ -103,7 +105,9 @@ def run() -> Iterator[Result]:
             yield Result(title, seconds, theirs[1] * SAMPLES / samples, peer, 5)
             yield Result(f"{title}, peak memory", peak, theirs[2], peer, 4, "MB")
             if with_gradient:
-                yield Result(f"munich, depth {depth}, backward", seconds - forward, forward, "forward", 1 / 3)
+                yield Result(
+                    f"munich, depth {depth}, backward", seconds - forward, forward, "forward", 1 / 3
+                )
             forward = seconds
 
 

@@ -26,7 +26,9 @@ def peer_scene(name, position, orientation=(0, 0, 0), rows=1, pattern="iso", pol
     return scene
 
 
-def peer_map(scene, center, size, cell_size, samples, orientation=(0, 0, 0), solver=None, **options):
+def peer_map(
+    scene, center, size, cell_size, samples, orientation=(0, 0, 0), solver=None, **options
+):
     import sionna.rt as rt
 
     return (solver or rt.RadioMapSolver())(
