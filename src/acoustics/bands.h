@@ -18,7 +18,7 @@ RG_ROUTINE void read_bands(const row *r, int port, const void *array, ints index
     if (array)
         WITH_BANDS(read_indexed_rows, r, port, array, index, out);
     else
-        memset(out, 0, BANDS * sizeof *out);
+        EACH_BAND(k) { out[k] = R(0); }
 }
 
 RG_KERNEL void gather_bands(const row *r, int port, ints index, real *out) {

@@ -24,6 +24,8 @@ typedef struct shoebox_state {
 RG_KERNEL four_words jitter_of_cell(const row *r, const ints *cell) {
     four_words counter = {{RG_CONVERT(cell[0], words), RG_CONVERT(cell[1], words),
                            RG_CONVERT(cell[2], words), splat_word(0)}};
+    if (r->job->options[SHOEBOX_JITTER] == 0)
+        return counter;
     return philox_rounds(counter, (uint64_t)r->job->options[SHOEBOX_SEED], 10);
 }
 
@@ -51,13 +53,26 @@ RG_KERNEL void find_image(const row *r, shoebox_state *s) {
     s->arrival[2] = s->line.unit.z;
 }
 
+/* A wall is left to the first that reflects alike. Returns that one. */
+RG_KERNEL int first_wall_like(const row *r, int wall) {
+    const int32_t *ids = (const int32_t *)port_of(r, PATH_FACE_MATERIAL)->value;
+    int first = has(r, WALL_IMPEDANCE) ? wall / 2 * 2 : 0;
+    while (ids && ids[first] != ids[wall])
+        first++;
+    return first;
+}
+
 RG_ROUTINE mask shoebox_load(row *r, shoebox_state *s) {
     s->tx = load_int(r, SOUND_TX);
     s->rx = load_int(r, SOUND_RX);
     load_ints(r, SOUND_STEPS, s->cell, 3);
     find_image(r, s);
     spread_sound(r, s->line.length, s->amplitude);
-    for (int wall = 0; wall < SHOEBOX_WALLS; wall++) {
+    for (int wall = SHOEBOX_WALLS - 1; wall >= 0; wall--) {
+        if (first_wall_like(r, wall) != wall) {
+            s->meetings[first_wall_like(r, wall)] += s->meetings[wall];
+            continue;
+        }
         real factors[BANDS];
         mirror_sound(r, material_of_wall(r, wall), absolute(s->arrival[wall / 2]), factors);
         for (ints left = s->meetings[wall]; any_of(left > 0); left = left >> 1)
@@ -87,6 +102,8 @@ RG_ROUTINE void shoebox_vjp(row *r, const shoebox_state *s) {
     cotangent(r, SOUND_ARRIVAL, by_arrival, 3);
     EACH_BAND(k) { by_log[k] *= s->amplitude[k]; }
     for (int wall = 0; wall < SHOEBOX_WALLS; wall++) {
+        if (first_wall_like(r, wall) != wall)
+            continue;
         real by_wall[BANDS], along = s->arrival[wall / 2];
         EACH_BAND(k) { by_wall[k] = by_log[k] * RG_CONVERT(s->meetings[wall], real); }
         by_arrival[wall / 2] +=

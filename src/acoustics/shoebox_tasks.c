@@ -125,7 +125,7 @@ const rg_op rg_op_shoebox_paths = {
                 .ports = {{RG_WRITES, SOURCE}, {RG_WRITES, MICROPHONE}, {RG_WRITES, CELL}}},
                {.kernel = &rg_shoebox_kernel,
                 .rows = 'P',
-                .ports = {RG_SOUND_WALL_PORTS(WALLS, SHOEBOX_WALLS, NULL),
+                .ports = {RG_SOUND_WALL_PORTS(WALLS, SHOEBOX_WALLS, ""),
                           {RG_READS, WALLS + 3, 1, 0, "K"},
                           {RG_WRITES, DELAY},
                           {RG_WRITES, AMPLITUDE},

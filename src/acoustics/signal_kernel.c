@@ -174,14 +174,14 @@ RG_KERNEL real noise_level(const rg_job *job, int64_t element, real *slope) {
     return level;
 }
 
-RG_KERNEL const scalar *tangents_of(const rg_job *job, int port) {
-    return job->wanted & RG_BIT(port) ? (const scalar *)job->ports[port].derivative : NULL;
+RG_KERNEL scalar *derivatives_of(const rg_job *job, int port) {
+    return job->wanted & RG_BIT(port) ? (scalar *)job->ports[port].derivative : NULL;
 }
 
 RG_KERNEL void start_with_noise(const rg_job *job, int64_t link, int64_t at, int bands,
                                 bool is_tangent, real *sums) {
     int64_t bin = at / (int64_t)job->options[RENDER_BIN], bins = rg_dim(&job->dims, 'J');
-    const scalar *tangents = tangents_of(job, RENDER_ENERGY);
+    const scalar *tangents = derivatives_of(job, RENDER_ENERGY);
     bool has_noise = job->ports[RENDER_ENERGY].value && bin < bins && (!is_tangent || tangents);
     real noise = has_noise ? noise_at(job, link, at) : R(0);
     for (int k = 0; k < bands; k++) {
@@ -200,8 +200,8 @@ RG_KERNEL void add_pulses(const rg_job *job, int64_t path, int64_t key, int64_t 
     const int32_t *order = (const int32_t *)job->ports[RENDER_ORDER].value;
     const scalar *pulses = (const scalar *)job->ports[RENDER_PULSES].value;
     const scalar *amplitudes = (const scalar *)job->ports[RENDER_AMPLITUDE].value;
-    const scalar *by_amplitude = tangents_of(job, RENDER_AMPLITUDE);
-    const scalar *by_delay = tangents_of(job, RENDER_DELAY);
+    const scalar *by_amplitude = derivatives_of(job, RENDER_AMPLITUDE);
+    const scalar *by_delay = derivatives_of(job, RENDER_DELAY);
     int64_t paths = job->ports[RENDER_DELAY].length, end = key + RG_LANES + PULSE_REACH;
     if (path == paths || (int64_t)keys[path] >= end)
         return;
@@ -263,11 +263,22 @@ RG_KERNEL scalar sum_of_columns(const real *parts) {
     scalar columns[BLOCK];
     for (ptrdiff_t part = 0; part < PARTS; part++)
         store_lanes(columns + part * RG_LANES, parts[part]);
-#pragma GCC unroll 4
-    for (int half = BLOCK / 2; half; half /= 2)
-        for (int k = 0; k < half; k++)
-            columns[k] += columns[k + half];
-    return columns[0];
+#if RG_LANES > 1
+    typedef scalar four __attribute__((vector_size(4 * sizeof(scalar))));
+    four rows[4], sums;
+    memcpy(rows, columns, sizeof rows);
+    sums = (rows[0] + rows[2]) + (rows[1] + rows[3]);
+#else
+    scalar sums[4];
+    for (int k = 0; k < 4; k++)
+        sums[k] = (columns[k] + columns[k + 8]) + (columns[k + 4] + columns[k + 12]);
+#endif
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
+RG_ROUTINE void copy_padded(scalar *padded, const scalar *signal, int64_t first, int64_t samples) {
+    for (int64_t at = 0; at < (int64_t)PULSE_BLOCKS * BLOCK; at += RG_LANES)
+        store_lanes(padded + at, samples_at(signal, first + at, samples));
 }
 
 RG_KERNEL void pull_pulse(const rg_job *job, int64_t path, const sample_phase *phases, int bands) {
@@ -280,7 +291,17 @@ RG_KERNEL void pull_pulse(const rg_job *job, int64_t path, const sample_phase *p
     const scalar *pulse = (const scalar *)job->ports[RENDER_PULSES].value + path * PULSE_WIDTH;
     const scalar *amplitude = (const scalar *)job->ports[RENDER_AMPLITUDE].value + index * bands;
     const scalar *signals = signal_of(job, RENDER_SIGNALS, own);
+    int64_t width = job->ports[RENDER_SIGNALS].width;
+    scalar padded[BANDS][PULSE_BLOCKS * BLOCK];
+    if (first < 0 || first + (int64_t)PULSE_BLOCKS * BLOCK > samples) {
+        for (int k = 0; k < bands; k++)
+            copy_padded(padded[k], signals + k * width, first, samples);
+        signals = padded[0];
+        width = (int64_t)PULSE_BLOCKS * BLOCK;
+        first = 0;
+    }
     real sums[BANDS + 1][PARTS];
+    #pragma GCC unroll 8
     for (int k = 0; k < (bands + 1) * PARTS; k++)
         sums[k / PARTS][k % PARTS] = R(0);
     for (int64_t group = 0; group < (int64_t)PULSE_BLOCKS * PARTS; group++) {
@@ -289,16 +310,17 @@ RG_KERNEL void pull_pulse(const rg_job *job, int64_t path, const sample_phase *p
         real weighted = R(0);
 #pragma GCC unroll 7
         for (int k = 0; k < bands; k++) {
-            real grad = samples_at(signals + (int64_t)k * job->ports[RENDER_SIGNALS].width,
-                                   first + group * RG_LANES, samples);
+            real grad = load_lanes(signals + k * width + first + group * RG_LANES);
             sums[k][group % PARTS] += grad * value;
             weighted += grad * splat(amplitude[k]);
         }
         sums[bands][group % PARTS] += weighted * slope;
     }
-    for (int k = 0; k < bands && (job->wanted & RG_BIT(RENDER_AMPLITUDE)); k++)
-        ((scalar *)job->ports[RENDER_AMPLITUDE].derivative)[index * bands + k] =
-            sum_of_columns(sums[k]);
+    scalar *grads = derivatives_of(job, RENDER_AMPLITUDE);
+#pragma GCC unroll 7
+    for (int k = 0; k < bands; k++)
+        if (grads)
+            grads[index * bands + k] = sum_of_columns(sums[k]);
     if (job->wanted & RG_BIT(RENDER_DELAY))
         ((scalar *)job->ports[RENDER_DELAY].derivative)[index] +=
             sum_of_columns(sums[bands]) * (scalar)job->options[RENDER_RATE];
