@@ -301,7 +301,7 @@ RG_KERNEL void pull_pulse(const rg_job *job, int64_t path, const sample_phase *p
         first = 0;
     }
     real sums[BANDS + 1][PARTS];
-    #pragma GCC unroll 8
+#pragma GCC unroll 8
     for (int k = 0; k < (bands + 1) * PARTS; k++)
         sums[k / PARTS][k % PARTS] = R(0);
     for (int64_t group = 0; group < (int64_t)PULSE_BLOCKS * PARTS; group++) {

@@ -18,6 +18,7 @@ enum { WALK_MATERIALS = TAIL_ORDER };
 _Static_assert(TAIL_OPTIONS + TAIL_RADIUS < RG_MAX_OPTIONS, "they fit");
 
 #define TAIL_SOURCE 'Q'
+#define TAIL_LEGS_AT_ONCE 'L' /* whose terms are summed together */
 /* A VJP flies each ray twice: to add up what it contributes, and then, with this set, to give each
  * wall the part that came after it (Vicini, Speierer and Jakob, 2021). */
 #define TAIL_REPLAYS 'P'

@@ -61,8 +61,8 @@ RG_ROW_BUILDS(rg_sound_takeoff_kernel);
 RG_ROW_BUILDS(rg_sound_leg_kernel);
 RG_ROW_BUILDS(rg_sound_damping_kernel);
 
-/* A leg has room for a term from each ray at each microphone. */
-enum { MOST_TERMS = 1 << 20, LEAST_RAYS = 256, MOST_MICROPHONES = 1 << 16 };
+/* A batch has room for a term from each leg of each ray at each microphone. */
+enum { MOST_TERMS = 1 << 20, LEAST_RAYS = 256, MOST_LEGS = 8, MOST_MICROPHONES = 1 << 16 };
 
 static rg_status find_reach(rg_job *job, rg_arena *arena) {
     int64_t count = rg_dim(&job->dims, 'R');
@@ -90,42 +90,37 @@ static rg_status find_reach(rg_job *job, rg_arena *arena) {
     return RG_OK;
 }
 
-/* For a kernel that adds into nothing. */
-static void run_alone(const rg_row_kernel *kernel, rg_job job, rg_pass pass, rg_arena *arena) {
-    job.pass = pass;
-    job.wanted = job.outputs = 0;
-    rg_run_quietly(kernel, &job, job.rows, arena);
-}
-
 /* Follows one chunk of rays to their ends. Without `sums`, they only gather their cotangents. */
-static rg_status fly_sound(rg_flight *flight, rg_sums *sums, rg_watch watch, rg_arena *arena) {
-    rg_job *job = &flight->job;
+static rg_status fly_sound(rg_flight flight, rg_sums *sums, rg_watch watch, rg_arena *arena) {
+    rg_job *job = &flight.job, takeoff = *job;
+    takeoff.pass = RG_FORWARD;
+    takeoff.wanted = takeoff.outputs = 0;
+    rg_run_quietly(&rg_sound_takeoff_kernel, &takeoff, job->rows, arena);
     int32_t going = 1;
     job->ports[TAIL_GOING].value = arena->queue ? NULL : &going;
-    rg_status status = RG_OK;
-    run_alone(&rg_sound_takeoff_kernel, *job, RG_FORWARD, arena);
+    job->wanted = sums ? job->wanted : 0;
+    job->chunk_first = 0;
+    job->chunk_rows = job->rows;
     int64_t legs = (int64_t)job->options[TAIL_OPTIONS + TAIL_BOUNCES] + 1;
-    for (int64_t leg = 0; leg < legs && going && status == RG_OK; leg++) {
+    for (int64_t leg = 0; leg < legs && going; leg += flight.legs) {
         going = arena->queue != NULL;
-        rg_set_dim(&job->dims, FLIGHT_LEG, leg);
-        rg_search_flight(flight, job->rows, arena);
+        flight.legs = (int)RG_MIN(rg_dim(&job->dims, TAIL_LEGS_AT_ONCE), legs - leg);
         if (sums)
-            status = rg_add_to_sums(sums, job, job->rows, arena);
-        else
-            run_alone(&rg_sound_leg_kernel, *job, RG_VJP, arena);
-        if (status == RG_OK && leg % 16 == 15)
-            status = rg_report_progress(&watch, sums ? (double)leg / (double)legs : 0);
+            rg_begin_terms(sums, job, arena);
+        rg_fly_on(&flight, leg, arena);
+        if (sums)
+            rg_add_terms(sums, job, false, arena);
+        RG_TRY(rg_report_progress(&watch, sums ? (double)leg / (double)legs : 0));
     }
-    job->ports[TAIL_GOING].value = NULL;
-    return status;
+    return RG_OK;
 }
 
 static rg_status follow_sound(const rg_job *given, rg_arena *arena) {
     static const rg_stage stage = {
         &rg_sound_leg_kernel,
-        .ports = {RG_SOUND_WALL_PORTS(0, 1, ""), [TAIL_ENERGY] = {.terms = 1, .times = "R"},
-                  [TAIL_VISITS] = {.terms = 1, .times = ""}}};
-    rg_flight flight = {*given, .reals = STATE_SOUND_REALS};
+        .ports = {RG_SOUND_WALL_PORTS(0, 1, "L"), [TAIL_ENERGY] = {.terms = 1, .times = "LR"},
+                  [TAIL_VISITS] = {.terms = 1, .times = "L"}}};
+    rg_flight flight = {*given, .reals = STATE_SOUND_REALS, .leg = &rg_sound_leg_kernel};
     rg_job *job = &flight.job;
     memcpy(job->options + TAIL_OPTIONS, given->options, (TAIL_RADIUS + 1) * sizeof(double));
     job->options[RAYS_SAMPLES] = given->options[TAIL_RAYS];
@@ -135,6 +130,8 @@ static rg_status follow_sound(const rg_job *given, rg_arena *arena) {
     int64_t rays = (int64_t)given->options[TAIL_RAYS], sources = rg_dim(&job->dims, 'T');
     int64_t most = RG_MAX(MOST_TERMS / RG_MAX(rg_dim(&job->dims, 'R'), 1), LEAST_RAYS);
     job->rows = most = RG_MIN(RG_MIN(most, RG_CHUNK_ROWS), rays);
+    int64_t legs = MOST_TERMS / (most * RG_MAX(rg_dim(&job->dims, 'R'), 1));
+    rg_set_dim(&job->dims, TAIL_LEGS_AT_ONCE, RG_MIN(RG_MAX(legs, 1), MOST_LEGS));
     rg_reserve_flight(&flight, most, arena);
     rg_sums sums;
     rg_open_sums(&sums, &stage, job, arena);
@@ -148,10 +145,10 @@ static rg_status follow_sound(const rg_job *given, rg_arena *arena) {
             rg_set_dim(&job->dims, FLIGHT_FIRST_RAY, first);
             rg_set_dim(&job->dims, TAIL_REPLAYS, 0);
             if (job->pass == RG_VJP) {
-                RG_TRY(fly_sound(&flight, NULL, watch, arena));
+                RG_TRY(fly_sound(flight, NULL, watch, arena));
                 rg_set_dim(&job->dims, TAIL_REPLAYS, 1);
             }
-            RG_TRY(fly_sound(&flight, &sums, watch, arena));
+            RG_TRY(fly_sound(flight, &sums, watch, arena));
         }
     rg_close_sums(&sums, arena);
     return RG_OK;

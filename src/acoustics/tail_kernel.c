@@ -17,6 +17,10 @@ RG_KERNEL int64_t dimension(const row *r, char letter) { return rg_dim(&r->job->
 RG_KERNEL ints source_of(const row *r) { return splat_int((scalar_int)dimension(r, TAIL_SOURCE)); }
 RG_KERNEL bool is_replay(const row *r) { return dimension(r, TAIL_REPLAYS) != 0; }
 
+RG_KERNEL int leg_in_batch(const row *r) {
+    return leg_number(r) % (int)dimension(r, TAIL_LEGS_AT_ONCE);
+}
+
 RG_KERNEL void weigh_by_pattern(const row *r, int first, char azimuths, ints device, vec3 direction,
                                 real *energy) {
     if (!has(r, first + PATTERN_ORIENTATION))
@@ -103,7 +107,8 @@ RG_ROUTINE void hear_chord(row *r, sound_ray *s, int32_t mic, vec3 place, mask h
         return;
     }
     EACH_BAND(k) { terms[k] *= r->pass == RG_JVP ? s->adjoint[k] : R(1); }
-    WITH_BANDS(list_term, r, TAIL_ENERGY, mic, pick_int(heard, cell, splat_int(-1)), terms);
+    int term = leg_in_batch(r) * (int)dimension(r, 'R') + mic;
+    WITH_BANDS(list_term, r, TAIL_ENERGY, term, pick_int(heard, cell, splat_int(-1)), terms);
 }
 
 RG_KERNEL void pass_microphones(row *r, sound_ray *s) {
@@ -145,7 +150,7 @@ RG_KERNEL void differentiate_wall(row *r, sound_ray *s, const sound_wall *w, mas
             EACH_BAND(k) { s->adjoint[k] += slopes[k] * tangents[k]; }
         } else {
             EACH_BAND(k) { slopes[k] *= s->adjoint[k]; }
-            sink_bands_at(r, port, 0, pick_int(s->hits, s->material, splat_int(-1)), slopes);
+            sink_bands_at(r, port, leg_in_batch(r), pick_int(s->hits, s->material, splat_int(-1)), slopes);
         }
     }
 }
@@ -184,7 +189,7 @@ RG_KERNEL void count_visit(row *r, const sound_ray *s) {
     real visit[2] = {R(1), keep(s->hits, s->length)};
     ints last = splat_int((scalar_int)setting(r, WALK_MATERIALS));
     if (leg_number(r) >= SETTLING_LEGS)
-        list_term(r, TAIL_VISITS, 0, pick_int(s->hits, s->material, last), visit, 2);
+        list_term(r, TAIL_VISITS, leg_in_batch(r), pick_int(s->hits, s->material, last), visit, 2);
 }
 
 /* Lambert's law: the normal plus a point of the unit sphere. */

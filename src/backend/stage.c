@@ -81,19 +81,28 @@ static void reserve_sums(rg_sums *sums, rg_job *job, int64_t rows, bool several_
     }
 }
 
-static rg_status add_batch(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
+void rg_begin_terms(const rg_sums *sums, const rg_job *job, rg_arena *arena) {
     const rg_stage *stage = sums->stage;
     for (int i = 0; i < sums->count && job->chunk_rows; i++)
         if (stage->ports[sums->ports[i]].times)
             rg_fill(arena, sums->scatters[i].term_index, 0xff,
                     (size_t)(job->chunk_rows * sums->scatters[i].terms) * sizeof(int32_t));
-    RG_TRY(run_batch(stage, job, NULL, arena));
+    }
+
+void rg_add_terms(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
+    const rg_stage *stage = sums->stage;
     for (int i = 0; i < sums->count; i++) {
         if (arena->queue && stage->sums_runs && stage->ports[sums->ports[i]].terms == 1)
             rg_fold_runs[job->precision == RG_FLOAT64](&sums->scatters[i], job->chunk_rows, arena);
         rg_scatter_add(&sums->scatters[i], job->chunk_rows, !sums->has_begun, last, arena);
     }
     sums->has_begun = true;
+}
+
+static rg_status add_batch(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
+    rg_begin_terms(sums, job, arena);
+    RG_TRY(run_batch(sums->stage, job, NULL, arena));
+    rg_add_terms(sums, job, last, arena);
     return RG_OK;
 }
 

@@ -26,6 +26,12 @@ typedef struct rg_sums {
 
 void rg_open_sums(rg_sums *sums, const rg_stage *stage, rg_job *job, rg_arena *arena);
 rg_status rg_add_to_sums(rg_sums *sums, rg_job *job, int64_t rows, rg_arena *arena);
+
+/* Instead of rg_add_to_sums, for a caller that runs the kernel itself between these two. It must
+ * have set job->chunk_first to 0, and chunk_rows to the batch's rows. */
+void rg_begin_terms(const rg_sums *sums, const rg_job *job, rg_arena *arena);
+void rg_add_terms(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena);
+
 void rg_close_sums(rg_sums *sums, rg_arena *arena);
 
 #endif

@@ -40,9 +40,11 @@ RG_NEXT_ITEM(next_in_beam, beam, beam_touches)
 
 RG_INLINE void clip_window(const window *w, vec3 inward, double offset, window *kept) {
     kept->count = 0;
+    double at_b = dot(inward, w->corners[0]) - offset;
     for (int k = 0; k < w->count; k++) {
         vec3 a = w->corners[k], b = w->corners[k + 1 < w->count ? k + 1 : 0];
-        double at_a = dot(inward, a) - offset, at_b = dot(inward, b) - offset;
+        double at_a = at_b;
+        at_b = dot(inward, b) - offset;
         if (at_a >= 0 && kept->count < MOST_WINDOW_CORNERS)
             kept->corners[kept->count++] = a;
         if ((at_a >= 0) != (at_b >= 0) && kept->count < MOST_WINDOW_CORNERS)
@@ -51,24 +53,32 @@ RG_INLINE void clip_window(const window *w, vec3 inward, double offset, window *
 }
 
 /* The part of a surface that the beam lights, wound about its normal. Returns whether there is any.
- */
-RG_ROUTINE bool light_surface(const rg_surfaces *s, const beam *b, int32_t surface, window *lit) {
+ * If that is all the caller asks, `lit` may be left unfinished. */
+RG_ROUTINE bool light_surface(const rg_surfaces *s, const beam *b, int32_t surface, bool only_asks,
+                              window *lit) {
     const rg_face_plane *p = &s->faces.planes[surface];
     const rg_outline *o = &s->outlines[surface];
     if (!(absolute(height_above(p, b->apex)) > p->slack) || o->first == o->end)
         return false;
-    vec3 axes[2];
-    axes_of_plane(p, axes);
-    window spare, *from = b->sides % 2 ? &spare : lit, *to = b->sides % 2 ? lit : &spare;
-    for (int k = 0; k < 4; k++) {
-        double u =
-            k == 1 || k == 2 ? rg_ordered_value(o->reach[0]) : -rg_ordered_value(o->reach[2]);
-        double v = k >= 2 ? rg_ordered_value(o->reach[1]) : -rg_ordered_value(o->reach[3]);
-        from->corners[k] =
-            add_scaled(add_scaled(scale(p->normal, p->offset), axes[0], u), axes[1], v);
-    }
-    from->count = 4;
+    unsigned cutting = 0, ever_outside = 0;
+    int cuts = 0;
     for (int k = 0; k < b->sides; k++) {
+        unsigned outside = 0;
+        for (int corner = 0; corner < 4; corner++)
+            outside |= (unsigned)!(dot(b->inward[k], o->corners[corner]) >= b->offset[k]) << corner;
+        if (outside == 15)
+            return false;
+        cutting |= (unsigned)(outside != 0) << k;
+        cuts += outside != 0;
+        ever_outside |= outside;
+    }
+    if (only_asks && ever_outside != 15)
+        return true;
+    window spare, *from = cuts % 2 ? &spare : lit, *to = cuts % 2 ? lit : &spare;
+    memcpy(from->corners, o->corners, sizeof o->corners);
+    from->count = 4;
+    for (; cutting; cutting &= cutting - 1) {
+        int k = rg_lowest_bit(cutting);
         clip_window(from, b->inward[k], b->offset[k], to);
         if (to->count < 3)
             return false;
@@ -82,7 +92,7 @@ RG_ROUTINE bool light_surface(const rg_surfaces *s, const beam *b, int32_t surfa
 /* Returns false if nothing is left of the beam. */
 RG_ROUTINE bool reflect_beam(const rg_surfaces *s, beam *b, int32_t surface) {
     window lit;
-    if (!light_surface(s, b, surface, &lit))
+    if (!light_surface(s, b, surface, false, &lit))
         return false;
     const rg_face_plane *p = &s->faces.planes[surface];
     double side = height_above(p, b->apex) > 0 ? 1 : -1;
@@ -99,6 +109,37 @@ RG_ROUTINE bool reflect_beam(const rg_surfaces *s, beam *b, int32_t surface) {
         b->sides++;
     }
     return true;
+}
+
+/* The beams of the last sequence's beginnings, most of which the next one shares. A device's thread
+ * has one sequence, and keeps one beam. */
+enum { KEPT_BEAMS = RG_HOST ? 12 : 1 };
+
+typedef struct beam_trail {
+    beam beams[KEPT_BEAMS];
+    int32_t cells[KEPT_BEAMS];
+    int known; /* 0 at first */
+} beam_trail;
+
+/* `cells` has a transmitter, and then `turns` surfaces. Returns NULL if nothing is left. */
+RG_INLINE const beam *beam_after(const rg_surfaces *s, const void *transmitters,
+                                 const int32_t *cells, int turns, beam_trail *t) {
+    int k = 0;
+    while (k < t->known && k <= turns && t->cells[k] == cells[k])
+        k++;
+    for (; k <= turns; k++) {
+        int slot = RG_MIN(k, KEPT_BEAMS - 1);
+        t->known = slot;
+        if (slot == k && k)
+            t->beams[slot] = t->beams[slot - 1];
+        if (!k)
+            open_beam(t->beams, point_in_search(&s->faces, transmitters, cells[0]));
+        else if (!reflect_beam(s, &t->beams[slot], cells[k]))
+            return NULL;
+        t->cells[slot] = cells[k];
+        t->known += slot == k;
+    }
+    return &t->beams[RG_MIN(turns, KEPT_BEAMS - 1)];
 }
 
 #endif

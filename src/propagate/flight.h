@@ -69,8 +69,10 @@ void rg_reserve_flight(rg_flight *flight, int64_t rays, rg_arena *arena);
  * the chunk. */
 void rg_fly(rg_flight *flight, int64_t first, int64_t rays, rg_arena *arena);
 
-/* The search of one leg alone, for a caller that runs its own kernels between those. */
-void rg_search_flight(const rg_flight *flight, int64_t rays, rg_arena *arena);
+/* Takes rays that have taken off through the legs [first_leg, first_leg + flight->legs), in the
+ * job's own pass. They keep their places, so this can be repeated. */
+void rg_fly_on(const rg_flight *flight, int64_t first_leg,
+               rg_arena *arena);
 
 /* Follows a job's rays into whichever of the CHAIN ports and PATH_FACES it has, for B bounces. */
 rg_status rg_trace_chains(const rg_job *job, bool trailing, rg_arena *arena);

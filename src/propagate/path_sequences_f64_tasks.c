@@ -86,7 +86,7 @@ RG_INLINE void extend_edge_chain(const sequencing *s, const int32_t *cells) {
 }
 
 /* Past a wedge there is no beam, and every surface is tried. */
-RG_KERNEL void extend_sequence(const sequencing *s, int64_t index) {
+RG_KERNEL void extend_one_sequence(const sequencing *s, int64_t index, beam_trail *trail) {
     if (s->first + index >= *s->settled)
         return;
     const int32_t *cells = table_row(&s->found, s->first + index);
@@ -94,40 +94,46 @@ RG_KERNEL void extend_sequence(const sequencing *s, int64_t index) {
     if (cells[s->depth] < 0 || cells[s->depth + 1] >= 0 ||
         rg_peek(s->found.count) > s->found.capacity)
         return;
-    beam b;
     bool has_beam = true;
-    open_beam(&b, point_in_search(faces, s->transmitters, cells[0]));
-    for (int k = 1; k <= s->depth && (has_beam = cells[k] < faces->count); k++)
-        (void)reflect_beam(&s->surfaces, &b, cells[k]);
-    if (has_beam) {
-        extend_by_wedges(s, cells, &b);
-    } else {
+    for (int k = 1; k <= s->depth; k++)
+        has_beam &= cells[k] < faces->count;
+    const beam *b =
+        beam_after(&s->surfaces, s->transmitters, cells, has_beam ? s->depth : 0, trail);
+    if (!b)
+        return;
+    if (has_beam)
+        extend_by_wedges(s, cells, b);
+    else
         extend_edge_chain(s, cells);
-        b.sides = 0;
-    }
     int64_t end = s->reflects ? faces->count : 0;
-    for (int64_t at = 0; (at = next_in_beam(&s->surfaces.levels, &b, at, end)) < end;) {
+    for (int64_t at = 0; (at = next_in_beam(&s->surfaces.levels, b, at, end)) < end;) {
         int32_t surface = faces->surface[s->surfaces.order[at]];
         at = s->surfaces.outlines[surface].end;
         window lit;
         if ((s->depth && is_plane_of(faces, surface, cells[s->depth])) ||
-            (has_beam && !light_surface(&s->surfaces, &b, surface, &lit)))
+            (has_beam && !light_surface(&s->surfaces, b, surface, true, &lit)))
             continue;
         if (!add_extension(s, cells, surface))
             return;
     }
 }
 
-RG_TASK(extend_sequence, sequencing)
+RG_KERNEL void extend_sequence(const sequencing *s, int64_t begin, int64_t end) {
+    beam_trail trail;
+    trail.known = 0;
+    for (int64_t index = begin; index < end; index++)
+        extend_one_sequence(s, index, &trail);
+}
+
+RG_RANGE_TASK(extend_sequence, sequencing)
 
 RG_KERNEL void report_sequence(const sequencing *s, int64_t row) {
     if (row == 0 && s->count)
         *s->count = *s->settled;
     if (row == 0 && s->complete)
         *s->complete = *s->found.count <= s->found.capacity;
-    for (int k = 0; s->sequences && k < s->found.width; k++)
-        s->sequences[row * s->found.width + k] =
-            row < *s->settled ? table_row(&s->found, s->order[row])[k] : -1;
+    for (int k = 0; s->sequences && row < *s->settled && k < s->found.width; k++)
+        s->sequences[row * s->found.width + k] = table_row(&s->found, s->order[row])[k];
 }
 
 RG_TASK(report_sequence, sequencing)
@@ -173,8 +179,11 @@ static rg_status find_sequences(const rg_job *job, rg_arena *arena) {
     arena->used = mark;
     rg_table settled = s.found;
     settled.count = s.settled;
-    s.order = rg_order_rows(&settled, arena);
-    launch_report_sequence(arena, job->rows, &s);
+    int64_t ids = RG_MAX(faces.count + s.wedges.count, ports[SEQUENCE_TX].length);
+    s.order = rg_order_short_rows(&settled, 64 - rg_leading_zeros((uint64_t)ids | 1), arena);
+    if (s.sequences)
+        rg_fill(arena, s.sequences, 0xff, (size_t)(job->rows * s.found.width) * sizeof(int32_t));
+    launch_report_sequence(arena, RG_MAX(rg_rows_to_visit(&settled, arena), 1), &s);
     return RG_OK;
 }
 

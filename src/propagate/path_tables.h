@@ -77,6 +77,9 @@ rg_status rg_launch_long(rg_arena *arena, const rg_task *task, int64_t count, co
 /* The rows in the order of their cells, as unsigned numbers. */
 int32_t *rg_order_rows(const rg_table *table, rg_arena *arena);
 
+/* The same, more quickly, if each cell is -1 or less than 2^bits - 1. */
+int32_t *rg_order_short_rows(const rg_table *table, int bits, rg_arena *arena);
+
 /* Sorts as rg_sort does, and frees its scratch memory. */
 void rg_sort_in_place(uint64_t *keys, int32_t *values, int64_t count, int bits, rg_arena *arena);
 

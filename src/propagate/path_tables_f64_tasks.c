@@ -5,19 +5,18 @@ typedef struct row_sorting {
     rg_table table;
     uint64_t *keys;
     int32_t *order;
-    int column;
+    int column, columns, bits; /* those that make up a key, and the bits of each */
     bool is_first;
 } row_sorting;
 
 RG_KERNEL void key_table_rows(const row_sorting *s, int64_t place) {
     if (s->is_first)
         s->order[place] = (int32_t)place;
-    uint64_t key = UINT64_MAX;
-    if (s->order[place] < table_rows(&s->table)) {
-        const int32_t *cells = table_row(&s->table, s->order[place]) + s->column;
-        key = (uint64_t)(uint32_t)cells[0] << 32;
-        key |= s->column + 1 < s->table.width ? (uint32_t)cells[1] : 0;
-    }
+    bool exists = s->order[place] < table_rows(&s->table);
+    const int32_t *cells = table_row(&s->table, s->order[place]) + s->column;
+    uint64_t key = 0, ones = (UINT64_C(1) << s->bits) - 1;
+    for (int k = 0; k < s->columns; k++)
+        key = key << s->bits | (exists ? (uint32_t)cells[k] & ones : ones);
     s->keys[place] = key;
 }
 
@@ -78,13 +77,19 @@ void rg_sort_in_place(uint64_t *keys, int32_t *values, int64_t count, int bits, 
 }
 
 int32_t *rg_order_rows(const rg_table *table, rg_arena *arena) {
+    return rg_order_short_rows(table, 32, arena);
+}
+
+int32_t *rg_order_short_rows(const rg_table *table, int bits, rg_arena *arena) {
     int64_t rows = rg_rows_to_visit(table, arena);
     int32_t *order = RG_TAKE(arena, int32_t, rows);
     size_t mark = arena->used;
-    row_sorting s = {*table, RG_TAKE(arena, uint64_t, rows), order, .is_first = true};
-    for (s.column = (table->width - 1) / 2 * 2; s.column >= 0; s.column -= 2) {
+    row_sorting s = {*table, RG_TAKE(arena, uint64_t, rows), order, .bits = bits, .is_first = true};
+    for (s.column = table->width; s.column > 0;) {
+        s.columns = RG_MIN(64 / bits, s.column);
+        s.column -= s.columns;
         launch_key_table_rows(arena, rows, &s);
-        rg_sort_in_place(s.keys, order, rows, 64, arena);
+        rg_sort_in_place(s.keys, order, rows, s.columns * bits, arena);
         s.is_first = false;
     }
     arena->used = mark;

@@ -106,28 +106,27 @@ RG_INLINE bool add_trial(const trials *t, int64_t sequence, int32_t rx, const mi
     return true;
 }
 
-RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
+RG_KERNEL void try_sequence(const trials *t, int64_t sequence, beam_trail *trail) {
     int64_t at = t->progress[sequence], end = t->rx_count;
     if (at == end || rg_peek(t->table.count) > t->table.capacity)
         return;
     mirror_path m;
-    beam b;
-    bool exists = start_sequence(t, sequence, &m);
-    if (exists)
-        open_beam(&b, m.points[0]);
-    for (int k = 0; exists && end > FEW_RECEIVERS && k < m.edge_turns[0]; k++)
-        exists = reflect_beam(&t->surfaces, &b, m.surfaces[k]);
-    if (exists && m.edges) /* a wedge sends its wave all around */
-        b.sides = 0;
-    for (int part = 0; exists && part < (t->owners ? 2 : 1); part++) {
+    const int32_t *cells = t->sequences + sequence * t->sequence_width;
+    const beam *b = NULL;
+    if (start_sequence(t, sequence, &m))
+        b = beam_after(&t->surfaces, t->transmitters, cells,
+                       end > FEW_RECEIVERS ? m.edge_turns[0] : 0, trail);
+    if (b && m.edges) /* a wedge sends its wave all around */
+        b = beam_after(&t->surfaces, t->transmitters, cells, 0, trail);
+    for (int part = 0; b && part < (t->owners ? 2 : 1); part++) {
         int64_t last = end;
         if (t->owners) { /* first those that are open to all, and then its own */
-            int32_t tx = t->sequences[sequence * t->sequence_width];
+            int32_t tx = cells[0];
             uint64_t owner = part ? (uint64_t)(t->sites ? t->sites[tx] : tx) + 1 : 0;
             at = RG_MAX(at, rg_keys_below(t->rx_keys, end, owner << OWNER_SHIFT));
             last = rg_keys_below(t->rx_keys, end, (owner + 1) << OWNER_SHIFT);
         }
-        for (; at < last && (at = next_in_beam(&t->rx_levels, &b, at, last)) < last; at++) {
+        for (; at < last && (at = next_in_beam(&t->rx_levels, b, at, last)) < last; at++) {
             vec3 receiver = point_in_search(&t->surfaces.faces, t->receivers, t->rx_order[at]);
             if (solve_path(&t->surfaces, &m, receiver) &&
                 !add_trial(t, sequence, t->rx_order[at], &m)) {
@@ -139,7 +138,14 @@ RG_KERNEL void propose_trials(const trials *t, int64_t sequence) {
     t->progress[sequence] = (int32_t)end;
 }
 
-RG_TASK(propose_trials, trials)
+RG_KERNEL void propose_trials(const trials *t, int64_t begin, int64_t end) {
+    beam_trail trail;
+    trail.known = 0;
+    for (int64_t sequence = begin; sequence < end; sequence++)
+        try_sequence(t, sequence, &trail);
+}
+
+RG_RANGE_TASK(propose_trials, trials)
 
 /* The last leg goes first, as no ray has vouched for it. A trial that has ended has -1 turns. */
 RG_KERNEL void aim_trial_leg(const trials *t, int64_t row) {

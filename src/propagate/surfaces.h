@@ -33,6 +33,7 @@ typedef struct rg_faces {
 /* A rectangle around a surface, and where its faces are in rg_surfaces.order. */
 typedef struct rg_outline {
     uint64_t reach[4]; /* along each axis of its plane and against it, as rg_ordered_word */
+    vec3 corners[4];
     int32_t first, end;
 } rg_outline;
 

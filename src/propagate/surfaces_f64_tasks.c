@@ -130,6 +130,24 @@ RG_KERNEL void outline_face(const outlining *o, int64_t at) {
 
 RG_TASK(outline_face, outlining)
 
+RG_KERNEL void place_outline_corners(const outlining *o, int64_t surface) {
+    rg_outline *outline = &o->surfaces.outlines[surface];
+    const rg_face_plane *p = &o->surfaces.faces.planes[surface];
+    if (outline->first == outline->end)
+        return;
+    vec3 axes[2];
+    axes_of_plane(p, axes);
+    for (int k = 0; k < 4; k++) {
+        const uint64_t *reach = outline->reach;
+        double u = k == 1 || k == 2 ? rg_ordered_value(reach[0]) : -rg_ordered_value(reach[2]);
+        double v = k >= 2 ? rg_ordered_value(reach[1]) : -rg_ordered_value(reach[3]);
+        outline->corners[k] =
+            add_scaled(add_scaled(scale(p->normal, p->offset), axes[0], u), axes[1], v);
+    }
+}
+
+RG_TASK(place_outline_corners, outlining)
+
 #if RG_HOST
 #include "raygrad/paths.h"
 #include "visibility/sight.h"
@@ -160,6 +178,7 @@ rg_surfaces rg_outline_surfaces(const rg_faces *faces, rg_arena *arena) {
     rg_sort_in_place(o.keys, o.surfaces.order, count, 64 - rg_leading_zeros((uint64_t)count | 1),
                      arena);
     launch_outline_face(arena, count, &o);
+    launch_place_outline_corners(arena, count, &o);
     arena->used = mark;
     o.surfaces.levels = rg_stack_boxes(o.boxes, count, arena);
     return o.surfaces;

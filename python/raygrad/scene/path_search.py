@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import length_hint
 
 import numpy as np
 
@@ -22,6 +23,12 @@ def is_set(flag: Array) -> bool:
     return bool(host_copy(flag, np.dtype(bool), "complete").item())
 
 
+def _most_points(points: Array) -> int:
+    """Of an [N, 3] or [3] array that has been checked or soon will be."""
+    shape = shape_of(points) if hasattr(points, "shape") else (length_hint(points),)
+    return shape[0] if shape else 1
+
+
 def _with_room(step: Step, capacity: int, most: int) -> tuple[list[Array], Array]:
     """Repeats a step until its rows fit or `most` is reached; returns those, and if they fit."""
     while True:
@@ -33,8 +40,10 @@ def _with_room(step: Step, capacity: int, most: int) -> tuple[list[Array], Array
         capacity = count if count > capacity else 4 * capacity
 
 
-def _all_rows(step: Step, guess: int) -> list[Array]:
-    rows, complete = _with_room(step, min(max(FIRST_CAPACITY, guess), 1 << 22), _MOST_ROWS)
+def _all_rows(step: Step, guess: int, bound: int = 1 << 22) -> list[Array]:
+    """There are at most `bound` rows. Small searches are mostly the clearing of spare ones."""
+    first = min(max(FIRST_CAPACITY, guess), max(bound, 1), 1 << 22)
+    rows, complete = _with_room(step, first, _MOST_ROWS)
     if not is_set(complete):
         raise ValueError(
             "there are more than 2^27 paths or patches; trace fewer links in one call, or lower "
@@ -86,8 +95,12 @@ class PathSearch:
 
     def sequences(self, sources: Array) -> tuple[Array, Array]:
         """With whether an exhaustive search has finished."""
+        first = FIRST_CAPACITY
+        if self.exhaustive and self.max_depth in range(5) and self.walls[2] is None:
+            turns = (shape_of(self.walls[0])[0] + 1) ** self.max_depth
+            first = min(first, max(_most_points(sources), 1) * turns)
         (rows,), complete = _with_room(
-            lambda rows: self._launch(sources, rows), FIRST_CAPACITY, self.max_sequences
+            lambda rows: self._launch(sources, rows), first, self.max_sequences
         )
         if not self.exhaustive and not is_set(complete):
             raise ValueError(
@@ -104,8 +117,10 @@ class PathSearch:
         sites: tuple[Array, Array] = (None, None),
     ) -> list[Array]:
         ends = (sources, targets, sequences)
-        guess = 4 * (shape_of(sequences)[0] + (0 if sites[1] is None else shape_of(targets)[0]))
-        return _all_rows(lambda rows: self._connect(ends, rows, sites), guess)
+        count, receivers = shape_of(sequences)[0], _most_points(targets)
+        lit = 0 if self.exhaustive else count  # most beams miss any one receiver
+        guess = 4 * (lit + (0 if sites[1] is None else receivers))
+        return _all_rows(lambda rows: self._connect(ends, rows, sites), guess, count * receivers)
 
     def with_scattered(
         self,

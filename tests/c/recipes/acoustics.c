@@ -117,7 +117,7 @@ static void make_decays(example *e) {
 
 const recipe acoustics_recipes[] = {
     {"air_loss", 0x9d005680, NULL, NULL, make_frequencies, 3001},
-    {"shoebox_paths", 0xd7f4f973, NULL, "T2M3K7", make_shoebox, 15001},
+    {"shoebox_paths", 0xc41f47c3, NULL, "T2M3K7", make_shoebox, 15001},
     {"sound_paths", 0x0540dbc5, &scene_fixture, "B3M3K7X6O2", make_sound_paths, 1100},
     {"sound_pattern", 0xac37e1e4, NULL, "K7D4H3A5", NULL, 3001},
     {"late_energy", 0x4ea4e3f6, &scene_fixture, "T2R3M3K7H3A2I2D3", make_tail, 66001, "scattering"},
