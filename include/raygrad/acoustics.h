@@ -129,6 +129,16 @@ RG_API rg_status rg_scene_late_energy_vjp(const rg_scene *scene, const rg_late_e
 RG_API rg_status rg_scene_late_energy_jvp(const rg_scene *scene, const rg_late_energy *arrays,
                                           const rg_late_energy *tangents, rg_context *context);
 
+/* The same in a box, with `size` and `material_id` as in rg_shoebox_paths. */
+typedef struct rg_shoebox_late_energy {
+    rg_array size;
+    rg_late_energy tail;
+} rg_shoebox_late_energy;
+
+RG_API rg_status rg_acoustics_shoebox_late_energy(const rg_shoebox_late_energy *arrays, rg_context *context);
+RG_API rg_status rg_acoustics_shoebox_late_energy_vjp(const rg_shoebox_late_energy *arrays, const rg_shoebox_late_energy *gradients, rg_context *context);
+RG_API rg_status rg_acoustics_shoebox_late_energy_jvp(const rg_shoebox_late_energy *arrays, const rg_shoebox_late_energy *tangents, rg_context *context);
+
 /* Where a diffuse field goes: rays scatter at every wall, and all but their first legs count. This
  * needs no winding and no closed mesh. It has no derivatives. */
 typedef struct rg_diffuse_walk {

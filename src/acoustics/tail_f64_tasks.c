@@ -1,8 +1,10 @@
-/* The operations late_energy and diffuse_walk. */
+/* The operations late_energy, shoebox_late_energy and diffuse_walk. */
+#include "acoustics/box.h"
 #include "acoustics/signals.h"
 #include "acoustics/tail.h"
 #include "backend/task.h"
 #include "math/elementary.h"
+#include "propagate/any_precision.h"
 
 enum { PROBES = (REACH_SIDE + 1) * REACH_SIDE };
 
@@ -11,7 +13,7 @@ enum { PROBES = (REACH_SIDE + 1) * REACH_SIDE };
 
 /* A ray goes from each microphone through each corner of its cells. */
 typedef struct probing {
-    const void *microphones;
+    const void *microphones, *box;
     void *origins, *directions, *reach;
     int32_t *hit;
     float *t;
@@ -23,12 +25,15 @@ RG_KERNEL void aim_sound_probe(const probing *p, int64_t i) {
     int64_t line = i % PROBES / REACH_SIDE;
     double z = 1 - 2.0 / REACH_SIDE * (double)line, sine, cosine;
     sine_cosine_of_turns((double)(i % REACH_SIDE) / REACH_SIDE - 0.5, &sine, &cosine);
-    double direction[3] = {root(1 - z * z) * cosine, root(1 - z * z) * sine, z};
-    for (int k = 0; k < 3; k++) {
-        rg_write_real(p->origins, p->precision, 3 * i + k,
-                      rg_read_real(p->microphones, p->precision, i / PROBES * 3 + k));
-        rg_write_real(p->directions, p->precision, 3 * i + k, direction[k]);
-    }
+    vec3 origin = read_point(p->microphones, p->precision, i / PROBES);
+    vec3 direction = make3(root(1 - z * z) * cosine, root(1 - z * z) * sine, z);
+    write_point(p->origins, p->precision, i, origin);
+    write_point(p->directions, p->precision, i, direction);
+    if (!p->box)
+        return;
+    ints wall;
+    p->t[i] = (float)leave_box(read_point(p->box, p->precision, 0), origin, direction, &wall);
+    p->hit[i] = (int32_t)wall;
 }
 
 RG_TASK(aim_sound_probe, probing)
@@ -67,7 +72,7 @@ enum { MOST_TERMS = 1 << 20, LEAST_RAYS = 256, MOST_LEGS = 8, MOST_MICROPHONES =
 static rg_status find_reach(rg_job *job, rg_arena *arena) {
     int64_t count = rg_dim(&job->dims, 'R');
     size_t size = rg_dtype_size(job->precision), probes = (size_t)count * PROBES;
-    probing p = {job->ports[TAIL_MICROPHONES].value, .precision = job->precision,
+    probing p = {job->ports[TAIL_MICROPHONES].value, job->ports[TAIL_BOX].value, .precision = job->precision,
                  .radius = job->options[TAIL_OPTIONS + TAIL_RADIUS]};
     p.reach = job->ports[TAIL_REACH].value =
         rg_arena_take(arena, (size_t)count * REACH_WIDTH * size);
@@ -77,14 +82,15 @@ static rg_status find_reach(rg_job *job, rg_arena *arena) {
     p.hit = rg_arena_take(arena, probes * sizeof *p.hit);
     p.t = rg_arena_take(arena, probes * sizeof *p.t);
     rg_job rows = {.rows = count * PROBES, .watch = {job->watch.context, job->watch.start, 0}};
-    rg_ray_batch batch = {&((const rg_scene *)job->object)->world,
+    rg_ray_batch batch = {job->object ? &((const rg_scene *)job->object)->world : NULL,
                           job->precision,
                           {p.origins, .length = rows.rows, .width = 3},
                           {p.directions, .length = rows.rows, .width = 3},
                           .id = p.hit,
                           .t = p.t};
     launch_aim_sound_probe(arena, rows.rows, &p);
-    RG_TRY(rg_search_rows(&rows, &batch, NULL, NULL, arena));
+    if (job->object)
+        RG_TRY(rg_search_rows(&rows, &batch, NULL, NULL, arena));
     launch_measure_sound_reach(arena, count, &p);
     arena->used = mark;
     return RG_OK;
@@ -163,6 +169,7 @@ static rg_status follow_sound(const rg_job *given, rg_arena *arena) {
     {"rays", 1000, 1, 1e9, true}, {"seed", 0, 0, 0x1p53, true}, {"max_bounces", 20, 0, 1e6, true}
 /* clang-format on */
 
+/* A shoebox's arrays are these, after its size. */
 enum { SOURCES, MICROPHONES, MATERIAL_ID, WALLS, PATTERNS = WALLS + WALL_ARRAYS };
 enum { ENERGY = PATTERNS + 2 * PATTERN_ARRAYS, UNDAMPED, SCENE };
 
@@ -175,64 +182,69 @@ static rg_status count_bins(const rg_call *call, rg_plan *plan) {
                        "fewer links in one call");
     rg_set_dim(&plan->dims, 'O', (int64_t)links);
     rg_set_dim(&plan->dims, 'J', (int64_t)call->options[TAIL_BINS]);
-    RG_TRY(rg_resolve_sound_pattern(plan, PATTERNS));
-    RG_TRY(rg_resolve_sound_pattern(plan, PATTERNS + PATTERN_ARRAYS));
+    int first = !plan->op->holder + PATTERNS;
+    RG_TRY(rg_resolve_sound_pattern(plan, first));
+    RG_TRY(rg_resolve_sound_pattern(plan, first + PATTERN_ARRAYS));
     return rg_resolve_bands(plan);
 }
 
-static rg_status check_walls(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
-    (void)plan;
-    return rg_check_sound_walls(call, WALLS, arena);
+static rg_status check_tail(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    const rg_array *size = call->arrays;
+    if (plan->op->holder)
+        return rg_check_sound_walls(call, WALLS, arena);
+    RG_TRY(rg_check_shoebox(size, size + 1 + SOURCES, "sources", arena));
+    RG_TRY(rg_check_shoebox(size, size + 1 + MICROPHONES, "microphones", arena));
+    return rg_check_sound_walls(call, 1 + WALLS, arena);
 }
 
-const rg_op rg_op_late_energy = {
-    .name = "late_energy",
-    .holder = &rg_scene_holder,
-    .arrays = {{"sources", "T,3", RG_FIRST_OPTIONAL},
-               {"microphones", "R,3", RG_FIRST_OPTIONAL},
-               {"material_id", "G", RG_OPTIONAL, RG_INDEX, 'M'},
-               RG_SOUND_WALL_ARRAYS,
-               {"source_orientation", "T,3", RG_OPTIONAL},
-               {"source_omni", "T", RG_OPTIONAL},
-               {"source_table", "H,A,K", RG_OPTIONAL | RG_BY_CELL},
-               {"microphone_orientation", "R,3", RG_OPTIONAL},
-               {"microphone_omni", "R", RG_OPTIONAL},
-               {"microphone_table", "I,D,K", RG_OPTIONAL | RG_BY_CELL},
-               {"energy", "O,J,K", RG_OUTPUT | RG_DIFFERENTIABLE | RG_REPLAYED},
-               {"undamped", "O,J,K", RG_INTERNAL | RG_DIFFERENTIABLE},
-               SCENE_ARRAYS},
-    .options = {RAY_OPTIONS,
-                {"max_order", 3, -1, 1e6, true},
-                {"bins", 100, 1, 1 << 20, true},
-                {"interval", 0.002, 1e-9, 1e9},
-                RG_SOUND_SPEED_OPTION,
-                {"radius", 0.5, 1e-9, 1e9}},
-    .resolve = count_bins,
-    .check = check_walls,
-    .stages = {{.procedure = follow_sound,
-                .differentiates = true,
-                .rows = 'O',
-                .slots = 'J',
-                .ports = {RAY_PORTS(SCENE),
-                          RG_SOUND_WALL_PORTS(WALLS, 1, ""),
-                          [TAIL_ENERGY] = {RG_WRITES, UNDAMPED},
-                          [PATH_SOURCE] = {RG_READS, SOURCES},
-                          [TAIL_MICROPHONES] = {RG_READS, MICROPHONES},
-                          [PATH_FACE_MATERIAL] = {RG_READS, MATERIAL_ID},
-                          [TAIL_SOURCE_PATTERN] = {RG_READS, PATTERNS},
-                          {RG_READS, PATTERNS + 1},
-                          {RG_READS, PATTERNS + 2},
-                          {RG_READS, PATTERNS + 3},
-                          {RG_READS, PATTERNS + 4},
-                          {RG_READS, PATTERNS + 5}}},
-               {.kernel = &rg_sound_damping_kernel,
-                .rows = 'O',
-                .slots = 'J',
-                .ports = {[WALL_AIR] = {RG_READS, WALLS + 3, 1, 0, "K"},
-                          {RG_READS, UNDAMPED},
-                          {RG_WRITES, ENERGY}}}}};
+/* clang-format off */
+#define TAIL_ARRAYS(faces, flags) \
+    {"sources", "T,3", RG_FIRST_OPTIONAL}, {"microphones", "R,3", RG_FIRST_OPTIONAL}, \
+    {"material_id", faces, RG_OPTIONAL, RG_INDEX, 'M'}, RG_SOUND_WALL_ARRAYS, \
+    {"source_orientation", "T,3", RG_OPTIONAL}, {"source_omni", "T", RG_OPTIONAL}, \
+    {"source_table", "H,A,K", RG_OPTIONAL | RG_BY_CELL}, \
+    {"microphone_orientation", "R,3", RG_OPTIONAL}, {"microphone_omni", "R", RG_OPTIONAL}, \
+    {"microphone_table", "I,D,K", RG_OPTIONAL | RG_BY_CELL}, \
+    {"energy", "O,J,K", RG_OUTPUT | RG_DIFFERENTIABLE | (flags)}, \
+    {"undamped", "O,J,K", RG_INTERNAL | RG_DIFFERENTIABLE}
+#define TAIL_OPTION_SPECS \
+    RAY_OPTIONS, {"max_order", 3, -1, 1e6, true}, {"bins", 100, 1, 1 << 20, true}, \
+    {"interval", 0.002, 1e-9, 1e9}, RG_SOUND_SPEED_OPTION, {"radius", 0.5, 1e-9, 1e9}
+/* The arrays begin at `at`, and the other arguments are the ports of the room. */
+#define TAIL_STAGES(at, ...) \
+    {.procedure = follow_sound, .differentiates = true, .rows = 'O', .slots = 'J', \
+     .ports = {__VA_ARGS__, RG_SOUND_WALL_PORTS((at) + WALLS, 1, ""), \
+               [TAIL_ENERGY] = {RG_WRITES, (at) + UNDAMPED}, \
+               [PATH_SOURCE] = {RG_READS, (at) + SOURCES}, \
+               [TAIL_MICROPHONES] = {RG_READS, (at) + MICROPHONES}, \
+               [PATH_FACE_MATERIAL] = {RG_READS, (at) + MATERIAL_ID}, \
+               [TAIL_SOURCE_PATTERN] = {RG_READS, (at) + PATTERNS}, \
+               {RG_READS, (at) + PATTERNS + 1}, {RG_READS, (at) + PATTERNS + 2}, \
+               {RG_READS, (at) + PATTERNS + 3}, {RG_READS, (at) + PATTERNS + 4}, \
+               {RG_READS, (at) + PATTERNS + 5}}}, \
+    {.kernel = &rg_sound_damping_kernel, .rows = 'O', .slots = 'J', \
+     .ports = {[WALL_AIR] = {RG_READS, (at) + WALLS + 3, 1, 0, "K"}, \
+               {RG_READS, (at) + UNDAMPED}, {RG_WRITES, (at) + ENERGY}}}
+/* clang-format on */
+
+const rg_op rg_op_late_energy = {.name = "late_energy",
+                                 .holder = &rg_scene_holder,
+                                 .arrays = {TAIL_ARRAYS("G", RG_REPLAYED), SCENE_ARRAYS},
+                                 .options = {TAIL_OPTION_SPECS},
+                                 .resolve = count_bins,
+                                 .check = check_tail,
+                                 .stages = {TAIL_STAGES(0, RAY_PORTS(SCENE))}};
 
 RG_TYPED_METHODS(rg_scene_late_energy, late_energy, rg_scene, rg_late_energy)
+
+const rg_op rg_op_shoebox_late_energy = {.name = "shoebox_late_energy",
+                                         .arrays = {{"size", "3"}, TAIL_ARRAYS("6", 0)},
+                                         .options = {TAIL_OPTION_SPECS},
+                                         .resolve = count_bins,
+                                         .check = check_tail,
+                                         .stages = {TAIL_STAGES(1, [TAIL_BOX] = {RG_READS, 0})}};
+
+RG_TYPED_FUNCTIONS(rg_acoustics_shoebox_late_energy, shoebox_late_energy, rg_shoebox_late_energy)
 
 enum { WALK_MATERIAL_ID = SOURCES + 1, VISITS, WALK_SCENE };
 

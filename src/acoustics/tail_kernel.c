@@ -2,6 +2,7 @@
  *
  * One ray serves all bands. It scatters by the chances of one of them, and each band weighs it by
  * the balance heuristic (Wilkie et al., 2014), so no weight exceeds the number of bands. */
+#include "acoustics/box.h"
 #include "acoustics/pattern.h"
 #include "acoustics/tail.h"
 #include "acoustics/walls.h"
@@ -199,10 +200,31 @@ RG_KERNEL vec3 scattered_direction(vec3 normal, const four_words *bits) {
     return add_scaled(make3(radius * around.re, radius * around.im, z), normal, R(1 + 1e-5));
 }
 
+/* A shoebox needs no search, and no care for where the next leg starts. */
+RG_KERNEL void land_in_box(const row *r, landing *l) {
+    const scalar *sides = (const scalar *)port_of(r, TAIL_BOX)->value;
+    vec3 size = make3(splat(sides[0]), splat(sides[1]), splat(sides[2]));
+    l->ray = read_id(r, STATE_RAY);
+    l->hits = r->live;
+    l->in.origin = read_state3(r, STATE_LAST_POINT);
+    vec3 d = l->in.direction = read_search_row(r, STATE_DIRECTIONS);
+    l->out.t = leave_box(size, l->in.origin, d, &l->face);
+    ints axis = l->face >> 1;
+    real inward = pick((l->face & 1) != 0, R(-1), R(1));
+    l->normal = make3(keep(axis == 0, inward), keep(axis == 1, inward), keep(axis == 2, inward));
+    l->out.normal = l->normal;
+    l->out.next.direction = mirror(d, l->normal);
+    l->origin = smaller3(larger3(add_scaled(l->in.origin, d, l->out.t), zero3()), size);
+    l->out.next.origin = l->origin;
+}
+
 RG_ROUTINE void end_sound_leg(row *r) {
     landing l;
     sound_ray s;
-    land(r, zero3(), &l);
+    if (has(r, TAIL_BOX))
+        land_in_box(r, &l);
+    else
+        land(r, zero3(), &l);
     s.ray = l.ray;
     s.hits = l.hits & r->live;
     s.material = pick_int(s.hits, material_of_face(r, l.face), splat_int(0));

@@ -147,27 +147,30 @@ typedef struct stretch {
 static void fly_range_on(void *data, int64_t begin, int64_t end) {
     const stretch *s = data;
     rg_job job = s->flight->job;
-    rg_ray_batch batch = batch_from(s->flight, 1, begin);
-    rg_found_faces found = found_faces(&job);
     for (int leg = 0; leg < s->flight->legs; leg++) {
-        rg_search_rays(&batch, 0, end - begin);
-        find_shapes(&found, begin, end);
- rg_set_dim(&job.dims, FLIGHT_LEG, s->first_leg + leg);
+        if (job.object) {
+            rg_ray_batch batch = batch_from(s->flight, 1, begin);
+            rg_found_faces found = found_faces(&job);
+            rg_search_rays(&batch, 0, end - begin);
+            find_shapes(&found, begin, end);
+        }
+        rg_set_dim(&job.dims, FLIGHT_LEG, s->first_leg + leg);
         leg_kernel(s->flight)->builds[rg_simd_level()][job.precision == RG_FLOAT64](&job, begin, end);
     }
 }
 
-void rg_fly_on(const rg_flight *flight, int64_t first_leg,
-               rg_arena *arena) {
+void rg_fly_on(const rg_flight *flight, int64_t first_leg, rg_arena *arena) {
     rg_job job = flight->job;
     if (!arena->queue && !arena->measuring)
-        (void)rg_for_each(job.chunk_rows, LEAST_RAYS, fly_range_on,
-                          &(stretch){flight, first_leg}, NULL);
-    rg_ray_batch batch = batch_from(flight, 1, 0);
-    rg_found_faces found = found_faces(&job);
+        (void)rg_for_each(job.chunk_rows, LEAST_RAYS, fly_range_on, &(stretch){flight, first_leg},
+                          NULL);
     for (int leg = 0; arena->queue && leg < flight->legs; leg++) {
-        rg_launch_rays(&batch, job.chunk_rows, arena);
-        rg_split_found_faces(&found, job.chunk_rows, arena);
+        if (job.object) {
+            rg_ray_batch batch = batch_from(flight, 1, 0);
+            rg_found_faces found = found_faces(&job);
+            rg_launch_rays(&batch, job.chunk_rows, arena);
+            rg_split_found_faces(&found, job.chunk_rows, arena);
+        }
         rg_set_dim(&job.dims, FLIGHT_LEG, first_leg + leg);
         rg_launch_kernel(leg_kernel(flight), &job, arena);
     }

@@ -76,6 +76,14 @@ def test_a_diffuse_room_has_the_level_and_decay_of_the_theory():
     assert not noise[: int(response.paths.delay[0] * 16000)].any()
 
 
+def test_rays_in_a_shoebox_and_in_its_mesh_agree():
+    absorption, mesh = np.linspace(0.1, 0.6, 6)[:, None], box()
+    rooms = Shoebox(SIZE, absorption, 0.3), Room(mesh, absorption, 0.3, material_id=sides_of(mesh))
+    settings = {"duration": 0.1, "rays": 1000, "radius": 0.5}
+    closed, searched = (impulse_response(r, SOURCE, (5.8, 1, 1), **settings) for r in rooms)
+    assert abs(closed.late_energy - searched.late_energy).sum() < 0.01 * closed.late_energy.sum()
+
+
 def test_no_sound_passes_a_wall():
     rooms = Room([box(), box(corner=(6, 0, 0))], 0.3, 0.5)
     rir = impulse_response(rooms, SOURCE, [(6.05, 2, 1.5), (5.95, 2, 1.5)], rays=2000).rir

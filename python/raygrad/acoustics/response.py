@@ -9,7 +9,7 @@ import numpy as np
 
 from .._arrays import FLOAT64, Array, Dtype, host_copy, shape_of
 from .._boundary import untraced
-from .._operation import OPERATIONS, first_output
+from .._operation import OPERATIONS
 from .._record import Record
 from ..mesh import Mesh
 from ..radio.arranging import is_constant, shape_in
@@ -152,11 +152,9 @@ def impulse_response(
     if times:
         width, free_path = bin_samples(sample_rate), _largest(times.mean_free_path) or 2.5
         bounces = min(50 + int(2 * duration * room.sound_speed / free_path), 10**6)
-        scene, walls = room._for_rays(walls, precision)
         histogram = (-(-length // width), width / sample_rate, room.sound_speed)
         radius = free_path / 5 if radius is None else radius
         options = (rays, seed, bounces, max_order, *histogram, radius)
-        operation, inputs = OPERATIONS["late_energy"], (*ends, *walls, *gains[0], *gains[1])
-        energy = scene._query(operation, inputs, 0, controls, first_output, options)[0]
+        energy = room._tail((*ends, *walls, *gains[0], *gains[1]), options, precision, controls)
     rir = render(paths, (*counts, length), sample_rate, energy, seed=seed, **controls)
     return Response(rir, paths, energy, sample_rate)

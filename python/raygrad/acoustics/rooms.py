@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy, leading_precision
+from .._arrays import Array, Dtype, host_copy, leading_precision
 from .._boundary import untraced
 from .._operation import OPERATIONS, all_outputs, first_output
 from .._record import Record
@@ -17,16 +17,11 @@ from ..mesh import Mesh
 from ..radio.arranging import shape_in
 from ..scene import Scene, WedgeTopology
 from ..scene.path_records import wedge_inputs
-from ..shapes import box
 from ..streaming import Controls
 from .bands import BANDS, spread
 from .rendering import SoundPaths
 
 _WALK_RAYS, _WALK_BOUNCES = 20_000, 20
-_BOX = box(1.0, dtype=np.float64)
-_BOX_WALLS = np.array(
-    [2 * abs(c).argmax() + (c[abs(c).argmax()] > 0) for c in _BOX.vertices[_BOX.faces].mean(1)]
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,8 +173,11 @@ class Room(_Enclosure):
         visits = self.scene._query(walk, inputs, 0, None, first_output, options)[0]
         return _times_of((None, None, visits, *walls[1:]), self.sound_speed, precision)
 
-    def _for_rays(self, walls: Walls, precision: Dtype) -> tuple[Scene, Walls]:
-        return self.scene, walls
+    def _tail(
+        self, inputs: tuple[Array, ...], options: tuple[float, ...], precision: Dtype, controls: Controls
+    ) -> Array:
+        operation = OPERATIONS["late_energy"]
+        return self.scene._query(operation, inputs, 0, controls, first_output, options)[0]
 
     def _paths(
         self,
@@ -259,14 +257,11 @@ class Shoebox(_Enclosure):
         inputs = (self.size, walls.material_id, None, *walls[1:])
         return _times_of(inputs, self.sound_speed, precision)
 
-    def _for_rays(self, walls: Walls, precision: Dtype) -> tuple[Scene, Walls]:
-        """The box is a little larger, so that a point on a wall is inside."""
-        size: NumpyArray = host_copy(self.size, FLOAT64, "size")
-        vertices = (_BOX.vertices * 1.0002 + 0.5) * size
-        if walls.material_id is not None:
-            ids = host_copy(walls.material_id, np.dtype(np.int32), "material_id")
-            walls = walls._replace(material_id=ids[_BOX_WALLS])
-        return Scene(Mesh(vertices.astype(precision), _BOX.faces)), walls
+    def _tail(
+        self, inputs: tuple[Array, ...], options: tuple[float, ...], precision: Dtype, controls: Controls
+    ) -> Array:
+        operation = OPERATIONS["shoebox_late_energy"]
+        return operation((self.size, *inputs), 0, options, None, precision, controls, first_output)
 
     def _paths(
         self,

@@ -62,10 +62,17 @@ static void make_tail(example *e) {
     refill(e, "source_omni", 0.5, 1);
     refill(e, "microphone_omni", 0.5, 1);
     set_option(e, "rays", (double)e->rows + 1);
-    set_option(e, "max_bounces", e->rows > 1000 ? 1 : 6);
+    set_option(e, "max_bounces", e->rows > 1000 ? 1 : 10);
     set_option(e, "max_order", 1);
     set_option(e, "bins", 5);
     set_option(e, "interval", 0.3);
+}
+
+static void make_tail_in_box(example *e) {
+    make_tail(e);
+    refill(e, "size", 1, 2);
+    refill(e, "sources", 0, 1);
+    refill(e, "microphones", 0, 1);
 }
 
 static void make_walk(example *e) {
@@ -121,6 +128,7 @@ const recipe acoustics_recipes[] = {
     {"sound_paths", 0x0540dbc5, &scene_fixture, "B3M3K7X6O2", make_sound_paths, 1100},
     {"sound_pattern", 0xac37e1e4, NULL, "K7D4H3A5", NULL, 3001},
     {"late_energy", 0x4ea4e3f6, &scene_fixture, "T2R3M3K7H3A2I2D3", make_tail, 66001, "scattering"},
+    {"shoebox_late_energy", 0x0, NULL, "T2R3M3K7H3A2I2D3", make_tail_in_box, 3001, "scattering"},
     {"diffuse_walk", 0xb54dc0f5, &scene_fixture, "T2M3", make_walk, 3001},
     {"reverberation_times", 0xcc5344cb, NULL, "M3V4K7", make_absorbers, 100},
     {"render_sound", 0x14b397a3, NULL, "K7T2R3L6J4", make_pulses, 5001},
