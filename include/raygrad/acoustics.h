@@ -135,9 +135,14 @@ typedef struct rg_shoebox_late_energy {
     rg_late_energy tail;
 } rg_shoebox_late_energy;
 
-RG_API rg_status rg_acoustics_shoebox_late_energy(const rg_shoebox_late_energy *arrays, rg_context *context);
-RG_API rg_status rg_acoustics_shoebox_late_energy_vjp(const rg_shoebox_late_energy *arrays, const rg_shoebox_late_energy *gradients, rg_context *context);
-RG_API rg_status rg_acoustics_shoebox_late_energy_jvp(const rg_shoebox_late_energy *arrays, const rg_shoebox_late_energy *tangents, rg_context *context);
+RG_API rg_status rg_acoustics_shoebox_late_energy(const rg_shoebox_late_energy *arrays,
+                                                  rg_context *context);
+RG_API rg_status rg_acoustics_shoebox_late_energy_vjp(const rg_shoebox_late_energy *arrays,
+                                                      const rg_shoebox_late_energy *gradients,
+                                                      rg_context *context);
+RG_API rg_status rg_acoustics_shoebox_late_energy_jvp(const rg_shoebox_late_energy *arrays,
+                                                      const rg_shoebox_late_energy *tangents,
+                                                      rg_context *context);
 
 /* Where a diffuse field goes: rays scatter at every wall, and all but their first legs count. This
  * needs no winding and no closed mesh. It has no derivatives. */

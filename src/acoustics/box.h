@@ -13,7 +13,8 @@ RG_KERNEL real leave_box(vec3 size, vec3 origin, vec3 direction, ints *wall) {
     for (int axis = 0; axis < 3; axis++) {
         mask rises = along[axis] > R(0);
         real t = pick(rises, sides[axis] - from[axis], from[axis]) / absolute(along[axis]);
-        *wall = pick_int(t < nearest, pick_int(rises, splat_int(1), splat_int(0)) + 2 * axis, *wall);
+        *wall = pick_int(t < nearest,
+                         pick_int(rises, splat_int(1), splat_int(0)) + (scalar_int)2 * axis, *wall);
         nearest = smaller(t, nearest);
     }
     return nearest;

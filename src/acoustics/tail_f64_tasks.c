@@ -72,8 +72,8 @@ enum { MOST_TERMS = 1 << 20, LEAST_RAYS = 256, MOST_LEGS = 8, MOST_MICROPHONES =
 static rg_status find_reach(rg_job *job, rg_arena *arena) {
     int64_t count = rg_dim(&job->dims, 'R');
     size_t size = rg_dtype_size(job->precision), probes = (size_t)count * PROBES;
-    probing p = {job->ports[TAIL_MICROPHONES].value, job->ports[TAIL_BOX].value, .precision = job->precision,
-                 .radius = job->options[TAIL_OPTIONS + TAIL_RADIUS]};
+    probing p = {job->ports[TAIL_MICROPHONES].value, job->ports[TAIL_BOX].value,
+                 .precision = job->precision, .radius = job->options[TAIL_OPTIONS + TAIL_RADIUS]};
     p.reach = job->ports[TAIL_REACH].value =
         rg_arena_take(arena, (size_t)count * REACH_WIDTH * size);
     size_t mark = arena->used;

@@ -151,7 +151,8 @@ RG_KERNEL void differentiate_wall(row *r, sound_ray *s, const sound_wall *w, mas
             EACH_BAND(k) { s->adjoint[k] += slopes[k] * tangents[k]; }
         } else {
             EACH_BAND(k) { slopes[k] *= s->adjoint[k]; }
-            sink_bands_at(r, port, leg_in_batch(r), pick_int(s->hits, s->material, splat_int(-1)), slopes);
+            sink_bands_at(r, port, leg_in_batch(r), pick_int(s->hits, s->material, splat_int(-1)),
+                          slopes);
         }
     }
 }

@@ -87,7 +87,7 @@ void rg_begin_terms(const rg_sums *sums, const rg_job *job, rg_arena *arena) {
         if (stage->ports[sums->ports[i]].times)
             rg_fill(arena, sums->scatters[i].term_index, 0xff,
                     (size_t)(job->chunk_rows * sums->scatters[i].terms) * sizeof(int32_t));
-    }
+}
 
 void rg_add_terms(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
     const rg_stage *stage = sums->stage;

@@ -152,10 +152,11 @@ static void fly_range_on(void *data, int64_t begin, int64_t end) {
             rg_ray_batch batch = batch_from(s->flight, 1, begin);
             rg_found_faces found = found_faces(&job);
             rg_search_rays(&batch, 0, end - begin);
-            find_shapes(&found, begin, end);
+            rg_split_face_ids(&found, begin, end);
         }
         rg_set_dim(&job.dims, FLIGHT_LEG, s->first_leg + leg);
-        leg_kernel(s->flight)->builds[rg_simd_level()][job.precision == RG_FLOAT64](&job, begin, end);
+        leg_kernel(s->flight)->builds[rg_simd_level()][job.precision == RG_FLOAT64](&job, begin,
+                                                                                    end);
     }
 }
 

@@ -72,8 +72,7 @@ void rg_fly(rg_flight *flight, int64_t first, int64_t rays, rg_arena *arena);
 /* Takes rays that have taken off through the legs [first_leg, first_leg + flight->legs), in the
  * job's own pass. They keep their places, so this can be repeated. If the job has no scene,
  * nothing is searched and the kernel must find the walls. */
-void rg_fly_on(const rg_flight *flight, int64_t first_leg,
-               rg_arena *arena);
+void rg_fly_on(const rg_flight *flight, int64_t first_leg, rg_arena *arena);
 
 /* Follows a job's rays into whichever of the CHAIN ports and PATH_FACES it has, for B bounces. */
 rg_status rg_trace_chains(const rg_job *job, bool trailing, rg_arena *arena);

@@ -174,7 +174,11 @@ class Room(_Enclosure):
         return _times_of((None, None, visits, *walls[1:]), self.sound_speed, precision)
 
     def _tail(
-        self, inputs: tuple[Array, ...], options: tuple[float, ...], precision: Dtype, controls: Controls
+        self,
+        inputs: tuple[Array, ...],
+        options: tuple[float, ...],
+        precision: Dtype,
+        controls: Controls,
     ) -> Array:
         operation = OPERATIONS["late_energy"]
         return self.scene._query(operation, inputs, 0, controls, first_output, options)[0]
@@ -205,7 +209,7 @@ class Room(_Enclosure):
         if not host_copy(found.complete, np.dtype(bool), "complete").item():
             raise ValueError(
                 f"this room has too many sequences of surfaces at max_order={search.max_order}; "
-                "lower that and leave the rest to the tail, or pass samples= to search with rays"
+                "lower that and leave the rest to the tail, or give samples to search with rays"
             )
         ids = (found.tx, found.rx, found.interactions, found.primitives, found.wedge_ids)
         wedges = wedge_inputs(None if topology is None else scene.wedges(topology))
@@ -258,7 +262,11 @@ class Shoebox(_Enclosure):
         return _times_of(inputs, self.sound_speed, precision)
 
     def _tail(
-        self, inputs: tuple[Array, ...], options: tuple[float, ...], precision: Dtype, controls: Controls
+        self,
+        inputs: tuple[Array, ...],
+        options: tuple[float, ...],
+        precision: Dtype,
+        controls: Controls,
     ) -> Array:
         operation = OPERATIONS["shoebox_late_energy"]
         return operation((self.size, *inputs), 0, options, None, precision, controls, first_output)

@@ -35,6 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--duration", type=float, metavar="SECONDS", help="default: 1.25 times Sabine's time")
     add("--max-order", type=between(0, 500), default=3, metavar="N", help="of image sources (3)")
     add("--rays", type=between(0, 10**9), default=20000, metavar="N", help="for the tail (20000)")
+    add(
+        "--samples", type=between(1, 10**9), metavar="N", help="find a mesh's early paths with rays"
+    )
     add("--diffraction", action="store_true", help="let a path bend around one edge")
     add("--seed", type=between(0, 2**53), default=0, metavar="N")
     add("-q", "--quiet", action="store_true", help="show no progress")
@@ -135,6 +138,7 @@ def run(options: argparse.Namespace) -> None:
         max_order=options.max_order,
         rays=options.rays,
         diffraction=options.diffraction,
+        samples=options.samples,
         seed=options.seed,
         progress=not options.quiet,
     )
