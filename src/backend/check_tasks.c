@@ -59,6 +59,8 @@ RG_KERNEL void spoil_results(const spoiling *s, int64_t first) {
 RG_TASK(spoil_results, spoiling)
 
 #if RG_HOST
+#include <stdatomic.h>
+
 rg_verdict rg_prepare_verdict(rg_arena *arena, const char *array, const char *problem) {
     rg_queue *queue = arena->queue;
     if (!queue->gate) {
@@ -86,11 +88,37 @@ static masked with_mask(const rg_array *array, const rg_array *active) {
                     flags ? rg_element_count(array) / flags : 1, array->dtype};
 }
 
+typedef struct index_survey {
+    const int32_t *values;
+    uint32_t least, span;
+    atomic_bool is_suspect;
+} index_survey;
+
+static void survey_indices(void *data, int64_t begin, int64_t end) {
+    index_survey *s = data;
+    const uint32_t *values = (const uint32_t *)s->values, least = s->least, span = s->span;
+    uint32_t signs = 0;
+    for (int64_t i = begin; i < end; i++) /* without comparisons, which SSE2 has few of */
+        signs |= (values[i] - least) | (span - (values[i] - least));
+    if (signs >> 31)
+        atomic_store(&s->is_suspect, true);
+}
+
+/* Most arrays are plainly fine, whatever their mask. */
+static bool may_be_out_of_range(const masked *m, int64_t count) {
+    enum { LEAST_GRAIN = 1 << 16 };
+    index_survey s = {m->values, (uint32_t)m->least, (uint32_t)m->most - (uint32_t)m->least};
+    (void)rg_for_each(count, rg_grain(count, LEAST_GRAIN, INT32_MAX), survey_indices, &s, NULL);
+    return m->most < m->least || atomic_load(&s.is_suspect);
+}
+
 rg_status rg_check_indices(const rg_array *array, const char *name, int32_t least, int64_t bound,
                            const rg_array *active, rg_arena *arena) {
     masked m = with_mask(array, active);
     m.least = least;
     m.most = (int32_t)RG_MIN(bound - 1, INT32_MAX);
+    if (rg_device_of(arena) == RG_CPU && !may_be_out_of_range(&m, rg_element_count(array)))
+        return RG_OK;
     int64_t bad =
         find_not_index_in_range(arena, rg_element_count(array), &m, name, "is out of range");
     if (bad < 0)

@@ -9,6 +9,7 @@
 typedef struct fragment_state {
     canvas window;
     bool is_shown; /* in any lane */
+    int64_t kept;  /* the face and image of `face`, if all lanes of the last rows had one; or -1 */
     ints vertices[3];
     real x, y;
     facet face;
@@ -33,15 +34,20 @@ RG_KERNEL mask fragment_load(row *r, fragment_state *s) {
     s->is_shown = any_of(live);
     if (!s->is_shown)
         return live;
-    s->window = canvas_of(r->job);
     pixel p = pixels_from(&s->window, r->first, r->count);
-    gather_int_rows(s->vertices, (const int32_t *)port_of(r, DRAW_FIGURES)->value,
-                    pick_int(live, face, splat_int(0)), 3);
+    scalar_int image = LANE(p.image, 0), first_face = LANE(face, 0);
+    int64_t key = (int64_t)image << 32 | (uint32_t)first_face;
+    bool is_one = RG_LANES > 1 && all_of((face == first_face) & (p.image == image));
+    if (!is_one || key != s->kept) {
+        gather_int_rows(s->vertices, (const int32_t *)port_of(r, DRAW_FIGURES)->value,
+                        pick_int(live, face, splat_int(0)), 3);
 #pragma GCC unroll 3
-    for (int k = 0; k < 3; k++)
-        s->vertices[k] += first_vertex_of(r, p.image);
-    const rg_port_data *clip = port_of(r, DRAW_CLIP);
-    (void)make_facet(clip->value, clip->width, s->vertices, &s->face);
+        for (int k = 0; k < 3; k++)
+            s->vertices[k] += first_vertex_of(r, p.image);
+        const rg_port_data *clip = port_of(r, DRAW_CLIP);
+        (void)make_facet(clip->value, clip->width, s->vertices, &s->face);
+    }
+    s->kept = is_one ? key : -1;
     s->x = column_center(&s->window, p.column);
     s->y = row_center(&s->window, p.row);
     s->point = point_under(&s->face, s->x, s->y, live);
@@ -208,7 +214,20 @@ RG_KERNEL void fragment_vjp(row *r, const fragment_state *s) {
                     by_depth * component(weights, k));
 }
 
-RG_ROW_KERNEL(fragment)
+/* The state outlasts its rows, so that a large face is loaded once. */
+#define FRAGMENT_PASS(name, suffix, pass, body)                                                    \
+    RG_INLINE void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                \
+        fragment_state state;                                                                      \
+        state.window = canvas_of(job);                                                             \
+        state.kept = -1;                                                                           \
+        for (int64_t first = begin; first < end; first += RG_LANES) {                              \
+            row r = start_row(job, pass, first, end);                                              \
+            r.live = fragment_load(&r, &state);                                                    \
+            body(&r, &state);                                                                      \
+        }                                                                                          \
+    }
+
+RG_KERNEL_OF_PASSES(fragment, FRAGMENT_PASS)
 
 /* ---- The same for a disc ---- */
 

@@ -1,4 +1,6 @@
-"""Mesa's software rasterizer, through OSMesa. It draws face ids and depth, and nothing else."""
+"""Mesa's software rasterizer, through OSMesa. It draws face ids, depth, and two interpolated
+numbers that stand for barycentrics, which would need a copy of each vertex for each face.
+"""
 
 import ctypes
 import ctypes.util
@@ -8,9 +10,14 @@ import numpy as np
 LIBRARY = ctypes.util.find_library("OSMesa")
 
 _SHADERS = {
-    0x8B31: b"#version 330\nlayout(location = 0) in vec4 clip; void main() { gl_Position = clip; }",
-    0x8B30: b"#version 330\nout int face; void main() { face = gl_PrimitiveID; }",
+    0x8B31: b"""#version 330
+        layout(location = 0) in vec4 clip; out vec2 pair;
+        void main() { gl_Position = clip; pair = clip.xy; }""",
+    0x8B30: b"""#version 330
+        in vec2 pair; layout(location = 0) out int face; layout(location = 1) out vec2 weights;
+        void main() { face = gl_PrimitiveID; weights = pair; }""",
 }
+_TARGETS = {0x8CE0: 0x8235, 0x8CE1: 0x8230, 0x8D00: 0x8CAC}  # an int, two floats, and a float depth
 _FRAMEBUFFER, _RENDERBUFFER, _VERTICES, _INDICES = 0x8D40, 0x8D41, 0x8892, 0x8893
 _INT, _UNSIGNED, _FLOAT = 0x1404, 0x1405, 0x1406
 
@@ -42,11 +49,12 @@ class Llvmpipe:
         gl.glUseProgram(program)
 
         gl.glBindFramebuffer(_FRAMEBUFFER, self._new(gl.glGenFramebuffers))
-        for attachment, form in ((0x8CE0, 0x8235), (0x8D00, 0x8CAC)):  # int32 color, float depth
+        for attachment, form in _TARGETS.items():
             buffer = self._new(gl.glGenRenderbuffers)
             gl.glBindRenderbuffer(_RENDERBUFFER, buffer)
             gl.glRenderbufferStorage(_RENDERBUFFER, form, *size[::-1])
             gl.glFramebufferRenderbuffer(_FRAMEBUFFER, attachment, _RENDERBUFFER, buffer)
+        gl.glDrawBuffers(2, (ctypes.c_uint * 2)(0x8CE0, 0x8CE1))
         gl.glViewport(0, 0, *size[::-1])
         gl.glEnable(0x0B71)  # the depth test
 
@@ -67,6 +75,7 @@ class Llvmpipe:
     def draw(self):
         gl = self.gl
         gl.glClearBufferiv(0x1800, 0, (ctypes.c_int * 4)(-1))
+        gl.glClearBufferfv(0x1800, 1, (ctypes.c_float * 4)())
         gl.glClear(0x100)
         gl.glDrawElements(4, self.corners, _UNSIGNED, None)
         gl.glFinish()

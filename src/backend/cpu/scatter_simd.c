@@ -133,6 +133,13 @@ RG_KERNEL void visit(const layout *l, step what, int64_t row, int64_t term) {
     }
 }
 
+RG_KERNEL bool has_no_row(const int32_t *rows, int length) {
+    int32_t signs = -1;
+    for (int i = 0; i < length; i++)
+        signs &= rows[i];
+    return signs < 0;
+}
+
 /* The one row that these terms add to, or -1 if there are several or none. */
 RG_KERNEL int32_t only_row(const int32_t *rows, int length) {
     int32_t most = -1;
@@ -190,6 +197,8 @@ RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk
         int32_t mine[BATCH + RG_LANES];
         int count = 0, length = (int)RG_MIN(BATCH, chunk->terms - first);
         if (has_no_rows(rows + first, length))
+            continue;
+        if (rows[first] < 0 && has_no_row(rows + first, length))
             continue;
         bool is_single = !l->is_double && l->scatter.width == 1;
         int32_t only = is_single && (what == FIND_LARGEST || what == ADD)
