@@ -4,10 +4,10 @@ The score is the mean level in decibels, which the weakest cells count for as mu
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from matplotlib.figure import Figure
 
 import raygrad as rg
@@ -16,29 +16,29 @@ from raygrad.radio.map_pictures import draw_outlines
 TOWN = rg.radio.town(seed=0, blocks=4)
 AREA = {"center": (32, 32, 1.5), "size": 96, "cell_size": 4}
 PANEL = rg.radio.AntennaArray(pattern="tr38901")
-ALTITUDE, STEPS = 70.0, 50
+STEPS = 40
+#: The first steps, in meters and radians. The drone keeps its altitude, and does not roll.
+STRIDES = {"position": np.array([7.0, 7.0, 0.0]), "orientation": np.array([0.07, 0.07, 0.0])}
 FLOOR = 1e-12  # keeps the logarithm of an empty cell finite
 
 
-def levels(state: torch.Tensor, samples: int, seed: int) -> torch.Tensor:
-    """`state` has x and y in hundreds of meters, then the azimuth and the downtilt."""
-    position = torch.cat([100 * state[:2], torch.tensor([ALTITUDE])])
-    orientation = torch.cat([state[2:], torch.zeros(1)])
+def gain(
+    position: np.ndarray, orientation: np.ndarray, *, samples: int = 10**6, seed: int = 0
+) -> np.ndarray:
     tx = rg.radio.Transmitter(position, orientation=orientation, array=PANEL)
-    coverage = rg.radio.radio_map(TOWN, tx, samples=samples, seed=seed, **AREA)
-    return 10 * torch.log10(coverage.path_gain[0] + FLOOR)
+    return rg.radio.radio_map(TOWN, tx, samples=samples, seed=seed, **AREA).path_gain
 
 
 def main(picture: Path) -> None:
-    state = torch.tensor([-0.9, -0.6, 0.0, 0.2], requires_grad=True)
-    optimizer, route = torch.optim.Adam([state], lr=0.05, maximize=True), [state.tolist()]
-    before = levels(state.detach(), 10**6, 0).numpy()
+    pose = {"position": np.float32([-90, -60, 70]), "orientation": np.float32([0, 0.2, 0])}
+    before, route = 10 * np.log10(gain(**pose)[0] + FLOOR), [pose["position"].copy()]
     for step in range(STEPS):
-        optimizer.zero_grad()
-        levels(state, 200_000, step).mean().backward()
-        optimizer.step()
-        route.append(state.tolist())
-    after = levels(state.detach(), 10**6, 0).numpy()
+        cells, pullback = rg.vjp(partial(gain, samples=200_000, seed=step), *pose.values())
+        for name, gradient in pullback(1 / (cells + FLOOR)).items():
+            uphill = gradient * STRIDES[name]
+            pose[name] += (1 - 0.8 * step / STEPS) * STRIDES[name] * uphill / np.linalg.norm(uphill)
+        route.append(pose["position"].copy())
+    after = 10 * np.log10(gain(**pose)[0] + FLOOR)
     print(f"The mean path gain rose from {before.mean():.1f} to {after.mean():.1f} dB")
     assert after.mean() > before.mean() + 15
 
@@ -47,8 +47,8 @@ def main(picture: Path) -> None:
     for axes, level, steps in zip(panels, (before, after), (1, len(route)), strict=True):
         image = axes.imshow(level, origin="lower", extent=(-16, 80, -16, 80), vmin=-115, vmax=-70)
         draw_outlines(axes, TOWN, roofs=False)
-        axes.plot(*100 * np.array(route)[:steps, :2].T, "r-", marker="^", markevery=[-1])
-        axes.set(xlim=(-110, 110), ylim=(-110, 110), title=f"mean {level.mean():.1f} dB")
+        axes.plot(*np.array(route)[:steps, :2].T, "r-", marker="^", markevery=[-1])
+        axes.set(xlim=(-130, 130), ylim=(-130, 130), title=f"mean {level.mean():.1f} dB")
     figure.colorbar(image, ax=panels, label="path gain (dB)")
     figure.savefig(picture)
 
