@@ -1,4 +1,4 @@
-"""The rasterizer against llvmpipe, which is spared uploading the mesh and reading its image back."""
+"""The rasterizer against llvmpipe, which is spared uploading meshes and reading images back."""
 
 import os
 import sys

@@ -98,4 +98,34 @@ RG_API rg_status rg_antialias_vjp(const rg_antialiasing *arrays, const rg_antial
 RG_API rg_status rg_antialias_jvp(const rg_antialiasing *arrays, const rg_antialiasing *tangents,
                                   rg_context *context);
 
+/* A smooth step, from 0 at radius_px outside the outline of all faces together to 1 as far inside.
+ * Arrays, options and N are as for rg_rasterize, without layers. */
+typedef struct rg_soft_outline {
+    rg_array clip, faces, offsets;
+    rg_array alpha;         /* out [N] */
+    rg_array face, witness; /* out [N], int32: only for derivative passes, which need them */
+    double height, width, top, left, rows, columns;
+    double radius_px; /* up to 1024 */
+} rg_soft_outline;
+
+RG_API rg_status rg_outline_silhouette(const rg_soft_outline *arrays, rg_context *context);
+RG_API rg_status rg_outline_silhouette_vjp(const rg_soft_outline *arrays,
+                                           const rg_soft_outline *gradients, rg_context *context);
+RG_API rg_status rg_outline_silhouette_jvp(const rg_soft_outline *arrays,
+                                           const rg_soft_outline *tangents, rg_context *context);
+
+/* One less the product of 1 - sigmoid(-dist / sigma), over all faces within radius_px. */
+typedef struct rg_soft_product {
+    rg_array clip, faces, offsets;
+    rg_array alpha; /* out [N]; derivative passes need it */
+    double height, width, top, left, rows, columns, radius_px;
+    double sigma; /* in square pixels */
+} rg_soft_product;
+
+RG_API rg_status rg_product_silhouette(const rg_soft_product *arrays, rg_context *context);
+RG_API rg_status rg_product_silhouette_vjp(const rg_soft_product *arrays,
+                                           const rg_soft_product *gradients, rg_context *context);
+RG_API rg_status rg_product_silhouette_jvp(const rg_soft_product *arrays,
+                                           const rg_soft_product *tangents, rg_context *context);
+
 #endif

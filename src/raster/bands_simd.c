@@ -39,7 +39,7 @@ static int64_t image_of_piece(const sorting *s, int64_t piece) {
 
 static __attribute__((noinline)) mask load_figures(const rg_drawing *d, int64_t image, ints id,
                                                    figure *f, pixel_box *box) {
-    return load_figure(d, (int32_t)image, id, f, box);
+    return load_figure(d, splat_int((int32_t)image), id, f, box);
 }
 
 /* Twice the first bin, plus 1 if the next is needed too. */

@@ -23,13 +23,7 @@ typedef struct centered_face {
 
 RG_KERNEL void load_centered(const rg_job *job, const pair *p, ints face, real x, real y,
                              centered_face *f) {
-    const rg_port_data *clip = &job->ports[PAIR_CLIP];
-    gather_int_rows(f->vertices, (const int32_t *)job->ports[PAIR_FACES].value,
-                    pick_int(face >= 0, face, splat_int(0)), 3);
-#pragma GCC unroll 3
-    for (int k = 0; k < 3; k++)
-        f->vertices[k] += p->first_vertex;
-    (void)make_facet(clip->value, clip->width, f->vertices, &f->face);
+    load_facet(job, PAIR_CLIP, PAIR_FACES, face, p->first_vertex, f->vertices, &f->face);
     center_corners(&f->face, x, y, f->around);
 }
 

@@ -12,6 +12,17 @@ RG_KERNEL ints first_vertex_of(const row *r, ints image) {
                                           : splat_int(0);
 }
 
+/* A face of -1 loads the first. */
+RG_KERNEL void load_facet(const rg_job *job, int clip, int faces, ints face, ints first_vertex,
+                          ints *vertices, facet *f) {
+    gather_int_rows(vertices, (const int32_t *)job->ports[faces].value,
+                    pick_int(face >= 0, face, splat_int(0)), 3);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++)
+        vertices[k] += first_vertex;
+    (void)make_facet(job->ports[clip].value, job->ports[clip].width, vertices, f);
+}
+
 /* Gradients by x, y, z and w. Those of a face seen edge-on can overflow, and then count as 0. */
 RG_ROUTINE void sink_clip(row *r, int port, int term, ints vertex, const real *grad) {
     real finite[4];

@@ -51,6 +51,8 @@ RG_KERNEL void center_corners(const facet *f, real x, real y, vec3 *around) {
     }
 }
 
+RG_KERNEL real component(vec3 v, int k) { return k == 0 ? v.x : k == 1 ? v.y : v.z; }
+
 RG_KERNEL vec3 each_w(const vec3 *corners) {
     return make3(corners[0].z, corners[1].z, corners[2].z);
 }

@@ -101,10 +101,22 @@ RG_KERNEL mask is_out_of_depth(const facet *f) {
     return near | far;
 }
 
+RG_ROUTINE mask holds_wanted_pixels(const rg_drawing *d, ints image, const pixel_box *box,
+                                    mask drawn) {
+    ints count = splat_int(0), before;
+    for (int k = 0; k < 4; k++) {
+        ints line = image * (d->window.rows + 1) + (k / 2 ? box->rows.end : box->rows.begin);
+        ints at = line * (d->window.columns + 1) + (k % 2 ? box->columns.end : box->columns.begin);
+        gather_int_rows(&before, d->wanted_before, pick_int(drawn, at, splat_int(0)), 1);
+        count += k == 0 || k == 3 ? before : -before;
+    }
+    return count > 0;
+}
+
 /* Returns where it may cover a pixel. */
-RG_KERNEL mask load_figure(const rg_drawing *d, int32_t image, ints id, figure *f, pixel_box *box) {
+RG_KERNEL mask load_figure(const rg_drawing *d, ints image, ints id, figure *f, pixel_box *box) {
     ints vertices[3] = {id, id, id};
-    int32_t first_vertex = d->offsets ? 0 : image * d->vertex_count;
+    ints first_vertex = image * (d->offsets ? 0 : d->vertex_count);
     f->reach = splat((scalar)d->blur);
     if (d->kind != DISCS)
         gather_int_rows(vertices, d->faces, id, 3);
@@ -116,11 +128,13 @@ RG_KERNEL mask load_figure(const rg_drawing *d, int32_t image, ints id, figure *
         vertices[k] += first_vertex;
     mask drawn = make_facet(d->clip, d->clip_columns, vertices, &f->face);
     drawn &= invert(is_out_of_depth(&f->face)) & is_finite(f->reach);
-    if (d->kind == BLURRED_FACES) {
+    *box = box_of(d, f, &drawn);
+    if (d->wanted_before)
+        drawn &= holds_wanted_pixels(d, image, box, drawn);
+    if ((d->kind == BLURRED_FACES || d->kind == NEAR_FACES) && any_of(drawn)) {
         real turning = turning_of(&f->face);
         drawn &= (turning != R(0)) & invert(is_culled(d->cull, turning, R(0)));
     }
-    *box = box_of(d, f, &drawn);
     return drawn;
 }
 
@@ -171,15 +185,27 @@ RG_KERNEL face_point point_under(const facet *f, real x, real y, mask wanted) {
     return p;
 }
 
-RG_KERNEL outline_point look_to_outline(const canvas *c, face_point *p) {
-    vec3 around[3];
+RG_KERNEL void corners_in_pixels(const canvas *c, const vec3 *around, vec3 *scaled) {
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++)
-        around[k] = in_pixels(p->around[k], c->height, c->width);
+        scaled[k] = in_pixels(around[k], c->height, c->width);
+}
+
+RG_KERNEL outline_point look_to_outline(const canvas *c, face_point *p) {
+    vec3 around[3];
+    corners_in_pixels(c, p->around, around);
     outline_point nearest;
     find_outline_point(around, &nearest);
     p->weights = pick3(p->inside, p->weights, nearest.weights);
     return nearest;
+}
+
+/* The gradient of the squared distance to an outline point, which each corner gets by its weight.
+ * The distance is least along its edge, so moving along that changes it only in second order. */
+RG_KERNEL vec3 distance_gradient(const canvas *c, const vec3 *around, vec3 weights) {
+    vec3 point = in_pixels(blend(around, weights), c->height, c->width);
+    real per_w = reciprocal_or_zero(point.z), x = point.x * per_w, y = point.y * per_w;
+    return in_pixels(scale(make3(x, y, -(x * x + y * y)), R(2) * per_w), c->height, c->width);
 }
 
 /* From a pixel's center to a disc's, in pixels. */
@@ -197,6 +223,11 @@ RG_KERNEL mask covers(const rg_drawing *d, figure_kind kind, const figure *f, re
         wanted &= (dot(offset, offset) < f->reach * f->reach) & (f->reach > R(0));
     } else {
         face_point p = point_under(&f->face, x, y, wanted);
+        if (kind == NEAR_FACES) {
+            *depth = look_to_outline(&d->window, &p).distance / (f->reach * f->reach);
+            return wanted & invert(p.inside) & (*depth < R(1)) &
+                   (absolute(depth_at(&f->face, p.weights)) <= R(1));
+        }
         if (kind == BLURRED_FACES)
             wanted &= (look_to_outline(&d->window, &p).distance < f->reach * f->reach) | p.inside;
         else if (d->cull)

@@ -22,8 +22,6 @@ typedef struct fragment_state {
 
 RG_KERNEL vec3 times(vec3 a, vec3 b) { return make3(a.x * b.x, a.y * b.y, a.z * b.z); }
 
-RG_KERNEL real component(vec3 v, int k) { return k == 0 ? v.x : k == 1 ? v.y : v.z; }
-
 RG_KERNEL bool has_outline(const row *r) {
     return wants(r, DRAW_DISTANCE) || r->job->options[DRAW_BLUR] > 0;
 }
@@ -39,13 +37,8 @@ RG_KERNEL mask fragment_load(row *r, fragment_state *s) {
     int64_t key = (int64_t)image << 32 | (uint32_t)first_face;
     bool is_one = RG_LANES > 1 && all_of((face == first_face) & (p.image == image));
     if (!is_one || key != s->kept) {
-        gather_int_rows(s->vertices, (const int32_t *)port_of(r, DRAW_FIGURES)->value,
-                        pick_int(live, face, splat_int(0)), 3);
-#pragma GCC unroll 3
-        for (int k = 0; k < 3; k++)
-            s->vertices[k] += first_vertex_of(r, p.image);
-        const rg_port_data *clip = port_of(r, DRAW_CLIP);
-        (void)make_facet(clip->value, clip->width, s->vertices, &s->face);
+        load_facet(r->job, DRAW_CLIP, DRAW_FIGURES, face, first_vertex_of(r, p.image), s->vertices,
+                   &s->face);
     }
     s->kept = is_one ? key : -1;
     s->x = column_center(&s->window, p.column);
@@ -145,18 +138,15 @@ RG_ROUTINE void slopes_vjp(const row *r, const fragment_state *s, fragment_gradi
     }
 }
 
-/* The distance is least along its edge, so moving along that changes it only in second order. */
 RG_ROUTINE void outline_vjp(const row *r, const fragment_state *s, fragment_gradients *g) {
     const canvas *c = &s->window;
     vec3 a[3], by_a[3] = {zero3(), zero3(), zero3()};
-    for (int k = 0; k < 3; k++)
-        a[k] = in_pixels(s->point.around[k], c->height, c->width);
+    corners_in_pixels(c, s->point.around, a);
     real by_distance;
     cotangent(r, DRAW_DISTANCE, &by_distance, 1);
-    vec3 point = blend(a, s->nearest.weights);
-    real per_w = reciprocal_or_zero(point.z), x = point.x * per_w, y = point.y * per_w;
-    real by_point = pick(s->point.inside, -by_distance, by_distance) * R(2) * per_w;
-    add_outer(by_a, s->nearest.weights, scale(make3(x, y, -(x * x + y * y)), by_point));
+    vec3 by_point = scale(distance_gradient(c, s->point.around, s->nearest.weights),
+                          pick(s->point.inside, -by_distance, by_distance));
+    add_outer(g->around, s->nearest.weights, by_point);
     for (int k = 0; k < 3; k++) {
         int i = (k + 1) % 3, j = (k + 2) % 3;
         real of_i, of_j;

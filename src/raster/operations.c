@@ -2,7 +2,8 @@
 
 /* clang-format off */
 #define OPERATIONS(X) \
-    X(rasterize) X(rasterize_points) X(interpolate) X(antialias)
+    X(rasterize) X(rasterize_points) X(interpolate) X(antialias) \
+    X(outline_silhouette) X(product_silhouette)
 /* clang-format on */
 
 RG_AREA(raster, OPERATIONS);

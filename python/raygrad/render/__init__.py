@@ -3,6 +3,7 @@
 from .boundaries import antialias, edge_gradient
 from .interpolation import interpolate
 from .rasterizing import Fragments, PointFragments, rasterize, rasterize_points
+from .silhouettes import soft_silhouette
 
 __all__ = [
     "Fragments",
@@ -12,4 +13,5 @@ __all__ = [
     "interpolate",
     "rasterize",
     "rasterize_points",
+    "soft_silhouette",
 ]

@@ -101,9 +101,11 @@ static void draw_first(example *e) {
 }
 
 const recipe raster_recipes[] = {
-    {"rasterize", 0xcc0012fc, NULL, "B1D4", draw_strips, 12000},
+    {"rasterize", 0xfb51e913, NULL, "B1D4", draw_strips, 12000},
     {"rasterize_points", 0x4e94e713, NULL, "B1D4", draw_dots, 12000},
     {"interpolate", 0xad223d48, NULL, "C1", choose_domain},
     {"antialias", 0xe52e3000, NULL, "B1D4C1", draw_first, 12000},
+    {"outline_silhouette", 0xe10f8e89, NULL, "B1D4", draw_strips, 4000},
+    {"product_silhouette", 0x30fc049a, NULL, "B1D4", draw_strips, 4000},
     {NULL},
 };

@@ -14,4 +14,6 @@ def a_drawn_ball(clip, colors, faces):
     return fields(
         image=rg.render.antialias(color, drawn, clip, faces),
         dots=rg.render.rasterize_points(clip, 1.5, CAMERA.size).dist,
+        outline=rg.render.soft_silhouette(clip, faces, CAMERA.size),
+        product=rg.render.soft_silhouette(clip, faces, CAMERA.size, mode="product"),
     )
