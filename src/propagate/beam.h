@@ -7,21 +7,22 @@
 
 enum { MOST_BEAM_SIDES = 12, MOST_WINDOW_CORNERS = 4 + MOST_BEAM_SIDES };
 
-/* Inside is where dot(inward, x) >= offset for each side. */
-typedef struct beam {
-    vec3 apex, inward[MOST_BEAM_SIDES];
-    double offset[MOST_BEAM_SIDES];
-    int sides;
-} beam;
-
 typedef struct window {
     vec3 corners[MOST_WINDOW_CORNERS];
     int count;
 } window;
 
+/* Inside is where dot(inward, x) >= offset for each side. The first side is the last mirror. */
+typedef struct beam {
+    vec3 apex, inward[MOST_BEAM_SIDES];
+    double offset[MOST_BEAM_SIDES];
+    int sides;
+    window opening; /* in that mirror */
+} beam;
+
 RG_KERNEL void open_beam(beam *b, vec3 source) {
     b->apex = source;
-    b->sides = 0;
+    b->sides = b->opening.count = 0;
 }
 
 RG_KERNEL bool beam_touches(const beam *b, const rg_extent *box) {
@@ -52,28 +53,61 @@ RG_INLINE void clip_window(const window *w, vec3 inward, double offset, window *
     }
 }
 
-/* The part of a surface that the beam lights, wound about its normal. Returns whether there is any.
- * If that is all the caller asks, `lit` may be left unfinished. */
-RG_ROUTINE bool light_surface(const rg_surfaces *s, const beam *b, int32_t surface, bool only_asks,
-                              window *lit) {
+RG_KERNEL bool can_be_mirror(const rg_surfaces *s, int32_t surface, vec3 source) {
     const rg_face_plane *p = &s->faces.planes[surface];
+    return absolute(height_above(p, source)) > p->slack &&
+           s->outlines[surface].first < s->outlines[surface].end;
+}
+
+/* A bit for each corner of the outline that is outside a side of the beam. */
+RG_KERNEL unsigned corners_outside(const beam *b, int side, const rg_outline *o) {
+    unsigned outside = 0;
+    for (int k = 0; k < 4; k++)
+        outside |= (unsigned)!(dot(b->inward[side], o->corners[k]) >= b->offset[side]) << k;
+    return outside;
+}
+
+/* Whether all of the beam passes beyond one edge of the outline. */
+RG_KERNEL bool passes_beside(const beam *b, const rg_face_plane *p, const rg_outline *o) {
+    double height = height_above(p, b->apex);
+    vec3 down = scale(p->normal, height > 0 ? -1 : 1), start = sub(b->apex, o->corners[0]);
+    vec3 edges[2] = {sub(o->corners[1], o->corners[0]), sub(o->corners[3], o->corners[0])};
+    vec3 near[2]; /* inward from the planes through the apex and those edges that meet at start */
+    for (int k = 0; k < 2; k++)
+        near[k] = add_scaled(scale(edges[k], absolute(height)), down, dot(start, edges[k]));
+    double squares[2] = {dot(edges[0], edges[0]), dot(edges[1], edges[1])};
+    double most[4] = {-1, -1, -1, -1};
+    for (int corner = 0; corner < b->opening.count; corner++) {
+        vec3 ray = sub(b->opening.corners[corner], b->apex);
+        for (int k = 0; k < 2; k++) {
+            most[k] = larger(dot(ray, near[k]), most[k]);
+            most[k + 2] = larger(squares[k] * dot(ray, down) - dot(ray, near[k]), most[k + 2]);
+        }
+    }
+    return b->opening.count && smaller(smaller(most[0], most[1]), smaller(most[2], most[3])) < 0;
+}
+
+/* Seen from the apex, both are convex polygons, and if those are apart then an edge of one shows
+ * it. This may say yes where the surface is in line with the beam only behind the last mirror. */
+RG_KERNEL bool may_light(const rg_surfaces *s, const beam *b, int32_t surface) {
     const rg_outline *o = &s->outlines[surface];
-    if (!(absolute(height_above(p, b->apex)) > p->slack) || o->first == o->end)
+    if (!can_be_mirror(s, surface, b->apex) || passes_beside(b, &s->faces.planes[surface], o))
         return false;
-    unsigned cutting = 0, ever_outside = 0;
+    bool is_apart = false;
+    for (int k = 0; k < b->sides; k++)
+        is_apart |= corners_outside(b, k, o) == 15;
+    return !is_apart;
+}
+
+/* The part of an outline that the beam lights, wound about its normal; false if there is none. */
+RG_KERNEL bool light_outline(const beam *b, const rg_outline *o, window *lit) {
+    unsigned cutting = 0;
     int cuts = 0;
     for (int k = 0; k < b->sides; k++) {
-        unsigned outside = 0;
-        for (int corner = 0; corner < 4; corner++)
-            outside |= (unsigned)!(dot(b->inward[k], o->corners[corner]) >= b->offset[k]) << corner;
-        if (outside == 15)
-            return false;
-        cutting |= (unsigned)(outside != 0) << k;
-        cuts += outside != 0;
-        ever_outside |= outside;
+        unsigned cuts_here = corners_outside(b, k, o) != 0;
+        cutting |= cuts_here << k;
+        cuts += (int)cuts_here;
     }
-    if (only_asks && ever_outside != 15)
-        return true;
     window spare, *from = cuts % 2 ? &spare : lit, *to = cuts % 2 ? lit : &spare;
     memcpy(from->corners, o->corners, sizeof o->corners);
     from->count = 4;
@@ -89,22 +123,23 @@ RG_ROUTINE bool light_surface(const rg_surfaces *s, const beam *b, int32_t surfa
     return true;
 }
 
-/* Returns false if nothing is left of the beam. */
-RG_ROUTINE bool reflect_beam(const rg_surfaces *s, beam *b, int32_t surface) {
-    window lit;
-    if (!light_surface(s, b, surface, false, &lit))
+/* Returns false if nothing is left of the beam. The two may be the same. */
+RG_ROUTINE bool reflect_beam(const rg_surfaces *s, const beam *arriving, int32_t surface, beam *b) {
+    const window *lit = &b->opening;
+    if (!can_be_mirror(s, surface, arriving->apex) ||
+        !light_outline(arriving, &s->outlines[surface], &b->opening))
         return false;
     const rg_face_plane *p = &s->faces.planes[surface];
-    double side = height_above(p, b->apex) > 0 ? 1 : -1;
-    b->apex = image_in(p, b->apex);
+    double side = height_above(p, arriving->apex) > 0 ? 1 : -1;
+    b->apex = image_in(p, arriving->apex);
     b->inward[0] = scale(p->normal, side);
     b->offset[0] = side * p->offset - 2 * p->slack;
     b->sides = 1;
-    for (int k = 0; k < lit.count && b->sides < MOST_BEAM_SIDES; k++) {
-        vec3 edge = sub(lit.corners[k + 1 < lit.count ? k + 1 : 0], lit.corners[k]);
+    for (int k = 0; k < lit->count && b->sides < MOST_BEAM_SIDES; k++) {
+        vec3 edge = sub(lit->corners[k + 1 < lit->count ? k + 1 : 0], lit->corners[k]);
         if (largest_component(absolute3(edge)) < p->slack) /* its direction is unsure */
             continue;
-        b->inward[b->sides] = scale(cross(sub(lit.corners[k], b->apex), edge), side);
+        b->inward[b->sides] = scale(cross(sub(lit->corners[k], b->apex), edge), side);
         b->offset[b->sides] = dot(b->inward[b->sides], b->apex);
         b->sides++;
     }
@@ -130,11 +165,10 @@ RG_INLINE const beam *beam_after(const rg_surfaces *s, const void *transmitters,
     for (; k <= turns; k++) {
         int slot = RG_MIN(k, KEPT_BEAMS - 1);
         t->known = slot;
-        if (slot == k && k)
-            t->beams[slot] = t->beams[slot - 1];
         if (!k)
             open_beam(t->beams, point_in_search(&s->faces, transmitters, cells[0]));
-        else if (!reflect_beam(s, &t->beams[slot], cells[k]))
+        else if (!reflect_beam(s, &t->beams[slot == k ? slot - 1 : slot], cells[k],
+                               &t->beams[slot]))
             return NULL;
         t->cells[slot] = cells[k];
         t->known += slot == k;

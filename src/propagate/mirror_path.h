@@ -127,8 +127,10 @@ RG_ROUTINE bool is_hollow_corner(const rg_faces *f, const mirror_path *m, int k,
     return rises_from(f, m, k, k + 1) && rises_from(f, m, k + 1, k);
 }
 
-/* Places the turns [first, end), given the point after them. */
+/* Places the turns [first, end), given the point after them. Most tries leave an outline somewhere,
+ * so faces are looked up last. */
 RG_ROUTINE bool solve_mirrors(const rg_surfaces *s, mirror_path *m, int first, int end) {
+    uint64_t corners = 0;
     for (int k = end - 1; k >= first; k--) {
         const rg_face_plane *p = &s->faces.planes[m->surfaces[k]];
         vec3 next = m->points[k + 2];
@@ -139,8 +141,13 @@ RG_ROUTINE bool solve_mirrors(const rg_surfaces *s, mirror_path *m, int first, i
         if (!(before > p->slack && after >= -p->slack) || (is_corner && k + 1 == end))
             return false;
         m->points[k + 1] = add_scaled(next, sub(m->images[k + 1], next), after / (before + after));
+        if (!outline_holds(&s->outlines[m->surfaces[k]], m->points[k + 1]))
+            return false;
+        corners |= (uint64_t)is_corner << k;
+    }
+    for (int k = end - 1; k >= first; k--) {
         m->faces[k] = face_at(s, m->surfaces[k], m->points[k + 1]);
-        if (m->faces[k] < 0 || (is_corner && !is_hollow_corner(&s->faces, m, k, end)))
+        if (m->faces[k] < 0 || (corners >> k & 1 && !is_hollow_corner(&s->faces, m, k, end)))
             return false;
     }
     return true;

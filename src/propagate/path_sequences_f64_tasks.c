@@ -4,6 +4,9 @@
 #include "propagate/beam.h"
 #include "propagate/path_sequences.h"
 
+/* With so few, trying each surface costs less than testing the faces' boxes. */
+enum { FEW_FACES = 48 };
+
 typedef struct sequencing {
     rg_surfaces surfaces;
     rg_search_wedges wedges;
@@ -51,6 +54,24 @@ RG_INLINE bool is_plane_of(const rg_faces *faces, int32_t surface, int32_t last)
     return last < faces->count &&
            absolute(dot(p->normal, faces->planes[last].normal)) > 1 - 1e-12 &&
            absolute(height_above(p, corner_of(faces, last, 0))) <= 4 * p->slack;
+}
+
+/* Whether a surface stands out from another's plane, on the side that `toward` has the sign of, by
+ * more than the margin around its outline. */
+RG_KERNEL bool stands_out(const rg_surfaces *s, int32_t surface, int32_t other, double toward) {
+    const rg_face_plane *p = &s->faces.planes[surface], *base = &s->faces.planes[other];
+    double rise = 0;
+    for (int k = 0; k < 4; k++)
+        rise = larger(with_sign_of(1, toward) * height_above(base, s->outlines[surface].corners[k]),
+                      rise);
+    vec3 tilt = cross(p->normal, base->normal);
+    return rise * rise > 64 * p->slack * p->slack * dot(tilt, tilt);
+}
+
+/* Outlines overlap where surfaces meet. The slivers of beams that go through there are no paths. */
+RG_KERNEL bool can_follow(const rg_surfaces *s, const beam *b, int32_t last, int32_t next) {
+    return stands_out(s, last, next, height_above(&s->faces.planes[next], b->apex)) &&
+           stands_out(s, next, last, -height_above(&s->faces.planes[last], b->apex));
 }
 
 RG_INLINE void extend_by_wedges(const sequencing *s, const int32_t *cells, const beam *b) {
@@ -106,12 +127,14 @@ RG_KERNEL void extend_one_sequence(const sequencing *s, int64_t index, beam_trai
     else
         extend_edge_chain(s, cells);
     int64_t end = s->reflects ? faces->count : 0;
-    for (int64_t at = 0; (at = next_in_beam(&s->surfaces.levels, b, at, end)) < end;) {
+    for (int64_t at = 0; at < end;) {
+        if (end > FEW_FACES && (at = next_in_beam(&s->surfaces.levels, b, at, end)) == end)
+            return;
         int32_t surface = faces->surface[s->surfaces.order[at]];
         at = s->surfaces.outlines[surface].end;
-        window lit;
         if ((s->depth && is_plane_of(faces, surface, cells[s->depth])) ||
-            (has_beam && !light_surface(&s->surfaces, b, surface, true, &lit)))
+            (has_beam && !may_light(&s->surfaces, b, surface)) ||
+            (has_beam && s->depth && !can_follow(&s->surfaces, b, cells[s->depth], surface)))
             continue;
         if (!add_extension(s, cells, surface))
             return;

@@ -73,6 +73,14 @@ RG_KERNEL void axes_of_plane(const rg_face_plane *p, vec3 *axes) {
     axes[1] = cross(p->normal, axes[0]);
 }
 
+/* For a point of the surface's plane. */
+RG_KERNEL bool outline_holds(const rg_outline *o, vec3 point) {
+    vec3 from_first = sub(point, o->corners[0]), to_third = sub(o->corners[2], point);
+    vec3 along = sub(o->corners[1], o->corners[0]), across = sub(o->corners[3], o->corners[0]);
+    return smaller(smaller(dot(from_first, along), dot(to_third, along)),
+                   smaller(dot(from_first, across), dot(to_third, across))) >= 0;
+}
+
 RG_KERNEL bool box_holds(const vec3 *point, const rg_extent *box) {
     return largest_component(larger3(sub(box->low, *point), sub(*point, box->high))) <= 0;
 }

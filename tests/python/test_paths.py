@@ -227,6 +227,25 @@ def test_many_paths_outgrow_the_first_guess_and_add_up_their_gradients():
     np.testing.assert_allclose(gradient, -paths.departure.sum(axis=0))
 
 
+def test_the_exhaustive_search_lists_no_slivers_between_walls():
+    """Rays follow 2,693 sequences in this box, and beams through its seams would add 4,000."""
+    box, ends = rg.Scene(rg.shapes.box((7, 6, 3))), ([1, 0.3, 0.2], [-2, 1, 0.7])
+    paths = box.find_paths(*ends, max_depth=6, exhaustive=True, max_sequences=2800)
+    assert paths.complete
+    assert len(paths.tx) == 377
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_exhaustive_search_keeps_every_path_among_slanted_walls(seed):
+    rng, ball = np.random.default_rng(seed), rg.shapes.icosphere(0)
+    room = rg.Scene(rg.Mesh(ball.vertices * rng.uniform(2, 9, (12, 1)), ball.faces))
+    ends = rng.uniform(-0.8, 0.8, 3), rng.uniform(-0.8, 0.8, (20, 3))
+    every = listed(room.trace_paths(*ends, F, METAL, max_depth=4, exhaustive=True))
+    sampled = listed(room.trace_paths(*ends, F, METAL, max_depth=4, samples=50_000))
+    assert set(sampled) <= set(every)
+    assert 200 < len(every) < 1.05 * len(sampled)
+
+
 def test_caps_are_reported():
     scene, ends = rg.Scene(shoebox()), ([2.13, 2.91, 1.57], [4.31, 1.07, 1.19])
     cut = scene.find_paths(*ends, exhaustive=True, max_sequences=50)

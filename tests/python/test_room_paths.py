@@ -1,5 +1,7 @@
 """The early part of a room's response: image sources, walls, air, patterns and edges."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy.interpolate import RegularGridInterpolator
@@ -44,6 +46,19 @@ def test_the_lattice_and_the_search_agree_on_every_value():
         expected = getattr(lattice.paths, name)[order]
         np.testing.assert_allclose(getattr(searched.paths, name), expected, atol=1e-13)
     np.testing.assert_allclose(searched.rir, lattice.rir, atol=1e-12)
+
+
+def test_a_curved_room_is_searched_with_rays_unless_told_otherwise():
+    ball = rg.shapes.icosphere(3)
+    dome = Room(rg.Mesh(ball.vertices * np.float32([9, 8, 7]), ball.faces))
+    options = {"max_order": 2, "duration": 0.01}
+    with mock.patch.object(rg.acoustics.rooms, "_SEARCH_RAYS", 2000):
+        default = early(dome, **options).paths.delay
+        every = early(dome, exhaustive=True, **options).paths.delay
+    np.testing.assert_array_equal(default, early(dome, samples=2000, **options).paths.delay)
+    assert set(default) < set(every)
+    with pytest.raises(ValueError, match="takes no samples"):
+        early(dome, exhaustive=True, samples=2000)
 
 
 def test_an_impedance_reflects_by_the_angle_and_air_by_the_length():

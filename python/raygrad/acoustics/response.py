@@ -90,6 +90,7 @@ def impulse_response(
     source_pattern: Directivity | None = None,
     microphone_pattern: Directivity | None = None,
     jitter: float = 0.0,
+    exhaustive: bool | None = None,
     samples: int | None = None,
     radius: float | None = None,
     seed: int = 0,
@@ -109,7 +110,9 @@ def impulse_response(
             scattered, and 0 leaves it out.
         diffraction: one of a path's `max_order` turns may be at a wedge or a sheet's rim.
         jitter: moves a shoebox's images by up to this many meters, against sweeping echoes.
-        samples: look for a mesh's paths with so many rays, instead of exhaustively.
+        exhaustive: try every sequence of a mesh's surfaces, instead of those that rays follow. That
+            is the default without `samples`, among up to 1,000 flat surfaces or up to order 1.
+        samples: the rays that otherwise look for paths; by default a million.
         radius: of the ball around a microphone in which rays are heard; by default a fifth of the
             mean free path.
     """
@@ -126,6 +129,8 @@ def impulse_response(
         raise ValueError(f"duration must be positive and at most 2^24 samples, not {duration}")
     if isinstance(room, Room) and not 0 <= max_order <= 32:
         raise ValueError(f"max_order must be from 0 to 32 in a mesh, not {max_order}")
+    if exhaustive and samples is not None:
+        raise ValueError("an exhaustive search launches no rays, so it takes no samples")
     ends, controls = (sources, microphones), Controls(progress=True) if progress else Controls()
     counts = _count(sources, "sources"), _count(microphones, "microphones")
     precision = room._precision(zip(("sources", "microphones"), ends, strict=True))
@@ -135,7 +140,7 @@ def impulse_response(
     bands = shape_of(walls.absorption)[1]
     gains = [_pattern_inputs(p, n, bands, precision) for p, n in zip(patterns, counts, strict=True)]
 
-    search = Search(max_order, diffraction, samples, jitter, seed)
+    search = Search(max_order, diffraction, exhaustive, samples, jitter, seed)
     paths = room._paths(ends, walls, search, precision, controls)
     for end in range(2):
         _weigh(paths, end, gains[end], precision)

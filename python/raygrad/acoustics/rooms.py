@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, Dtype, host_copy, leading_precision
+from .._arrays import INT32, Array, Dtype, host_copy, leading_precision
 from .._boundary import untraced
 from .._operation import OPERATIONS, all_outputs, first_output
 from .._record import Record
@@ -17,11 +17,14 @@ from ..mesh import Mesh
 from ..radio.arranging import shape_in
 from ..scene import Scene, WedgeTopology
 from ..scene.path_records import wedge_inputs
+from ..scene.path_search import is_set
 from ..streaming import Controls
 from .bands import BANDS, spread
 from .rendering import SoundPaths
 
 _WALK_RAYS, _WALK_BOUNCES = 20_000, 20
+#: Among more surfaces, sequences of them are too many to try, and rays find the paths by default.
+_MOST_SURFACES, _SEARCH_RAYS = 1000, 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +72,7 @@ class Walls(NamedTuple):
 class Search(NamedTuple):
     max_order: int
     diffraction: bool | WedgeTopology
+    exhaustive: bool | None
     samples: int | None
     jitter: float
     seed: int
@@ -183,6 +187,14 @@ class Room(_Enclosure):
         operation = OPERATIONS["late_energy"]
         return self.scene._query(operation, inputs, 0, controls, first_output, options)[0]
 
+    def _is_exhaustive(self, search: Search) -> bool:
+        if search.exhaustive is not None or search.samples is not None:
+            return bool(search.exhaustive)
+        if search.max_order < 2 or self.scene.face_offsets[-1] <= _MOST_SURFACES:
+            return True
+        surface = host_copy(self.scene.surfaces(), INT32, "the surfaces")
+        return int((surface == np.arange(len(surface))).sum()) <= _MOST_SURFACES
+
     def _paths(
         self,
         ends: tuple[Array, Array],
@@ -201,12 +213,12 @@ class Room(_Enclosure):
             *ends,
             topology=topology,
             max_depth=search.max_order,
-            exhaustive=search.samples is None,
-            samples=search.samples or 0,
+            exhaustive=self._is_exhaustive(search),
+            samples=_SEARCH_RAYS if search.samples is None else search.samples,
             seed=search.seed,
             **controls,
         )
-        if not host_copy(found.complete, np.dtype(bool), "complete").item():
+        if not is_set(found.complete):
             raise ValueError(
                 f"this room has too many sequences of surfaces at max_order={search.max_order}; "
                 "lower that and leave the rest to the tail, or give samples to search with rays"

@@ -133,6 +133,7 @@ RG_KERNEL void visit(const layout *l, step what, int64_t row, int64_t term) {
     }
 }
 
+/* Rays that miss leave long runs of terms without a row. */
 RG_KERNEL bool has_no_row(const int32_t *rows, int length) {
     int32_t signs = -1;
     for (int i = 0; i < length; i++)
@@ -178,16 +179,6 @@ RG_KERNEL void visit_alike(const layout *l, step what, int32_t row, int64_t firs
     c->sum[0][0] = sum;
 }
 
-/* Rays that miss leave long runs of terms without a row. */
-RG_KERNEL bool has_no_rows(const int32_t *rows, int length) {
-    if (length < BATCH || (rows[0] & rows[BATCH - 1]) >= 0)
-        return false;
-    int32_t all = -1;
-    for (int i = 0; i < BATCH; i++)
-        all &= rows[i];
-    return all < 0;
-}
-
 /* Returns how many it has visited. */
 RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk,
                               int32_t begin, int32_t end) {
@@ -196,8 +187,6 @@ RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk
     for (int64_t first = 0; first < chunk->terms; first += BATCH) {
         int32_t mine[BATCH + RG_LANES];
         int count = 0, length = (int)RG_MIN(BATCH, chunk->terms - first);
-        if (has_no_rows(rows + first, length))
-            continue;
         if (rows[first] < 0 && has_no_row(rows + first, length))
             continue;
         bool is_single = !l->is_double && l->scatter.width == 1;
