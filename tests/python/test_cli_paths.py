@@ -72,6 +72,7 @@ def test_no_path_is_no_error(capsys):
     [
         "1.5,-2,3\n4,5,6",
         "1.5 -2  3\n4 5 6\n",
+        "x;y;z\n1,5;-2;3\n4;5,00;6",
         "\ufeffSite survey\r\n\r\nZ (m);Name;X (m);Y (m)\r\n3;a;1.5;-2\r\n;;;\r\n6;b;4;5\r\n",
         '# meters\nx\ty\tz\n"1.5"\t-2\t3\n4\t5\t6\t\n',
     ],
@@ -82,7 +83,8 @@ def test_positions_as_people_save_them(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["x,y,z\n1,5,2,3", "1,2,3\n1,2", "x;y;z\n1,5;2;3", "\n1,2,nan", "id,x,y,z\nTotal,1,2,3"]
+    "text",
+    ["x,y,z\n1,5,2,3", "1,2,3\n1,2", "x;y;z\n1,500;2;3", "\n1,2,nan", "id,x,y,z\nTotal,1,2,3"],
 )
 def test_doubtful_positions_are_refused(text):
     Path("in.csv").write_text(text)

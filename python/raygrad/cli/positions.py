@@ -3,6 +3,7 @@
 import argparse
 import csv
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,11 @@ def _heading(cell: str) -> str:
     return cell.lower().removesuffix("(m)").removesuffix("[m]").strip()
 
 
+def _number(cell: str) -> float:
+    """A comma is a decimal mark, unless it could as well set off thousands."""
+    return float(cell if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) else cell.replace(",", "."))
+
+
 def read_positions(path: Path) -> list[list[float]]:
     """The columns headed x, y and z, or without a header the only three."""
     try:
@@ -58,7 +64,7 @@ def read_positions(path: Path) -> list[list[float]]:
     positions = []
     for number, row in rows:
         try:
-            position = [float(row[column]) for column in columns]
+            position = [_number(row[column]) for column in columns]
         except (ValueError, IndexError):
             position = [math.nan]
         if {"total", "sum"} & {cell.lower() for cell in row}:

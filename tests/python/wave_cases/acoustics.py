@@ -37,5 +37,6 @@ def sound_in_rooms(vertices, size, source, absorption, orientation):
     return fields(
         screen=rg.acoustics.impulse_response(screen, *ends, diffraction=rims, **early).rir,
         box=rg.acoustics.impulse_response(box, *ends, source_pattern=cardioid, **early).rir,
+        loss=box.air.loss(size),
         times=box.reverberation_times(),
     )

@@ -7,7 +7,11 @@ CAMERA = rg.Camera.look_at([1, 0.5, 0.4], [0, 0, 0], size=(7, 9), dtype=np.float
 FACES = np.array(BALL.faces)
 
 
-@case(clip=CAMERA.to_clip(BALL.vertices), colors=uniform(len(BALL.vertices), 2), faces=FACES)
+@case(
+    clip=CAMERA.to_clip(np.float64(BALL.vertices)),
+    colors=uniform(len(BALL.vertices), 2),
+    faces=FACES,
+)
 def a_drawn_ball(clip, colors, faces):
     drawn = rg.render.rasterize(clip, faces, CAMERA.size)
     color = rg.render.interpolate(drawn.face, drawn.barycentric, colors, faces)
