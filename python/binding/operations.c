@@ -1,6 +1,7 @@
 /* Every operation of the table, through a few functions. */
 #include "binding.h"
 
+#include "backend/cpu/limits.h"
 #include "base/memory.h"
 
 #include <time.h>
@@ -112,11 +113,27 @@ static bool view_arrays(PyObject *tuple, PyObject *place, rg_array *arrays) {
     return true;
 }
 
+static bool fit_in_memory(const rg_op_info *info, const rg_array *shapes, uint64_t wanted,
+                          PyObject *out) {
+    enum { SURELY_FITS = 256 };
+    double mebibytes = 0;
+    for (int i = 0; i < info->array_count; i++)
+        if ((wanted >> i & 1) && (out == Py_None || PyTuple_GetItem(out, i) == Py_None))
+            mebibytes += (double)rg_array_bytes(&shapes[i]) / (1 << 20);
+    int most = mebibytes > SURELY_FITS ? rg_usable_mebibytes() : 0;
+    if (most && mebibytes > most)
+        PyErr_Format(PyExc_MemoryError,
+                     "the results of %s need %lld MiB, but this process can have only %d",
+                     info->name, (long long)mebibytes, most);
+    return !PyErr_Occurred();
+}
+
 /* Those that `out` does not supply are allocated. */
 static PyObject *find_results(const rg_op *op, rg_array *results, const rg_array *shapes,
                               uint64_t wanted, PyObject *out, PyObject *place) {
     rg_op_info info = rg_op_describe(op);
-    PyObject *list = PyList_New(info.array_count);
+    bool fits = place != Py_None || fit_in_memory(&info, shapes, wanted, out);
+    PyObject *list = fits ? PyList_New(info.array_count) : NULL;
     for (int i = 0; list && i < info.array_count; i++) {
         bool is_wanted = wanted >> i & 1;
         PyObject *item = is_wanted && out != Py_None ? PyTuple_GetItem(out, i) : Py_None;

@@ -136,17 +136,19 @@ static void the_tightest_quota_of_a_group_and_its_ancestors_counts(void) {
     CHECK(mkdir("a", 0700) == 0 && mkdir("a/b", 0700) == 0 && mkdir("cpu", 0700) == 0);
     write_file("self", "0::/a/b\n");
     write_file("a/b/cpu.max", "max 100000\n");
-    CHECK(rg_cgroup_quota("self", ".") == 0);
+    CHECK(rg_cgroup_quota("self", ".", RG_PROCESSORS) == 0);
     write_file("a/cpu.max", "250000 100000\n");
-    CHECK(rg_cgroup_quota("self", ".") == 3);
+    CHECK(rg_cgroup_quota("self", ".", RG_PROCESSORS) == 3);
     write_file("a/b/cpu.max", "50000 100000\n");
-    CHECK(rg_cgroup_quota("self", ".") == 1);
+    CHECK(rg_cgroup_quota("self", ".", RG_PROCESSORS) == 1);
+    write_file("a/memory.max", "5000000\n");
+    CHECK(rg_cgroup_quota("self", ".", RG_MEBIBYTES) == 5 && remove("a/memory.max") == 0);
     write_file("self", "5:memory:/x\n4:cpu:/not/mounted/here\n");
     write_file("cpu/cpu.cfs_period_us", "100000\n");
     write_file("cpu/cpu.cfs_quota_us", "-1\n");
-    CHECK(rg_cgroup_quota("self", ".") == 0);
+    CHECK(rg_cgroup_quota("self", ".", RG_PROCESSORS) == 0);
     write_file("cpu/cpu.cfs_quota_us", "400000\n");
-    CHECK(rg_cgroup_quota("self", ".") == 4);
+    CHECK(rg_cgroup_quota("self", ".", RG_PROCESSORS) == 4);
     const char *made[] = {"self",
                           "a/b/cpu.max",
                           "a/cpu.max",

@@ -1,5 +1,7 @@
 """Rasterizing, against the ray caster, screen-space formulas and closed forms."""
 
+import re
+import sys
 from pathlib import Path
 
 import llvmpipe
@@ -267,3 +269,12 @@ np.savez({str(tmp_path / "drawn.npz")!r}, *peer.read())
     assert (drawn.face == face).mean() > 0.998
     same = (drawn.face == face) & drawn.valid
     assert_allclose(drawn.depth[same], depth[same], atol=2e-3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the allocation itself fails")
+def test_an_image_too_large_for_memory_is_refused():
+    sizes = re.findall(r"(?:Mem|Swap)Total: *(\d+)", Path("/proc/meminfo").read_text())
+    if sum(map(int, sizes)) > 170e6:
+        pytest.skip("the largest image fits")
+    with pytest.raises(MemoryError, match=r"rasterize need \d+ MiB"):
+        rasterize(*rectangle(1, 1, 5, 5, (8, 8)), (46000, 46000), **ALL)

@@ -1,5 +1,6 @@
 #include "backend/cpu/limits.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,9 @@
 #else
 #include <sched.h>
 #include <unistd.h>
+#endif
+#ifdef __linux__
+#include <sys/sysinfo.h>
 #endif
 
 enum { PATH_SIZE = 1024 };
@@ -28,8 +32,17 @@ static void read_numbers(const char *folder, const char *name, long long numbers
 
 static int tighter(int a, int b) { return a && (!b || a < b) ? a : b; }
 
-static int folder_quota(const char *folder) {
+static int mebibytes_of(long long bytes) {
+    return bytes > 0 && bytes >> 20 < INT_MAX ? (int)(bytes >> 20) + 1 : 0;
+}
+
+static int folder_quota(const char *folder, rg_resource resource) {
     long long quota[2] = {0}, period[2] = {0};
+    if (resource == RG_MEBIBYTES) {
+        read_numbers(folder, "memory.max", quota);
+        read_numbers(folder, "memory.limit_in_bytes", quota);
+        return mebibytes_of(quota[0]);
+    }
     read_numbers(folder, "cpu.max", quota); /* version 2: quota and period */
     period[0] = quota[1];
     read_numbers(folder, "cpu.cfs_quota_us", quota); /* version 1 */
@@ -37,7 +50,7 @@ static int folder_quota(const char *folder) {
     return quota[0] > 0 && period[0] > 0 ? (int)((quota[0] - 1) / period[0] + 1) : 0;
 }
 
-int rg_cgroup_quota(const char *membership, const char *root) {
+int rg_cgroup_quota(const char *membership, const char *root, rg_resource resource) {
     FILE *file = fopen(membership, "r");
     if (!file)
         return 0;
@@ -53,7 +66,7 @@ int rg_cgroup_quota(const char *membership, const char *root) {
         for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
             *end = '\0';
             (void)snprintf(folder, sizeof folder, "%s/%s%s", root, controllers, path);
-            quota = tighter(quota, folder_quota(folder));
+            quota = tighter(quota, folder_quota(folder, resource));
         }
     }
     (void)fclose(file);
@@ -70,7 +83,19 @@ int rg_usable_processors(void) {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         count = CPU_COUNT(&allowed);
-    count = tighter(count, rg_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    count = tighter(count, rg_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup", RG_PROCESSORS));
 #endif
     return count > 0 ? count : 1;
+}
+
+int rg_usable_mebibytes(void) {
+#ifdef __linux__
+    struct sysinfo machine = {0};
+    (void)sysinfo(&machine);
+    return tighter(mebibytes_of(((long long)machine.totalram + (long long)machine.totalswap) *
+                                machine.mem_unit),
+                   rg_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup", RG_MEBIBYTES));
+#else
+    return 0;
+#endif
 }
