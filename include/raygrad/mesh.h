@@ -1,4 +1,4 @@
-/* Triangle meshes: checks, simple shapes, edges and the Laplacian. */
+/* Triangle meshes: checks, simple shapes, edges and welding. */
 #ifndef RAYGRAD_MESH_H
 #define RAYGRAD_MESH_H
 
@@ -96,21 +96,5 @@ typedef struct rg_welding {
 } rg_welding;
 
 RG_API rg_status rg_mesh_weld_vertices(const rg_welding *arrays, rg_context *context);
-
-/* The uniform Laplacian: from each vertex to the mean of its neighbors, or 0 if it has none. */
-typedef struct rg_laplacian {
-    rg_array vertices;  /* [V, 3] */
-    rg_array edges;     /* [E, 2], each once; edges holding -1, and (v, v), are skipped */
-    rg_array vectors;   /* out [V, 3] */
-    rg_array lengths;   /* out [V]: of the vectors */
-    rg_array sum, mean; /* out, scalars: of the lengths; 0 for no vertices */
-    double squared;     /* 1 for squared lengths, else 0 */
-} rg_laplacian;
-
-RG_API rg_status rg_mesh_laplacian(const rg_laplacian *arrays, rg_context *context);
-RG_API rg_status rg_mesh_laplacian_vjp(const rg_laplacian *arrays, const rg_laplacian *gradients,
-                                       rg_context *context);
-RG_API rg_status rg_mesh_laplacian_jvp(const rg_laplacian *arrays, const rg_laplacian *tangents,
-                                       rg_context *context);
 
 #endif

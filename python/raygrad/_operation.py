@@ -235,7 +235,9 @@ class Operation:
             holder = holder.on(place)
         place = on_device(place)
         precision = (holder.precision if holder else precision) or leading_precision(
-            (self.arrays[i].name, value) for i, value in given.items() if not self.arrays[i].element
+            (self.arrays[i].name, value.value() if isinstance(value, Linked) else value)
+            for i, value in given.items()
+            if not self.arrays[i].element
         )
         return framework, place, holder, precision
 

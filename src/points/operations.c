@@ -1,5 +1,6 @@
 #include "base/operation.h"
 
-#define OPERATIONS(X) X(knn) X(ball_query) X(ball_pairs) X(farthest_points)
+#define OPERATIONS(X)                                                                              \
+    X(knn) X(ball_query) X(ball_pairs) X(farthest_points) X(match_costs) X(reduce_items)
 
 RG_AREA(points, OPERATIONS);

@@ -6,35 +6,39 @@ import pytest
 from raygrad import _core
 from raygrad._operation import OPERATIONS
 
-LAPLACIAN = OPERATIONS["laplacian"]
-INPUTS = (np.arange(12.0).reshape(4, 3) ** 2, np.array([[0, 1], [1, 2], [2, 3]], np.int32))
+NORMALS = OPERATIONS["vertex_normals"]
+INPUTS = (
+    np.arange(12.0).reshape(4, 3) ** 2,
+    np.array([[0, 1, 2], [1, 2, 3], [2, 3, 0], [0, 1, 3]], np.int32),
+)
 
 
 def run(pass_, derivatives, wanted, given=None, workspace=None):
-    out = given and tuple(map(given.get, range(len(LAPLACIAN.arrays))))
-    arguments = (None, 0, 0, (0,), INPUTS, derivatives, wanted, None, None, out, workspace)
-    return _core.run(LAPLACIAN.number, pass_, *arguments)
+    out = given and tuple(map(given.get, range(len(NORMALS.arrays))))
+    inputs = (*INPUTS, None, run(0, (), 0b1000)[3]) if pass_ else INPUTS
+    arguments = (None, 0, 0, (0, 0), inputs, derivatives, wanted, None, None, out, workspace)
+    return _core.run(NORMALS.number, pass_, *arguments)
 
 
 def test_any_pass_writes_where_it_is_told():
-    vectors, gradient, workspace = np.empty((4, 3)), np.empty((4, 3)), np.empty(1 << 16, np.uint8)
-    results = run(0, (), 0b1100, {2: vectors}, workspace)
-    assert results[2] is vectors
+    normals, gradient, workspace = np.empty((4, 3)), np.empty((4, 3)), np.empty(1 << 16, np.uint8)
+    results = run(0, (), 0b1100, {2: normals}, workspace)
+    assert results[2] is normals
     for got, expected in zip(results, run(0, (), 0b1100), strict=True):
         assert np.array_equal(got, expected)
-    assert run(1, (None, None, vectors), 1, {0: gradient}, workspace)[0] is gradient
-    assert np.array_equal(gradient, run(1, (None, None, vectors), 1)[0])
+    assert run(1, (None, None, normals), 1, {0: gradient}, workspace)[0] is gradient
+    assert np.array_equal(gradient, run(1, (None, None, normals), 1)[0])
 
 
 def test_unfit_memory_is_refused():
-    vectors = np.zeros((4, 3))
-    with pytest.raises(ValueError, match="vectors must be a writable, contiguous"):
-        run(0, (), 0b100, {2: vectors.T})
+    normals = np.zeros((4, 3))
+    with pytest.raises(ValueError, match="normals must be a writable, contiguous"):
+        run(0, (), 0b100, {2: normals.T})
     with pytest.raises(ValueError, match=r"needs a workspace of \d+ bytes, but has 1"):
-        run(0, (), 0b100, {2: vectors}, np.empty(1, np.uint8))
-    with pytest.raises(ValueError, match="workspace overlaps that of vectors"):
-        run(0, (), 0b100, {2: vectors}, vectors.reshape(-1).view(np.uint8))
-    assert not vectors.any()
+        run(0, (), 0b100, {2: normals}, np.empty(1, np.uint8))
+    with pytest.raises(ValueError, match="workspace overlaps that of normals"):
+        run(0, (), 0b100, {2: normals}, normals.reshape(-1).view(np.uint8))
+    assert not normals.any()
 
 
 def test_the_table_says_when_rows_are_independent():

@@ -121,7 +121,7 @@ def test_camera_rays_follow_the_convention():
         (lambda: rg.shapes.grid(10**6, 10**6), ValueError, "limit"),
         (lambda: rg.shapes.sphere(radius=-1), ValueError, "radius"),
         (lambda: rg.shapes.quad(dtype=int), TypeError, "dtype"),
-        (lambda: rg.mesh.laplacian(rg.shapes.box(), reduction="max"), ValueError, "reduction"),
+        (lambda: rg.mesh.laplacian(rg.shapes.box(), reduction="min"), ValueError, "reduction"),
         (lambda: rg.Camera.look_at([0, 0, 3], [0, 0, 0]), ValueError, "up"),
         (lambda: rg.Camera.look_at([1, 0, 0], [1, 0, 0]), ValueError, "same point"),
         (lambda: rg.Camera.look_at([1, 0, 0], [0, 0, 0], fov_y=45), ValueError, "radians"),

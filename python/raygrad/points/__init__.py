@@ -1,5 +1,6 @@
-"""Neighbors in point clouds."""
+"""Neighbors in point clouds, and the distance between two clouds."""
 
+from .chamfer import chamfer
 from .index import Index
 from .neighbors import BallNeighbors, Neighbors, Pairs, ball_pairs, ball_query, farthest_points, knn
 
@@ -10,6 +11,7 @@ __all__ = [
     "Pairs",
     "ball_pairs",
     "ball_query",
+    "chamfer",
     "farthest_points",
     "knn",
 ]

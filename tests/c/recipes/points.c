@@ -3,7 +3,7 @@
 /* A batch of two, or in float64 one cloud of four columns. */
 static void make_cloud(example *e, rg_dims *dims) {
     bool batch = e->call.precision == RG_FLOAT32;
-    rg_set_dim(dims, 'D', batch ? 3 : 4);
+    rg_set_dim(dims, 'D', batch || strstr(e->info.name, "faces") ? 3 : 4);
     rg_set_dim(dims, 'R', 400);
     rg_set_dim(dims, 'B', 1 + batch);
     e->held[0] = filled(rg_shaped_array(e->call.precision, "R,D", dims), -1, 1);
@@ -12,9 +12,11 @@ static void make_cloud(example *e, rg_dims *dims) {
 }
 
 static void *build_index(const example *e) {
-    bool has_reference = e->info.differentiable && e->call.arrays[1].dtype;
     rg_point_index *index;
-    rg_array points = has_reference ? e->call.arrays[1] : e->held[0];
+    rg_array points = e->held[0];
+    for (int i = 0; i < e->info.array_count; i++)
+        if (e->call.arrays[i].dtype && !strcmp(e->info.arrays[i].name, "reference"))
+            points = e->call.arrays[i];
     OK(rg_point_index_create(copy_to(e->device, points), e->held[1], &index));
     return index;
 }
@@ -57,7 +59,32 @@ static void start_in_items(example *e) {
     e->call.options[0] = 160;
 }
 
+static void reduce_three_items(example *e) {
+    int32_t *offsets = NEW(int32_t, 4);
+    offsets[1] = offsets[2] = (int32_t)(e->rows / 3);
+    offsets[3] = (int32_t)e->rows;
+    *named(e, "offsets") = RG_ARRAY(offsets, 4);
+    e->call.options[0] += e->call.precision == RG_FLOAT64 && e->call.options[0] != 0;
+    e->without_effect = "base";
+}
+
+static void measure_every_way(example *e) {
+    e->call.options[0] += e->call.precision == RG_FLOAT64 && e->call.options[0] != 0;
+    e->call.options[1] = 1.5;
+}
+
+static void split_faces(example *e) {
+    int32_t *offsets = NEW(int32_t, 3);
+    offsets[1] = (int32_t)(e->rows / 3);
+    offsets[2] = (int32_t)e->rows;
+    *named(e, "face_offsets") = e->held[1].dtype ? RG_ARRAY(offsets, 3) : RG_NO_ARRAY;
+    *named(e, "reference") = e->held[0];
+}
+
 const recipe points_recipes[] = {
+    {"match_costs", 0x83978a75, NULL, "D3", measure_every_way},
+    {"reduce_items", 0xd504b9c3, NULL, "B3", reduce_three_items},
+    {"nearest_to_faces", 0x3987d8f9, &cloud_fixture, NULL, split_faces, 5001},
     {"knn", 0xfdec52e2, &cloud_fixture, NULL, find_several, 30001},
     {"ball_query", 0xa39c3c47, &cloud_fixture, NULL, find_several, 30001},
     {"ball_pairs", 0x9781fac6, &cloud_fixture, NULL, give_each_its_slots, 3001},

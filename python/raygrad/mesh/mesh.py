@@ -1,17 +1,16 @@
-"""Triangle meshes and operations on them."""
+"""Triangle meshes."""
 
 from __future__ import annotations
 
 import copy
 import os
-import weakref
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._arrays import (
+from .. import _core
+from .._arrays import (
     FLOAT64,
     INT32,
     Array,
@@ -24,28 +23,17 @@ from ._arrays import (
     place_among,
     precision_of,
     shape_of,
-    take_rows,
 )
-from ._boundary import traceable, untraced
-from ._constants import Constant, Table, array_of, is_traced, known_table, table_of
-from ._operation import OPERATIONS
-from ._places import is_frozen, on_device
-from ._record import Record
-from ._traced import TracedArray, stand_in
-from .frameworks import common_framework, framework_of
-
-__all__ = [
-    "EdgeTopology",
-    "Mesh",
-    "build_edge_topology",
-    "face_neighbors",
-    "laplacian",
-    "laplacian_vectors",
-    "weld",
-]
+from .._boundary import traceable, untraced
+from .._constants import Constant, Table, array_of, known_table, table_of
+from .._operation import OPERATIONS
+from .._places import on_device
+from .._record import Record
+from .._traced import TracedArray, stand_in
+from ..frameworks import common_framework, framework_of
+from .topology import build_edge_topology
 
 _HARMLESS = {"to_world": np.eye(4)}
-_NEIGHBORS: dict[int, NumpyArray] = {}  # by the id of faces that can never change
 
 
 def _kept(value: Array, dtype: Dtype, name: str, width: int) -> Array:
@@ -170,7 +158,7 @@ class Mesh(Record):
 
         A failure leaves any earlier file as it was.
         """
-        from .io import save_mesh
+        from ..io import save_mesh
 
         save_mesh(self, path)
 
@@ -185,7 +173,7 @@ class Mesh(Record):
         return f"Mesh({shape_of(self.vertices)[0]} vertices, {len(self.faces)} faces, {self.dtype})"
 
 
-def _checked_mesh(mesh: Mesh) -> Mesh:
+def checked_mesh(mesh: object) -> Mesh:
     if not isinstance(mesh, Mesh):
         raise TypeError(f"mesh must be an rg.Mesh, not {type(mesh).__name__}")
     return mesh
@@ -202,7 +190,7 @@ def weld(mesh: Mesh) -> Mesh:
 
     Vertices keep their indices, so some become unused, and texture seams stay as they were.
     """
-    faces = _first_equal_vertices(_checked_mesh(mesh))[mesh.faces]
+    faces = _first_equal_vertices(checked_mesh(mesh))[mesh.faces]
     face_uv = mesh.faces if mesh.uv is not None and mesh.face_uv is None else mesh.face_uv
     return Mesh(
         mesh.vertices,
@@ -213,70 +201,3 @@ def weld(mesh: Mesh) -> Mesh:
         use_face_normals=mesh.use_face_normals,
         edges_enabled=mesh.edges_enabled,
     )
-
-
-class EdgeTopology(NamedTuple):
-    """Edge `e` has the faces `edge_faces[edge_face_offsets[e] : edge_face_offsets[e + 1]]`."""
-
-    edges: Array  #: [E, 2], each (low, high), sorted
-    edge_face_offsets: Array  #: [E + 1]
-    edge_faces: Array  #: [3F], ascending for each edge
-    face_edges: Array  #: [F, 3]: the edge opposite each corner
-    mesh_edge_offsets: Array  #: [B + 1]: each mesh's first edge
-
-
-@traceable
-def build_edge_topology(faces: Array, offsets: Array | None = None) -> EdgeTopology:
-    """Lists the undirected edges of [F, 3] faces, non-manifold ones and (v, v) included.
-
-    For packed meshes, `offsets` [B + 1] says where each one's faces start. Each mesh's vertices
-    must follow those of the one before.
-    """
-    edges, starts, *others, count = OPERATIONS["build_edge_topology"]((faces, offsets))
-    count = host_copy(count, INT32, "the number of edges").item()
-    return EdgeTopology(take_rows(edges, slice(count)), starts[: count + 1], *others)
-
-
-@traceable
-def face_neighbors(faces: Array) -> Array:
-    """[F, 3]: across the edge opposite each corner, `4 * face + its opposite corner`, or -1.
-
-    Where three or more faces share an edge they pair off in order. The result for a mesh's own
-    `faces` is kept, and is read-only.
-    """
-    if not is_frozen(faces):
-        return OPERATIONS["face_neighbors"]((faces,))[0]
-    if id(faces) not in _NEIGHBORS:
-        _NEIGHBORS[id(faces)] = host_copy(OPERATIONS["face_neighbors"]((faces,))[0], INT32, "")
-        weakref.finalize(faces, _NEIGHBORS.pop, id(faces), None).atexit = False
-    return _NEIGHBORS[id(faces)]
-
-
-def _laplacian(mesh: Mesh, output: str, squared: bool) -> Array:
-    operation = OPERATIONS["laplacian"]
-    if is_traced(_checked_mesh(mesh)._faces):  # these are padded with -1
-        topology = OPERATIONS["build_edge_topology"]
-        edges = topology((mesh.faces,), topology.mask("edges"))[0]
-    else:
-        edges = mesh.edges
-    results = operation((mesh.vertices, edges), operation.mask(output), (squared,))
-    return next(result for result in results if result is not None)
-
-
-@traceable
-def laplacian_vectors(mesh: Mesh) -> Array:
-    """[V, 3] from each vertex to the mean of its neighbors, in object space; 0 if it has none."""
-    return _laplacian(mesh, "vectors", False)
-
-
-@traceable
-def laplacian(
-    mesh: Mesh, *, squared: bool = False, reduction: Literal["mean", "sum", "none"] = "mean"
-) -> Array:
-    """The uniform Laplacian smoothness loss: the lengths of `laplacian_vectors`, or their squares.
-
-    Differentiable in the vertices. With `reduction="none"` there is one value per vertex.
-    """
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    return _laplacian(mesh, "lengths" if reduction == "none" else reduction, squared)
