@@ -88,6 +88,8 @@ void rg_scan(int32_t *values, int64_t count, rg_arena *arena) {
 }
 
 int64_t rg_scatter_batch_rows(const rg_scatter *scatter, const rg_arena *arena) {
+    if (arena->queue && scatter->in_order)
+        return (int64_t)4 * RG_CHUNK_ROWS;
     return arena->queue ? rg_device_batch_rows(scatter) : RG_CHUNK_ROWS;
 }
 
@@ -97,6 +99,8 @@ void rg_scatter_reserve(rg_scatter *scatter, int64_t rows, bool several_batches,
     size_t term_bytes = (size_t)scatter->width * rg_dtype_size(scatter->precision);
     scatter->term_index = rg_arena_take(arena, terms * sizeof(int32_t));
     scatter->term_value = rg_arena_take(arena, terms * term_bytes + READ_PAST_END);
+    if (scatter->in_order)
+        return;
     if (arena->queue)
         rg_reserve_device_cells(scatter, rows, several_batches, arena);
     else
@@ -105,7 +109,9 @@ void rg_scatter_reserve(rg_scatter *scatter, int64_t rows, bool several_batches,
 
 void rg_scatter_add(const rg_scatter *scatter, int64_t rows, bool first_batch, bool last_batch,
                     rg_arena *arena) {
-    if (arena->queue)
+    if (arena->queue && scatter->in_order)
+        rg_add_in_order_on_device(scatter, rows * scatter->terms, first_batch, arena);
+    else if (arena->queue)
         rg_scatter_on_device(scatter, rows, first_batch, last_batch, arena);
     else if (!arena->measuring)
         rg_scatter_on_host(scatter, rows * scatter->terms, first_batch, last_batch);

@@ -94,6 +94,9 @@ typedef struct rg_scatter {
     void *term_value;    /* [terms, width] */
     void *cells;
     double *totals; /* NULL if there is only one batch */
+    /* Instead, terms are added straight to the target, in the order of the list. That needs no
+     * memory for each element. Batches differ among devices, and must not affect that order. */
+    bool in_order;
 } rg_scatter;
 
 /* Where chunks are cut decides the last bits, so this is the same on every device. With up to 16

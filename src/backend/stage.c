@@ -8,6 +8,9 @@ RG_REAL_BUILDS(rg_run_fold_function, rg_fold_runs);
 
 enum { LEAST_GRAIN = 1024, MOST_GRAIN = 16384 };
 
+/* With more terms than this for each element, plain sums would round too much. */
+enum { MOST_PLAIN_TERMS = 1024 };
+
 typedef struct launch {
     rg_kernel *kernel;
     const rg_job *job;
@@ -66,6 +69,8 @@ static int64_t find_sums(rg_sums *sums, const rg_stage *stage, const rg_job *job
         sums->scatters[sums->count] =
             (rg_scatter){job->pass == RG_FORWARD ? data->value : data->derivative, data->length,
                          data->width, job->precision, terms};
+        sums->scatters[sums->count].in_order =
+            stage->ports[port].in_order && job->rows * terms <= MOST_PLAIN_TERMS * data->length;
         int64_t most = rg_scatter_batch_rows(&sums->scatters[sums->count++], arena);
         batch_rows = RG_MIN(batch_rows, most);
     }
@@ -130,6 +135,9 @@ static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena)
     rg_sums sums;
     int64_t batch_rows = find_sums(&sums, stage, job, arena);
     reserve_sums(&sums, job, batch_rows, job->rows > batch_rows, arena);
+    for (int i = 0; i < sums.count && arena->measuring; i++)
+        if (sums.scatters[i].in_order)
+            rg_scatter_add(&sums.scatters[i], batch_rows, true, true, arena);
     if (arena->measuring)
         return RG_OK;
 

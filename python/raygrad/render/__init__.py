@@ -1,17 +1,26 @@
 """Differentiable rasterizing: from clip coordinates to images, with gradients of coverage."""
 
 from .boundaries import antialias, edge_gradient
+from .compositing import Composite, blend_points, render_volume, sample_grid
 from .interpolation import interpolate
 from .rasterizing import Fragments, PointFragments, rasterize, rasterize_points
 from .silhouettes import soft_silhouette
+from .textures import TexturePyramid, texture, texture_pyramid
 
 __all__ = [
+    "Composite",
     "Fragments",
     "PointFragments",
+    "TexturePyramid",
     "antialias",
+    "blend_points",
     "edge_gradient",
     "interpolate",
     "rasterize",
     "rasterize_points",
+    "render_volume",
+    "sample_grid",
     "soft_silhouette",
+    "texture",
+    "texture_pyramid",
 ]

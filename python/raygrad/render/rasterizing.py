@@ -51,8 +51,10 @@ class PointFragments(Record):
     index: Array  #: [..., height, width], or -1
     depth: Array  #: ndc z
     dist: Array  #: squared pixels to the point
+    layers: int | None
 
     _continuous = ("depth", "dist")
+    _settings = ("layers",)
 
 
 def _whole_numbers(values: Sequence[int], count: int, name: str, form: str) -> tuple[int, ...]:
@@ -139,6 +141,8 @@ def rasterize_points(
     `radius_px` is a number or [V], and `offsets` counts points. The rest is as in `rasterize`.
     """
     options, precision = canvas_options(size, window, layers), precision_of(clip, "clip")
-    return _POINTS(
-        (clip, radius_px, offsets), 0, options, None, precision, controls, PointFragments
-    )
+
+    def fragments(index: Array, depth: Array, dist: Array) -> PointFragments:
+        return PointFragments(index, depth, dist, layers)
+
+    return _POINTS((clip, radius_px, offsets), 0, options, None, precision, controls, fragments)

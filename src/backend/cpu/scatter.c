@@ -55,7 +55,7 @@ void rg_scatter_on_host(const rg_scatter *scatter, int64_t terms, bool first_chu
     int owners = (int)RG_MAX(RG_MIN(useful, RG_MAX_OWNERS), 1);
     choose_owners(&chunk, owners);
     int64_t grain = rg_grain(scatter->length, LEAST_WORK, INT32_MAX);
-    if (first_chunk && (scatter->totals || chunk.sparse))
+    if (first_chunk && (scatter->totals || chunk.sparse || scatter->in_order))
         run_phase(&chunk, RG_SCATTER_START, scatter->length, grain);
     run_phase(&chunk, RG_SCATTER_ADD, owners, 1);
     if (last_chunk && scatter->totals)

@@ -17,7 +17,7 @@ typedef struct cell {
 
 enum { BATCH = 512, LEAST_DOUBLE_EXPONENT = 2 * RG_KEPT_BITS + 2 };
 
-typedef enum step { CLEAR, FIND_LARGEST, ADD, FOLD } step;
+typedef enum step { CLEAR, FIND_LARGEST, ADD, FOLD, ADD_IN_ORDER } step;
 
 /* Adding this leaves a double's nearest whole number in the low bits of its mantissa. */
 #define ROUNDER 0x1.8p52
@@ -134,6 +134,32 @@ RG_KERNEL void visit(const layout *l, step what, int64_t row, int64_t term) {
 }
 
 /* Rays that miss leave long runs of terms without a row. */
+RG_KERNEL void add_plainly(const layout *l, int width, const int32_t *terms, int count,
+                           int64_t first) {
+    for (int i = 0; i < count; i++) {
+        int64_t term = first + terms[i], from = term * width;
+        int64_t to = (int64_t)l->scatter.term_index[term] * width;
+        for (int k = 0; k < width; k++)
+            if (l->is_double)
+                ((double *)l->scatter.target)[to + k] +=
+                    ((double *)l->scatter.term_value)[from + k];
+            else
+                ((float *)l->scatter.target)[to + k] += ((float *)l->scatter.term_value)[from + k];
+    }
+}
+
+RG_KERNEL void add_in_order(const layout *l, const int32_t *terms, int count, int64_t first) {
+    int width = l->scatter.width;
+    if (width == 1)
+        add_plainly(l, 1, terms, count, first);
+    else if (width == 3)
+        add_plainly(l, 3, terms, count, first);
+    else if (width == 4)
+        add_plainly(l, 4, terms, count, first);
+    else
+        add_plainly(l, width, terms, count, first);
+}
+
 RG_KERNEL bool has_no_row(const int32_t *rows, int length) {
     int32_t signs = -1;
     for (int i = 0; i < length; i++)
@@ -205,7 +231,9 @@ RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk
             store_selected(mine + count, position, selected);
             count += count_bits(selected);
         }
-        for (int i = 0; i < count; i++)
+        if (what == ADD_IN_ORDER)
+            add_in_order(l, mine, count, first);
+        for (int i = 0; i < count && what != ADD_IN_ORDER; i++)
             visit(l, what, rows[first + mine[i]], first + mine[i]);
         visited += count;
     }
@@ -241,6 +269,10 @@ RG_KERNEL bool is_touched(const layout *l, int64_t row) {
 
 RG_KERNEL void add_owned(const layout *l, const rg_scatter_chunk *chunk, int32_t begin,
                          int32_t end) {
+    if (l->scatter.in_order) {
+        visit_terms(l, ADD_IN_ORDER, chunk, begin, end);
+        return;
+    }
     if (!l->scatter.totals && chunk->sparse)
         visit_terms(l, CLEAR, chunk, begin, end);
     else if (!l->scatter.totals)
