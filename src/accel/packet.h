@@ -1,6 +1,7 @@
 /* Neighboring rays that run alike travel as one packet: boxes are tested against bounds on all of
  * its rays (Boulos, Wald and Shirley, 2006), and triangles against each. A packet that turns out
- * wide for the geometry is given up and left to the single rays, which find the same hits.
+ * wide for the geometry is given up and left to the single rays, which find the same hits. A group
+ * that runs two ways, as after a reflection at a corner, makes two packets.
  *
  * In packet_walk_simd.c the lanes are a node's slots; in packet_rays_simd.c they are rays. */
 #ifndef RG_ACCEL_PACKET_H
@@ -24,6 +25,7 @@ typedef struct rg_packet {
     float best; /* no ray needs a hit beyond this */
     int32_t id_offset;
     rg_ray_group *group;
+    unsigned taken; /* a bit for each of the group's rays that this packet settles */
 } rg_packet;
 
 typedef struct rg_packet_source {
@@ -31,6 +33,8 @@ typedef struct rg_packet_source {
     rg_ray_groups *groups;
     int32_t next_group, group_count;
     int32_t failures; /* doubles while packets keep failing; a quarter as many groups are skipped */
+    int32_t split;    /* the group that was split last */
+    uint32_t halves;  /* RG_PACKET bits for each of its halves that is still to start */
 } rg_packet_source;
 
 static inline void rg_note_failed_packet(rg_packet_source *source) {

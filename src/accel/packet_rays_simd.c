@@ -4,7 +4,7 @@
 #include "accel/segment_filter.h"
 #include "accel/triangle_leaf.h"
 
-enum { PARTS = RG_PACKET / RG_LANES, LEAST_RAYS = 4 };
+enum { PARTS = RG_PACKET / RG_LANES, LEAST_RAYS = 4, MOST_STRAYS = 2 };
 
 /* RG_LANES rays, with the dominant axis last. A ray that is finished has best = -1.
  *
@@ -89,16 +89,15 @@ RG_KERNEL bool aim(rg_packet *packet, const ray *rays, const vec3 *inverses, con
 
 static void store_packet(rg_packet_source *source, rg_packet *packet) {
     const rg_ray_batch *batch = source->batch;
-    unsigned pending = packet->group->pending;
-    packet->group->pending = 0;
+    packet->group->pending &= (uint16_t)~packet->taken;
     for (int p = 0; p < PARTS; p++) {
         const part *own = &parts_of(packet)[p];
         ray_rows rows = rows_of(source, packet, p);
-        if (pending == RG_WHOLE_GROUP) {
+        if (packet->taken == RG_WHOLE_GROUP) {
             store_ray_results(batch, rows, own->id, own->best);
             continue;
         }
-        for (unsigned hits = mask_bits(own->id >= 0) & pending >> p * RG_LANES; hits;
+        for (unsigned hits = mask_bits(own->id >= 0) & packet->taken >> p * RG_LANES; hits;
              hits &= hits - 1) {
             int lane = __builtin_ctz(hits);
             int64_t row = rows.first + row_offset(rows.line, lane);
@@ -112,10 +111,45 @@ static void store_packet(rg_packet_source *source, rg_packet *packet) {
     }
 }
 
+/* Succeeds if nearly all of the rays that are `live` run as the first or the last of them does. */
+static __attribute__((noinline)) bool split_group(rg_packet_source *source, rg_packet *packet) {
+    ints words[2][PARTS], ids[PARTS];
+    unsigned live = 0, halves[2] = {0, 0};
+    for (int p = 0; p < PARTS; p++) {
+        ray r;
+        vec3 inverse;
+        live |=
+            mask_bits(admit_rays(source->batch, rows_of(source, packet, p), &r, &inverse, ids + p))
+            << p * RG_LANES;
+        steer(inverse, find_dominant_axis(r.direction), &words[0][p], &words[1][p]);
+    }
+    live &= packet->taken;
+    for (int half = 0; half < 2; half++) {
+        int leader = half ? 31 - __builtin_clz(live) : __builtin_ctz(live);
+        for (int p = 0; p < PARTS; p++)
+            halves[half] |= mask_bits((words[0][p] == ((int32_t *)words[0])[leader]) &
+                                      (words[1][p] == ((int32_t *)words[1])[leader]))
+                            << p * RG_LANES;
+        halves[half] &= live;
+        live &= ~halves[half];
+    }
+    if (__builtin_popcount(live) > MOST_STRAYS)
+        return false;
+    for (int p = 0; packet->taken == RG_WHOLE_GROUP && p < PARTS; p++)
+        store_ray_results(source->batch, rows_of(source, packet, p), ids[p], R(INFINITY));
+    packet->group->pending = (uint16_t)(live | halves[0] | halves[1]);
+    source->split = source->next_group - 1;
+    source->halves = halves[0] | halves[1] << RG_PACKET;
+    return true;
+}
+
 bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
-    while (source->next_group < source->group_count) {
-        packet->group = &source->groups->items[source->next_group++];
-        if (__builtin_popcount(packet->group->pending) < LEAST_RAYS)
+    while (source->halves || source->next_group < source->group_count) {
+        packet->group =
+            &source->groups->items[source->halves ? source->split : source->next_group++];
+        packet->taken = source->halves ? source->halves & RG_WHOLE_GROUP : packet->group->pending;
+        source->halves >>= RG_PACKET;
+        if (__builtin_popcount(packet->taken) < LEAST_RAYS)
             continue;
         ray rays[PARTS];
         vec3 inverses[PARTS];
@@ -125,7 +159,7 @@ bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
             part *own = &parts_of(packet)[p];
             live[p] = admit_rays(source->batch, rows_of(source, packet, p), &rays[p], &inverses[p],
                                  &own->id) &
-                      lanes_among(packet->group->pending >> p * RG_LANES);
+                      lanes_among(packet->taken >> p * RG_LANES);
             any_live |= any_of(live[p]);
             own->best = pick(live[p], rays[p].tmax, R(-1));
             own->floor = R(0);
@@ -138,7 +172,7 @@ bool RG_ENTRY(rg_packet_start)(rg_packet_source *source, rg_packet *packet) {
             update_best(packet);
             packet->id_offset = source->batch->world->id_offset;
             return true;
-        } else {
+        } else if (!split_group(source, packet)) {
             rg_note_failed_packet(source);
         }
     }

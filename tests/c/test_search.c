@@ -174,6 +174,8 @@ static void meshes_transforms_and_instances(void) {
     rg_scene_destroy(scene);
 }
 
+rg_trace_function rg_trace_packets_scalar_f32;
+
 /* The packets' own test: compare() alone would also pass if they all gave up. */
 static void camera_rays_travel_as_packets(void) {
     rg_mesh mesh = icosphere(3, RG_FLOAT32);
@@ -186,7 +188,6 @@ static void camera_rays_travel_as_packets(void) {
         set.origins[3 * i + 2] = -3;
     }
     CHECK(compare(scene, set) > 0.4);
-    rg_trace_function rg_trace_packets_scalar_f32;
     rg_ray_batch batch = {
         &scene->world, RG_FLOAT32, {set.origins}, {set.directions}, .id = NEW(int32_t, set.count)};
     CHECK(rg_guess_image_width(&batch, set.count) == 256);
@@ -195,6 +196,29 @@ static void camera_rays_travel_as_packets(void) {
         groups.items[i] = (rg_ray_group){i / 64 * 1024 + i % 64 * 4, 256, RG_WHOLE_GROUP};
     rg_trace_packets_scalar_f32(&batch, &groups);
     for (int i = 0; i < groups.count; i++)
+        CHECK(!groups.items[i].pending);
+    rg_scene_destroy(scene);
+}
+
+/* Each group's rays aim at the two poles of a ball from inside it, with the change at any lane. */
+static void groups_that_run_two_ways_make_two_packets(void) {
+    rg_mesh mesh = icosphere(3, RG_FLOAT32);
+    rg_scene *scene = scene_of(&mesh);
+    ray_set set = new_rays((RG_PACKET - 1) * RG_PACKET);
+    for (int64_t i = 0; i < set.count; i++) {
+        float along = (float)(i % RG_PACKET) / 500, up = i % RG_PACKET > i / RG_PACKET ? 1 : -1;
+        float direction[3] = {0.01F + along, 0.1F - along, up};
+        memcpy(set.directions + 3 * i, direction, sizeof direction);
+        set.tmax[i] = i % 7 ? INFINITY : 0.5F;
+    }
+    CHECK(compare(scene, set) > 0.8);
+    rg_ray_batch batch = {
+        &scene->world, RG_FLOAT32, {set.origins}, {set.directions}, .id = NEW(int32_t, set.count)};
+    rg_ray_groups groups = {0, set.count, set.count / RG_PACKET};
+    for (int i = 0; i < groups.count; i++)
+        groups.items[i] = (rg_ray_group){i * RG_PACKET, RG_RUN_LENGTH, RG_WHOLE_GROUP};
+    rg_trace_packets_scalar_f32(&batch, &groups);
+    for (int i = 3; i + 3 < groups.count; i++) /* fewer than four rays go singly */
         CHECK(!groups.items[i].pending);
     rg_scene_destroy(scene);
 }
@@ -365,6 +389,7 @@ void run_tests(void) {
     RUN(a_million_coincident_triangles_give_the_first);
     RUN(meshes_transforms_and_instances);
     RUN(camera_rays_travel_as_packets);
+    RUN(groups_that_run_two_ways_make_two_packets);
     RUN(images_of_any_size);
     RUN(rays_that_graze_the_edges_and_limits_of_a_ground_plane);
     RUN(rooms_empty_and_furnished);
