@@ -35,9 +35,31 @@ static void place_by_digit(void *data, int64_t begin, int64_t end) {
     }
 }
 
+/* Quicker than clearing the counts of digits, for up to about this many keys. */
+enum { FEW_KEYS = 96 };
+
+static void sort_by_insertion(const rg_sorting *sorting) {
+    uint64_t *keys = sorting->keys[0];
+    int32_t *values = sorting->values[0];
+    for (int64_t i = 1, at; i < sorting->count; i++) {
+        uint64_t key = keys[i];
+        int32_t value = values[i];
+        for (at = i; at > 0 && keys[at - 1] > key; at--) {
+            keys[at] = keys[at - 1];
+            values[at] = values[at - 1];
+        }
+        keys[at] = key;
+        values[at] = value;
+    }
+}
+
 void rg_sort_on_host(const rg_sorting *sorting, rg_arena *arena) {
     int64_t count = sorting->count;
     int key_bits = sorting->key_bits;
+    if (count <= FEW_KEYS && !arena->measuring) {
+        sort_by_insertion(sorting);
+        return;
+    }
     /* An even number of passes ends in the caller's arrays. */
     int passes = (key_bits + 2 * MAX_DIGIT_BITS - 1) / (2 * MAX_DIGIT_BITS) * 2;
     int64_t slice = slice_length(count), slices = (count + slice - 1) / slice;
