@@ -13,10 +13,10 @@ void rg_launch_kernel(const rg_row_kernel *kernel, const rg_job *job, rg_arena *
 /* For a procedure that makes rows as it goes: runs a row kernel on one batch after another, while
  * the arrays that it adds into stay open. Memory does not grow with the number of batches.
  *
- * On opening, job->rows is the most that a batch will have, at most RG_CHUNK_ROWS, and job->dims
- * has the largest values of the ports' `times`; they may be lower for a batch. The order of a
- * batch's rows does not matter to the bits, and neither do inert rows, so the host may drop those.
- * Which rows share a batch does matter, and must be the same on every device. */
+ * On opening, job->rows is the most that a batch will have, within rg_scatter_batch_rows, and
+ * job->dims has the largest values of the ports' `times`; they may be lower for a batch. The order
+ * of a chunk's rows does not matter to the bits, and neither do inert rows, so the host may drop
+ * those. Which rows share a chunk does matter, and must be the same on every device. */
 typedef struct rg_sums {
     const rg_stage *stage;
     rg_scatter scatters[RG_MAX_PORTS];

@@ -178,7 +178,7 @@ static rg_status map_edges(const rg_job *job, rg_arena *arena) {
                       .takeoff = &rg_edge_takeoff_kernel,
                       .leg = &rg_edge_leg_kernel};
     edge_run e;
-    rg_begin_cover(&e.run, job, kind, 0, arena);
+    rg_begin_cover(&e.run, job, kind, true, arena);
     e.run.flight.job.ports[COVER_SHARES] = share_among_wedges(job, arena);
     rg_port_data sums = job->ports[COVER_GAIN];
     if (job->pass == RG_FORWARD) {

@@ -12,13 +12,13 @@ static int legs_of(const rg_job *job) {
     return rg_cover_legs(job, (int)job->options[COVER_MAX_DEPTH] + 1);
 }
 
-static void begin_rays(rg_cover_run *run, const rg_job *job, int64_t most, rg_arena *arena) {
+static void begin_rays(rg_cover_run *run, const rg_job *job, rg_arena *arena) {
     rg_flight kind = {.legs = legs_of(job),
                       .reals = STATE_COVER_REALS,
                       .takeoff = &rg_cover_takeoff_kernel,
                       .leg = &rg_cover_leg_kernel,
                       .regroups = true};
-    rg_begin_cover(run, job, kind, most, arena);
+    rg_begin_cover(run, job, kind, job->pass != RG_FORWARD, arena);
     /* Sixteen rays in a row then cover a patch about as wide as a band is high. */
     int64_t stride = 1, band = 2;
     while (band * band < 30 * (int64_t)job->options[COVER_SAMPLES]) {
@@ -46,8 +46,7 @@ static rg_status add_powers(const rg_job *job, rg_arena *arena) {
     int64_t cells = job->ports[COVER_GAIN].length;
     adding a = {.sum = {rg_arena_take(arena, 2 * (size_t)cells * rg_dtype_size(job->precision)),
                         cells, 2, job->precision, legs_of(job)}};
-    bool is_whole = job->options[COVER_PARTS] == 1;
-    begin_rays(&a.run, job, is_whole ? rg_scatter_batch_rows(&a.sum, arena) : RG_CHUNK_ROWS, arena);
+    begin_rays(&a.run, job, arena);
     rg_scatter_reserve(&a.sum, a.run.most, true, arena);
     if (arena->measuring)
         return RG_OK;
@@ -76,7 +75,7 @@ static rg_status evaluate_crossings(void *data, rg_arena *arena) {
 
 static rg_status differentiate(const rg_job *job, rg_arena *arena) {
     replay p;
-    begin_rays(&p.run, job, 0, arena);
+    begin_rays(&p.run, job, arena);
     rg_port_data *ports = p.run.flight.job.ports;
     int64_t steps = p.run.most * (int64_t)job->options[COVER_MAX_DEPTH];
     int64_t anchors = job->options[COVER_SCATTERING] != 0 ? steps : 0;

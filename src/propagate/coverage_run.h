@@ -65,10 +65,9 @@ typedef struct rg_cover_run {
 /* A ray's own legs, and those that faces which are cells add. */
 int rg_cover_legs(const rg_job *job, int own);
 
-/* `kind` has all of a flight but its job. For flights of at most `most` rays, to which the caller
- * gives the run's `cells`. With 0 instead, the run records its crossings, which can then be listed.
- */
-void rg_begin_cover(rg_cover_run *run, const rg_job *job, rg_flight kind, int64_t most,
+/* `kind` has all of a flight but its job. A run that records its crossings can list them; to any
+ * other the caller gives its `cells`. */
+void rg_begin_cover(rg_cover_run *run, const rg_job *job, rg_flight kind, bool records,
                     rg_arena *arena);
 
 /* Flies the call's part of the rays, and calls `landed` after each flight. */

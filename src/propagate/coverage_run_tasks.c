@@ -81,14 +81,23 @@ int rg_cover_legs(const rg_job *job, int own) {
     return own + (job->ports[COVER_RECTANGLE].value ? 0 : (int)job->options[COVER_MAX_CROSSINGS]);
 }
 
-void rg_begin_cover(rg_cover_run *run, const rg_job *job, rg_flight kind, int64_t most,
+static int64_t rays_in_flight(const rg_job *job, int legs, bool records, const rg_arena *arena) {
+    int64_t rays = RG_CHUNK_ROWS;
+    if (job->pass != RG_FORWARD) {
+        for (int64_t n = antennas_in(&job->dims); n > ANTENNAS_IN_FULL_FLIGHT; n /= 2)
+            rays /= 2;
+    } else if (job->options[COVER_PARTS] == 1 && (!records || legs == 2)) {
+        /* Parts take turns by the chunk. And records are added leg by leg, so chunks would change
+         * their order if any but the second leg had some. */
+        rg_scatter sum = {NULL, job->ports[COVER_GAIN].length, 2, job->precision, legs};
+        rays = rg_scatter_batch_rows(&sum, arena);
+    }
+    return RG_MIN(rays, (int64_t)job->options[COVER_SAMPLES]);
+}
+
+void rg_begin_cover(rg_cover_run *run, const rg_job *job, rg_flight kind, bool records,
                     rg_arena *arena) {
-    bool records = !most;
-    most = records ? RG_CHUNK_ROWS : most;
-    for (int64_t n = antennas_in(&job->dims);
-         job->pass != RG_FORWARD && n > ANTENNAS_IN_FULL_FLIGHT; n /= 2)
-        most /= 2;
-    most = RG_MIN(most, (int64_t)job->options[COVER_SAMPLES]);
+    int64_t most = rays_in_flight(job, kind.legs, records, arena);
     *run = (rg_cover_run){kind, most};
     run->flight.job = *job;
     rg_reserve_flight(&run->flight, most, arena);

@@ -5,7 +5,7 @@
 #include "backend/task.h"
 #include "propagate/flight.h"
 
-/* Of one chunk: for each leg, a term for each place in flight. */
+/* Of one flight: for each leg, a term for each place in flight. */
 typedef struct crossings {
     int32_t *cells; /* -1 for none */
     int64_t rays, legs;
@@ -83,21 +83,21 @@ extern const rg_op rg_op_accumulate_reflections;
 typedef struct map_run {
     rg_flight flight;
     crossings terms;
-    int64_t first, end, most; /* the window's rays, and those of a chunk */
+    int64_t first, end, most; /* the window's rays, and those of a flight */
 } map_run;
 
 static void *take_terms(const map_run *m, int64_t width, size_t size, rg_arena *arena) {
     return rg_arena_take(arena, (size_t)(m->most * width) * size);
 }
 
-static void begin_run(map_run *m, const rg_job *job, rg_arena *arena) {
+static void begin_run(map_run *m, const rg_job *job, int64_t most, rg_arena *arena) {
     int legs = (int)rg_dim(&job->dims, 'B') + 1;
     m->flight = (rg_flight){rg_emitter_job(job, job->options + RAYS_BOUNCES), true, legs,
                             .before = &RG_TASK_OF(blank_crossings), .arguments = &m->terms};
     const double *options = m->flight.job.options;
     m->first = (int64_t)options[RAYS_FIRST];
     m->end = m->first + (int64_t)options[RAYS_COUNT];
-    m->most = RG_MIN(m->end - m->first, RG_CHUNK_ROWS);
+    m->most = RG_MIN(m->end - m->first, most);
     m->terms = (crossings){take_terms(m, legs, sizeof(int32_t), arena), .legs = legs};
     m->flight.job.ports[MAP_CELLS].value = m->terms.cells;
     rg_reserve_flight(&m->flight, m->most, arena);
@@ -123,9 +123,11 @@ static void tally(const crossings *c, rg_arena *arena) {
 }
 
 static rg_status add_fields(const rg_job *job, rg_arena *arena) {
-    map_run m;
-    begin_run(&m, job, arena);
     int64_t cells = job->ports[MAP_POWER].length;
+    rg_scatter widest = {NULL, cells, job->wanted & RG_BIT(MAP_FIELD) ? 6 : 1, job->precision,
+                         (int)rg_dim(&job->dims, 'B') + 1};
+    map_run m;
+    begin_run(&m, job, rg_scatter_batch_rows(&widest, arena), arena);
     rg_scatter sums[2];
     int count = 0;
     for (int port = MAP_POWER; port <= MAP_FIELD; port++) {
@@ -186,7 +188,7 @@ static int64_t pack_leg(const map_run *m, packing *p, int32_t leg, rg_arena *are
 
 static rg_status differentiate(const rg_job *job, rg_arena *arena) {
     map_run m;
-    begin_run(&m, job, arena);
+    begin_run(&m, job, RG_CHUNK_ROWS, arena);
     size_t id = sizeof(int32_t), size = rg_dtype_size(job->precision);
     int32_t slots = m.flight.legs - 1;
     packing p = {.slots = slots, .precision = job->precision};

@@ -37,3 +37,15 @@ def test_maps_have_the_bits_of_numpy(kind):
     for ours, expected in zip(maps(kind.put), maps(np.array), strict=True):
         assert expected.any()
         assert_array_equal(kind.get(ours), expected)
+
+
+def test_a_flight_of_several_chunks_has_the_bits_of_numpy(kind):
+    def gain(put):
+        scene = rg.radio.Scene(3.5e9)
+        scene.add("house", rg.shapes.box((8, 6, 10)), "concrete")
+        area = {"center": (0, 0, -3), "size": 60, "cell_size": 10}
+        position = put(np.float32([9, 2, 8]))
+        options = {"max_depth": 1, "diffraction": True, "samples": 70_000}
+        return rg.radio.radio_map(scene, position, **area, **options).path_gain
+
+    assert_array_equal(kind.get(gain(kind.put)), gain(np.array))
