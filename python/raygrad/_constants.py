@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from functools import cached_property
 from itertools import count
 from typing import Any, ClassVar, TypeAlias
@@ -29,6 +28,8 @@ class Constant:
 
     @cached_property
     def digest(self) -> str:
+        import hashlib  # here, as it loads OpenSSL, which takes 3.5 MB
+
         total = hashlib.sha256(f"{self.array.dtype}{self.array.shape}".encode())
         total.update(self.array.ravel().view(np.uint8).data)
         return total.hexdigest()[:32]

@@ -6,7 +6,6 @@ keeps a scene for each description, and refits that when the arrays differ from 
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import threading
@@ -48,6 +47,8 @@ class Subject:
 
     @cached_property
     def digest(self) -> str:
+        import hashlib
+
         plain = map_nested(self.recipe, lambda v: v.digest if isinstance(v, Constant) else v)
         return hashlib.sha256(json.dumps(plain, default=float).encode()).hexdigest()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -215,6 +214,8 @@ def _mesh_files(scene: Scene) -> Iterator[bytes]:
 
 
 def save_scene(scene: Scene, path: str | os.PathLike[str]) -> None:
+    import hashlib
+
     path, root, files = Path(path), Element("scene", version="2.1.0"), {}
     with _within(f"cannot save {path}"):
         if path.suffix.lower() != ".xml":
