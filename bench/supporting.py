@@ -37,27 +37,6 @@ def _scene_passes() -> Iterator[Result]:
         yield Result(f"NumPy, scan, random rays: {task}", best_time(call), forward, "our intersect")
 
 
-def _laplacian(mesh: rg.Mesh) -> Result:
-    import torch
-
-    vertices = torch.tensor(mesh.vertices, requires_grad=True)
-    rows, columns = torch.tensor(np.concatenate([mesh.edges, mesh.edges[:, ::-1]]).T).long()
-    degree = torch.bincount(rows, minlength=len(vertices)).clamp(min=1)[:, None]
-    live = mesh.with_vertices(vertices)
-
-    def ours() -> torch.Tensor:
-        return torch.autograd.grad(rg.mesh.laplacian(live, squared=True), vertices)[0]
-
-    def plain() -> torch.Tensor:
-        steps = vertices.index_select(0, columns) - vertices.index_select(0, rows)
-        sums = torch.zeros_like(vertices).index_add(0, rows, steps)
-        return torch.autograd.grad((sums / degree).square().sum(dim=1).mean(), vertices)[0]
-
-    assert (ours() - plain()).norm() < 1e-2 * plain().norm()
-    task = f"PyTorch, {len(mesh.faces):,} faces: Laplacian and backward"
-    return Result(task, best_time(ours), best_time(plain), "PyTorch")
-
-
 def _edges(mesh: rg.Mesh) -> Result:
     def plain() -> np.ndarray:
         sides = np.sort(trimesh.geometry.faces_to_edges(mesh.faces), axis=1)
@@ -105,7 +84,6 @@ def _fit(folder: Path) -> Result:
 def run() -> Iterator[Result]:
     yield from _scene_passes()
     for mesh in (rg.shapes.icosphere(2), workloads.bunny(), workloads.bunny(2)):
-        yield _laplacian(mesh)
         yield _edges(mesh)
     yield _camera()
     with tempfile.TemporaryDirectory() as folder:

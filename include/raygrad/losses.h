@@ -35,8 +35,18 @@ RG_API rg_status rg_reduce_items_vjp(const rg_reduction *arrays, const rg_reduct
 RG_API rg_status rg_reduce_items_jvp(const rg_reduction *arrays, const rg_reduction *tangents,
                                      rg_context *context);
 
+/* As rg_points_knn with k = 1, but by the sum of absolute differences, for D up to 3. */
+typedef struct rg_nearest_by_l1 {
+    rg_array query;         /* [P, D] */
+    rg_array query_offsets; /* [B + 1]; optional if B is 1 */
+    rg_array index;         /* out [P, 1] int32, or -1 */
+} rg_nearest_by_l1;
+
+RG_API rg_status rg_points_nearest_by_l1(const rg_point_index *index,
+                                         const rg_nearest_by_l1 *arrays, rg_context *context);
+
 /* Misalignment is 1 - |cosine| of the angle between two vectors, and 1 if either is zero. */
-enum { RG_SQUARED_DISTANCE, RG_DISTANCE, RG_MISALIGNMENT };
+enum { RG_SQUARED_DISTANCE, RG_DISTANCE, RG_L1_DISTANCE, RG_MISALIGNMENT };
 
 typedef struct rg_match_costs {
     rg_array x, y;   /* [P, D] and [R, D] */

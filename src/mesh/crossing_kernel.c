@@ -26,15 +26,16 @@ RG_KERNEL vec3 only_row(const row *r, int port) {
 }
 
 RG_ROUTINE void measure_crossing(const row *r, crossing_state *s) {
-    real values[2];
-    s->points[0] = s->points[1] = zero3();
-    if (has(r, CROSSING_POSITIONS))
-        gather_corners(r, CROSSING_POSITIONS, s->ends, 2, s->points);
+    real values[2], positions[6];
+    load(r, CROSSING_VALUES, values, 2);
+    bool has_positions = port_of(r, CROSSING_POSITIONS)->length;
+    if (has_positions)
+        load(r, CROSSING_POSITIONS, positions, 6);
 #pragma GCC unroll 1
-    for (int k = 0; k < 2; k++) {
-        values[k] = gather_column(r, CROSSING_VALUES, s->ends[k], 0);
+    for (ptrdiff_t k = 0; k < 2; k++) {
         s->cells[k] = has(r, CROSSING_SPACING) ? cell_of(r, s->ends[k]) : zero3();
-        accumulate(&s->points[k], times(s->cells[k], only_row(r, CROSSING_SPACING)));
+        s->points[k] = add(has_positions ? from_array(positions + 3 * k) : zero3(),
+                           times(s->cells[k], only_row(r, CROSSING_SPACING)));
     }
     /* Halves keep the differences finite. An infinite value pushes the vertex to the other end. */
     real level = splat(*(const scalar *)port_of(r, CROSSING_LEVEL)->value);
@@ -65,11 +66,12 @@ RG_ROUTINE void crossing_vjp(row *r, const crossing_state *s) {
     vec3 grad_points[2] = {scale(grad, shares[0]), scale(grad, shares[1])};
     vec3 grad_spacing = add(times(s->cells[0], grad_points[0]), times(s->cells[1], grad_points[1]));
     ints only = splat_int(0);
-#pragma GCC unroll 1
-    for (int k = 0; k < 2; k++)
-        sink_column_at(r, CROSSING_VALUES, k, s->ends[k], 0, -grad_level * shares[k]);
+    real grad_values[2] = {-grad_level * shares[0], -grad_level * shares[1]};
+    real grad_positions[6] = {grad_points[0].x, grad_points[0].y, grad_points[0].z,
+                              grad_points[1].x, grad_points[1].y, grad_points[1].z};
+    sink(r, CROSSING_VALUES, grad_values, 2);
+    sink(r, CROSSING_POSITIONS, grad_positions, 6);
     sink_at(r, CROSSING_LEVEL, 0, only, &grad_level, 1);
-    sink_corners(r, CROSSING_POSITIONS, s->ends, 2, grad_points);
     sink_corners(r, CROSSING_ORIGIN, &only, 1, &grad);
     sink_corners(r, CROSSING_SPACING, &only, 1, &grad_spacing);
 }

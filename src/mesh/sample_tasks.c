@@ -36,42 +36,70 @@ RG_KERNEL void add_item_areas(const area_lottery *l, int64_t item) {
 
 RG_TASK(add_item_areas, area_lottery)
 
-/* The first of these rising sums that, added to `before`, exceeds `mark`. The last one does. */
-RG_KERNEL int64_t first_above(const double *sums, int64_t count, double before, double mark) {
-    int64_t first = 0;
-    for (int64_t span = count; span > 1; span -= span / 2)
-        first += before + sums[first + span / 2 - 1] > mark ? 0 : span / 2;
-    return first;
-}
+/* The host searches for several samples at once, as each step waits for the one before. */
+enum { DRAWS = RG_HOST ? 32 : 1 };
 
-RG_KERNEL int64_t face_at(const area_lottery *l, int64_t item, double share) {
+/* Finds the first face of the item whose cumulative area exceeds each mark. The last one's does. */
+RG_KERNEL void find_marks(const area_lottery *l, int64_t item, const double *marks, int count,
+                          int32_t *faces) {
     int64_t first_block = rg_first_block(&l->items, item);
-    int64_t blocks = rg_first_block(&l->items, item + 1) - first_block;
     const double *through = l->through_block + first_block;
-    double mark = share * through[blocks - 1];
-    if (!(mark < through[blocks - 1]))
-        return -1;
-    int64_t block = first_above(through, blocks, 0, mark);
-    int64_t begin = rg_first_row(&l->items, item) + block * RG_BLOCK_ROWS;
-    int64_t faces = RG_MIN(rg_first_row(&l->items, item + 1) - begin, RG_BLOCK_ROWS);
-    return begin + first_above(l->within + begin, faces, block ? through[block - 1] : 0, mark);
+    int32_t first = (int32_t)rg_first_row(&l->items, item);
+    int64_t last = rg_first_row(&l->items, item + 1) - 1;
+    double before[DRAWS];
+    for (int i = 0; i < count; i++)
+        faces[i] = 0;
+    for (int32_t span = (int32_t)(rg_first_block(&l->items, item + 1) - first_block); span > 1;
+         span -= span / 2)
+        for (int i = 0; i < count; i++)
+            faces[i] += span / 2 & -(through[faces[i] + span / 2 - 1] <= marks[i]);
+    for (int i = 0; i < count; i++) {
+        before[i] = faces[i] ? through[faces[i] - 1] : 0;
+        faces[i] = first + faces[i] * RG_BLOCK_ROWS;
+    }
+    for (int32_t step = RG_BLOCK_ROWS / 2; step; step /= 2)
+        for (int i = 0; i < count; i++)
+            faces[i] +=
+                step &
+                -(before[i] + l->within[RG_MIN((int64_t)faces[i] + step - 1, last)] <= marks[i]);
 }
 
-RG_KERNEL void draw_surface_point(const area_lottery *l, int64_t sample) {
-    int64_t item = l->items.count == 1 ? 0 : sample / l->count;
-    four_words counter = {{(uint32_t)l->counter, (uint32_t)(l->counter >> 32), (uint32_t)item,
-                           (uint32_t)(sample - item * l->count)}};
-    four_words bits = philox_rounds(counter, l->seed, 10);
-    int64_t face = face_at(l, item, bits.w[0] * 0x1p-32);
-    double reach = sqrt(bits.w[1] * 0x1p-32), turn = bits.w[2] * 0x1p-32;
-    double weights[3] = {1 - reach, reach * (1 - turn), reach * turn};
-    if (l->face)
-        l->face[sample] = (int32_t)face;
-    for (int k = 0; k < 3 && l->barycentric; k++)
-        rg_write_real(l->barycentric, l->precision, 3 * sample + k, face < 0 ? 0 : weights[k]);
+RG_KERNEL void draw_from_item(const area_lottery *l, int64_t item, int64_t first, int count) {
+    double total = l->through_block[rg_first_block(&l->items, item + 1) - 1], marks[DRAWS];
+    bool has_area = total > DBL_MIN && total <= DBL_MAX; /* so that marks are less */
+    uint32_t words_of[3][DRAWS];
+    int32_t faces[DRAWS];
+    for (int i = 0; i < DRAWS; i++) {
+        four_words counter = {{(uint32_t)l->counter, (uint32_t)(l->counter >> 32), (uint32_t)item,
+                               (uint32_t)(first - item * l->count) + (uint32_t)i}};
+        four_words bits = philox_rounds(counter, l->seed, 10);
+        for (int k = 0; k < 3; k++)
+            words_of[k][i] = bits.w[k];
+    }
+    for (int i = 0; i < count; i++)
+        marks[i] = words_of[0][i] * 0x1p-32 * total;
+    if (has_area)
+        find_marks(l, item, marks, count, faces);
+    for (int i = 0; i < count; i++) {
+        double reach = sqrt(words_of[1][i] * 0x1p-32), turn = words_of[2][i] * 0x1p-32;
+        double weights[3] = {1 - reach, reach * (1 - turn), reach * turn};
+        if (l->face)
+            l->face[first + i] = has_area ? faces[i] : -1;
+        for (int k = 0; k < 3 && l->barycentric; k++)
+            rg_write_real(l->barycentric, l->precision, 3 * (first + i) + k,
+                          has_area ? weights[k] : 0);
+    }
 }
 
-RG_TASK(draw_surface_point, area_lottery)
+RG_KERNEL void draw_surface_points(const area_lottery *l, int64_t begin, int64_t end) {
+    for (int64_t stop; begin < end; begin = stop) {
+        int64_t item = begin / l->count;
+        stop = RG_MIN(RG_MIN(begin + DRAWS, end), (item + 1) * l->count);
+        draw_from_item(l, item, begin, (int)(stop - begin));
+    }
+}
+
+RG_RANGE_TASK(draw_surface_points, area_lottery)
 
 #if RG_HOST
 #include "backend/cpu/simd.h"
@@ -98,7 +126,7 @@ static rg_status draw_samples(const rg_job *job, rg_arena *arena) {
     l.through_block = rg_arena_take(arena, (size_t)rg_block_count(&l.items) * sizeof(double));
     launch_add_block_areas(arena, l.items.count ? rg_block_count(&l.items) : 0, &l);
     launch_add_item_areas(arena, l.items.count, &l);
-    return rg_launch_rows(arena, &RG_TASK_OF(draw_surface_point), job, &l);
+    return rg_launch_rows(arena, &RG_TASK_OF(draw_surface_points), job, &l);
 }
 
 static rg_status count_samples(const rg_call *call, rg_plan *plan) {

@@ -30,7 +30,9 @@ RG_KERNEL void copy_rows_of_width(const stencil *s, int64_t begin, int64_t end, 
 }
 
 RG_KERNEL void copy_stencil_rows(const stencil *s, int64_t begin, int64_t end) {
-    if (s->width == 3)
+    if (s->width == 1)
+        copy_rows_of_width(s, begin, end, 1);
+    else if (s->width == 3)
         copy_rows_of_width(s, begin, end, 3);
     else
         copy_rows_of_width(s, begin, end, s->width);
@@ -61,7 +63,7 @@ RG_KERNEL void blend_stencil_row(const stencil *s, int64_t row) {
 
 RG_TASK(blend_stencil_row, stencil)
 
-RG_KERNEL void list_stencil_terms(const stencil *s, int64_t begin, int64_t end) {
+RG_KERNEL void list_terms_of_width(const stencil *s, int64_t begin, int64_t end, int64_t width) {
     int64_t row = s->starts ? rg_item_of(s->starts, s->rows, s->first_term + begin) : 0;
     for (int64_t i = begin; i < end; i++) {
         int64_t term = s->first_term + i;
@@ -70,12 +72,49 @@ RG_KERNEL void list_stencil_terms(const stencil *s, int64_t begin, int64_t end) 
         while (s->starts && s->starts[row + 1] <= term)
             row++;
         s->term_index[i] = (int32_t)source_row(s, term);
-        for (int64_t k = 0; k < s->width; k++)
-            s->target[i * s->width + k] = s->weights[term] * s->source[row * s->width + k];
+        for (int64_t k = 0; k < width; k++)
+            s->target[i * width + k] = s->weights[term] * s->source[row * width + k];
     }
 }
 
+RG_KERNEL void list_stencil_terms(const stencil *s, int64_t begin, int64_t end) {
+    if (s->width == 3)
+        list_terms_of_width(s, begin, end, 3);
+    else
+        list_terms_of_width(s, begin, end, s->width);
+}
+
 RG_RANGE_TASK(list_stencil_terms, stencil)
+
+typedef struct sorted_copies {
+    const int32_t *index;
+    const scalar *cotangents;
+    scalar *gradients;
+    int64_t count, length, width;
+    uint64_t *keys; /* the row that each was copied from, or `length` */
+    int32_t *copies;
+} sorted_copies;
+
+RG_KERNEL void list_copies(const sorted_copies *s, int64_t i) {
+    s->keys[i] = (uint64_t)(s->index[i] < 0 ? s->length : s->index[i]);
+    s->copies[i] = (int32_t)i;
+}
+
+RG_TASK(list_copies, sorted_copies)
+
+RG_KERNEL void add_copies(const sorted_copies *s, int64_t first) {
+    uint64_t row = s->keys[first];
+    if (row == (uint64_t)s->length || (first && s->keys[first - 1] == row))
+        return;
+    for (int64_t k = 0; k < s->width; k++) {
+        double sum = 0;
+        for (int64_t i = first; i < s->count && s->keys[i] == row; i++)
+            sum += s->cotangents[s->copies[i] * s->width + k];
+        s->gradients[(int64_t)row * s->width + k] = (scalar)sum;
+    }
+}
+
+RG_TASK(add_copies, sorted_copies)
 
 #if RG_HOST
 static void scatter_terms(const rg_job *job, stencil s, int64_t terms, rg_arena *arena) {
@@ -122,6 +161,23 @@ rg_status RG_ENTRY(rg_run_stencil)(const rg_job *job, rg_arena *arena) {
         launch_copy_stencil_rows(arena, s.rows, &s);
     return RG_OK;
 }
+
+rg_procedure RG_ENTRY(rg_copy_few);
+rg_status RG_ENTRY(rg_copy_few)(const rg_job *job, rg_arena *arena) {
+    const rg_port_data *p = job->ports, *values = &p[STENCIL_VALUES];
+    if (job->pass != RG_VJP)
+        return p[STENCIL_RESULT].length ? RG_ENTRY(rg_run_stencil)(job, arena) : RG_OK;
+    sorted_copies s = {p[STENCIL_INDEX].value, p[STENCIL_RESULT].derivative,
+                       values->derivative,     p[STENCIL_INDEX].length * p[STENCIL_INDEX].width,
+                       values->length,         values->width};
+    s.keys = rg_arena_take(arena, (size_t)s.count * sizeof *s.keys);
+    s.copies = rg_arena_take(arena, (size_t)s.count * sizeof *s.copies);
+    rg_fill(arena, s.gradients, 0, (size_t)(s.length * s.width) * sizeof(scalar));
+    launch_list_copies(arena, s.count, &s);
+    rg_sort(s.keys, s.copies, s.count, 64 - rg_leading_zeros((uint64_t)s.length | 1), arena);
+    launch_add_copies(arena, s.count, &s);
+    return RG_OK;
+}
 #endif
 
 #if RG_HOST && !RG_DOUBLE
@@ -129,7 +185,9 @@ rg_status RG_ENTRY(rg_run_stencil)(const rg_job *job, rg_arena *arena) {
 #include "raygrad/remeshing.h"
 
 RG_REAL_PROCEDURE(run_stencil)
+RG_REAL_PROCEDURE(copy_few)
 
+rg_status rg_copy_few_rows(const rg_job *job, rg_arena *arena) { return copy_few(job, arena); }
 rg_status rg_apply_stencil(const rg_job *job, rg_arena *arena) { return run_stencil(job, arena); }
 
 const rg_op rg_op_gather_faces = {

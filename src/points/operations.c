@@ -1,6 +1,7 @@
 #include "base/operation.h"
 
 #define OPERATIONS(X)                                                                              \
-    X(knn) X(ball_query) X(ball_pairs) X(farthest_points) X(match_costs) X(reduce_items)
+    X(knn)                                                                                         \
+    X(ball_query) X(ball_pairs) X(farthest_points) X(nearest_by_l1) X(match_costs) X(reduce_items)
 
 RG_AREA(points, OPERATIONS);

@@ -43,19 +43,34 @@ RG_KERNEL void raise_to(summary *best, double value, int64_t row) {
     }
 }
 
+/* In eight parts, which vectorize. Only blocks with weights or gaps go row by row. */
+RG_KERNEL double sum_of_block(const reduction *r, int64_t begin, int64_t end, bool is_whole) {
+    double parts[8] = {0};
+    int64_t row = begin;
+    for (; is_whole && !r->is_jvp && !r->given.weights && row + 8 <= end; row += 8)
+        for (int k = 0; k < 8; k++)
+            parts[k] += r->given.values[row + k];
+    for (; row < end; row++)
+        if (!r->valid || r->valid[row])
+            parts[(row - begin) & 7] +=
+                r->is_jvp ? tangent_of_row(r, row) : weighted(r, r->given.values, row);
+    for (int k = 1; k < 8; k++)
+        parts[0] += parts[k];
+    return parts[0];
+}
+
 RG_KERNEL void summarize_block(const reduction *r, int64_t block) {
     int64_t begin, end;
     rg_rows_of_block(&r->items, block, &begin, &end);
-    summary s = {0, 0, -1};
-    for (int64_t row = begin; row < end; row++) {
-        if (r->valid && !r->valid[row])
-            continue;
-        s.count++;
-        if (r->kind == RG_REDUCE_MAX)
+    uint16_t gaps = 0;
+    for (int64_t row = begin; r->valid && row < end; row++)
+        gaps = (uint16_t)(gaps + !r->valid[row]);
+    summary s = {0, RG_MAX(end - begin, 0) - gaps, -1};
+    if (r->kind != RG_REDUCE_MAX && (r->given.loss || r->given.total))
+        s.value = sum_of_block(r, begin, end, !gaps);
+    for (int64_t row = begin; r->kind == RG_REDUCE_MAX && row < end; row++)
+        if (!r->valid || r->valid[row])
             raise_to(&s, weighted(r, r->given.values, row), row);
-        else
-            s.value += r->is_jvp ? tangent_of_row(r, row) : weighted(r, r->given.values, row);
-    }
     r->blocks[block] = s;
 }
 
@@ -112,7 +127,12 @@ RG_KERNEL void share_cotangents(const reduction *r, int64_t begin, int64_t end) 
         summary s = r->results[item];
         double parts = r->kind == RG_REDUCE_MEAN && s.count ? (double)s.count : 1;
         scalar share = (scalar)(cotangent_of_item(r, item) / parts);
-        for (int64_t stop = RG_MIN(rg_first_row(&r->items, item + 1), end); begin < stop; begin++) {
+        int64_t stop = RG_MIN(rg_first_row(&r->items, item + 1), end);
+        bool is_even = r->kind != RG_REDUCE_MAX && !r->given.weights &&
+                       s.count == rg_first_row(&r->items, item + 1) - rg_first_row(&r->items, item);
+        for (; is_even && d->values && begin < stop; begin++)
+            d->values[begin] = share;
+        for (; begin < stop; begin++) {
             bool counts =
                 r->kind == RG_REDUCE_MAX ? begin == s.winner : !r->valid || r->valid[begin];
             scalar weight = r->given.weights ? r->given.weights[begin] : 1;

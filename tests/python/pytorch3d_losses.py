@@ -24,6 +24,7 @@ LOSSES = {
     "bends": loss.mesh_normal_consistency,
     "points": lambda mesh: loss.point_mesh_face_distance(mesh, Pointclouds([points]), 0),
     "chamfer": chamfer(0),
+    "chamfer_l1": lambda _: loss.chamfer_distance(vertices[None], points[None], norm=1)[0],
     "chamfer_normals": chamfer(1),
 }
 results = {}

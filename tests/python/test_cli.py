@@ -29,6 +29,21 @@ def test_fit_recovers_an_ellipsoid_far_from_the_origin(capsys):
     assert "out.png" in output.out
 
 
+@pytest.mark.parametrize("name", ["cloud.ply", "mesh.obj"])
+def test_fit_passes_through_points(name, tmp_path):
+    axes, sphere = np.array([30, 20, 12]), rg.shapes.icosphere(4, dtype=np.float64)
+    target = sphere.with_vertices(sphere.vertices * axes + UTM)
+    target.save("mesh.obj")
+    np.savetxt("cloud.xyz", target.vertices)
+    properties = "".join(f"property double {axis}\n" for axis in "xyz")
+    header = f"ply\nformat ascii 1.0\nelement vertex 2562\n{properties}end_header\n"
+    (tmp_path / "cloud.ply").write_text(header + (tmp_path / "cloud.xyz").read_text())
+    match = ["--match", "points"] if name == "mesh.obj" else []
+    assert main(["fit", name, *match, "-q", *QUICK]) == 0
+    radii = np.linalg.norm((rg.load_mesh("fit.ply").vertices - UTM) / axes, axis=1)
+    assert np.abs(radii - 1).max() < 0.05
+
+
 def test_fit_has_a_default_target_and_draws_it(tmp_path):
     assert main(["fit", "--quiet", *QUICK]) == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["fit.ply", "fit.png"]
@@ -46,14 +61,17 @@ def test_fit_has_a_default_target_and_draws_it(tmp_path):
         (["-o", "out.txt"], "must end with"),
         (["-o", "nowhere/out.ply"], "folder"),
         (["point.obj"], "no scan sees it"),
+        (["point.obj", "--match", "points"], "no area"),
+        (["cloud.xyz", "--match", "depth"], "needs --match points"),
     ],
 )
 def test_fit_fails_cleanly(arguments, words, capsys, tmp_path):
     rg.shapes.box().save("box.ply")
     (tmp_path / "point.obj").write_text("v 1 1 1\nf 1 1 1\n")
+    (tmp_path / "cloud.xyz").write_text("1 1 1\n")
     assert main(["fit", *arguments]) == 1
     assert words in capsys.readouterr().err
-    assert len(list(tmp_path.iterdir())) == 2
+    assert len(list(tmp_path.iterdir())) == 3
 
 
 def test_info(capsys):

@@ -103,6 +103,16 @@ def test_chamfer_matches_all_pairs(columns, options):
     plain.assert_same_with_gradients(partial(rg.points.chamfer, **options), theirs, x, y)
 
 
+@pytest.mark.parametrize("columns", [2, 3])
+def test_chamfer_by_the_l1_norm(columns):
+    def theirs(x, y):
+        costs = (x[:, :, None] - y[:, None]).abs().sum(-1)
+        return sum(costs.min(axis).values.mean(1) for axis in (1, 2))
+
+    x, y = RANDOM.normal(size=(2, 300, columns)), RANDOM.normal(size=(2, 200, columns))
+    plain.assert_same_with_gradients(partial(rg.points.chamfer, norm=1), theirs, x, y)
+
+
 def test_chamfer_of_normals():
     nearest = torch.cdist(torch.tensor(X[0]), torch.tensor(Y[0]))
 
@@ -178,6 +188,7 @@ def test_losses_match_pytorch3d(tmp_path):
         "bends": rg.mesh.normal_consistency,
         "points": partial(rg.mesh.point_to_mesh, points),
         "chamfer": lambda mesh: chamfer(mesh)[0],
+        "chamfer_l1": lambda mesh: rg.points.chamfer(mesh.vertices, points, norm=1),
         "chamfer_normals": lambda mesh: chamfer(mesh)[1],
     }
     # PyTorch3D works in float32, and finds cotangents by Heron's formula.
@@ -194,6 +205,7 @@ def test_losses_match_pytorch3d(tmp_path):
         (lambda: rg.points.chamfer(X[0], Y[0, :, :2]), "D = 2"),
         (lambda: rg.points.chamfer(X[0], Y[0], normals=(X[0], X[0])), "normals of y"),
         (lambda: rg.points.chamfer(X[0], Y[0], truncate=0), "truncate"),
+        (lambda: rg.points.chamfer(np.eye(4), np.eye(4), norm=1), "three columns"),
         (lambda: rg.mesh.point_to_mesh(X, TORUS), "mesh is no batch"),
         (lambda: rg.mesh.laplacian(FAN, "cotan"), "method"),
         (lambda: rg.mesh.laplacian(FAN, weights=[1, 2]), "weights must have 5"),

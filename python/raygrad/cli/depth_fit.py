@@ -70,7 +70,7 @@ def _compare(scene: Scene, scans: Scans, views: NumpyArray) -> tuple[float, Nump
     )
 
 
-def _smoothed(mesh: Mesh, field: NumpyArray, rounds: int) -> NumpyArray:
+def smoothed(mesh: Mesh, field: NumpyArray, rounds: int) -> NumpyArray:
     """Spreads a gradient over neighbors, so that the surface moves as a sheet and does not fold."""
     for _ in range(rounds):
         field = field + 0.8 * laplacian_vectors(mesh.with_vertices(field))
@@ -94,12 +94,12 @@ def descend(start: Mesh, scans: Scans, steps: int) -> Iterator[tuple[Mesh, float
         left = 1 - step / steps
         views = random.permutation(len(scans.depth))[:VIEWS_PER_STEP]
         error, gradient, adrift = _compare(scene, scans, views)
-        gradient = _smoothed(mesh, gradient, 1 + int(8 * left**2))
+        gradient = smoothed(mesh, gradient, 1 + int(8 * left**2))
         momentum += 0.3 * (gradient - momentum)
         power += max(0.05, 1 / (step + 1)) * ((gradient**2).sum(axis=1, keepdims=True) - power)
         direction = momentum / (np.sqrt(power) + 0.1 * np.sqrt(power.mean()) + 1e-20)
         # Steps shrink as the fit settles, except where the surface still has far to go.
-        haste = _smoothed(mesh, np.repeat(adrift, 3, axis=1), 2) * min(1, 5 * left)
+        haste = smoothed(mesh, np.repeat(adrift, 3, axis=1), 2) * min(1, 5 * left)
         rate = 0.0003 + 0.02 * left**2 + 0.05 * haste
         mesh = _relaxed(mesh, mesh.vertices - rate * direction, adrift, 0.2 * left**0.5)
         scene.update_mesh_vertices(0, mesh.vertices)

@@ -25,14 +25,14 @@ def _shaded(mesh: Mesh, color: Sequence[float]) -> NumpyArray:
     return np.where(hit.valid[..., None], np.minimum(brightness[..., None] * color, 1), 1)
 
 
-def draw_fit(meshes: Mapping[str, Mesh], errors: Sequence[float], path: Path) -> None:
+def draw_fit(meshes: Mapping[str, Mesh], errors: Sequence[float], measure: str, path: Path) -> None:
     """Meshes lie in the unit ball, and the first is the target."""
     figure = Figure(figsize=(13, 3.5), dpi=110, layout="constrained")
     *panels, plot = figure.subplots(1, len(meshes) + 1)
     for number, (panel, (title, mesh)) in enumerate(zip(panels, meshes.items(), strict=True)):
         panel.imshow(_shaded(mesh, (0.45, 0.68, 1.0) if number else (1.0, 0.68, 0.38)))
-        panel.set_title(f"{title}: {len(mesh.faces):,} faces")
+        panel.set_title(title)
         panel.set_axis_off()
     plot.semilogy(errors)
-    plot.set(title="Loss", xlabel="step", ylabel="mean depth error / radius")
+    plot.set(title="Loss", xlabel="step", ylabel=f"{measure} / radius")
     figure.savefig(path)

@@ -48,6 +48,18 @@ def read(data: bytes) -> Mesh:
     return polygon_mesh(vertices, sizes, corners)
 
 
+def read_cloud(data: bytes) -> NumpyArray | None:
+    """The positions of a file that has no faces, and else None."""
+    elements = read_elements(data)
+    if any(len(column.values) for column in elements.get("face", {}).values()):
+        return None
+    vertices = _stack(elements.get("vertex", {}), ("x", "y", "z"))
+    if vertices is None or not len(vertices):
+        raise ValueError("it has no vertices with x, y and z")
+    points: NumpyArray = Mesh(vertices, []).vertices  # refuses non-finite ones
+    return points
+
+
 def read_plain_triangles(data: bytes) -> tuple[NumpyArray, NumpyArray] | None:
     """Vertices and faces, if the file has the usual binary layout, and else None.
 

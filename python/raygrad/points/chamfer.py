@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 from .._arrays import Array, as_plain
 from .._batches import Batch
@@ -14,7 +15,7 @@ from .clouds import Cloud
 from .index import Index
 
 _KNN, _MATCH = OPERATIONS["knn"], OPERATIONS["match_costs"]
-_SQUARED_DISTANCE, _DISTANCE, _MISALIGNMENT = range(3)  # as in raygrad/losses.h
+_SQUARED_DISTANCE, _DISTANCE, _L1_DISTANCE, _MISALIGNMENT = range(4)  # as in raygrad/losses.h
 
 
 def _shape(points: Array) -> tuple[int, ...]:
@@ -29,6 +30,13 @@ def _packed_normals(normals: Array, cloud: Cloud) -> Array:
     return packed
 
 
+def _nearest(query: Cloud, reference: Cloud, norm: int) -> Array:
+    index = reference.index()
+    if norm == 1:
+        return OPERATIONS["nearest_by_l1"]((query.points, query.offsets), 0, (), index)[0]
+    return _KNN((query.points, None, query.offsets), _KNN.mask("index"), (1, False), index)[1]
+
+
 @traceable
 def chamfer(
     x: Array | Index,
@@ -36,6 +44,7 @@ def chamfer(
     *,
     symmetric: bool = True,
     squared: bool = True,
+    norm: Literal[1, 2] = 2,
     truncate: float | None = None,
     reduction: Reduction = "mean",
     normals: Sequence[Array] | None = None,
@@ -51,6 +60,8 @@ def chamfer(
     Args:
         x, y: [P, D]; a batch, as [B, P, D] or a list of [P, D]; or an `Index`, to reuse its tree.
         symmetric: False measures from `x` only.
+        norm: 1 matches and measures by the sum of absolute differences, which is never squared.
+            D must then be at most 3.
         truncate: distances count as at most this, and greater ones have no gradient.
         reduction: "max" with `squared=False` is the Hausdorff distance. "none" gives each point's
             packed cost, for each direction.
@@ -62,6 +73,8 @@ def chamfer(
     """
     if truncate is not None and not truncate > 0:
         raise ValueError(f"truncate must be positive, not {truncate}")
+    if norm not in (1, 2):
+        raise ValueError(f"norm must be 1 or 2, not {norm!r}")
     sides = zip("xy", (x, y), pair_of("offsets", offsets), pair_of("lengths", lengths), strict=True)
     clouds = [Cloud(*side) for side in sides]
     clouds[0].require_items_of("y", clouds[1].offsets)
@@ -72,15 +85,7 @@ def chamfer(
                 f"{cloud.name} must be [P, D], [B, P, D] or a list of [P, D], not {shape}"
             )
     directions = [(0, 1), (1, 0)][: 2 if symmetric else 1]
-    matches = [
-        _KNN(
-            (clouds[a].points, None, clouds[a].offsets),
-            _KNN.mask("index"),
-            (1, False),
-            clouds[b].index(),
-        )[1]
-        for a, b in directions
-    ]
+    matches = [_nearest(clouds[a], clouds[b], norm) for a, b in directions]
 
     def loss(arrays: Sequence[Array], options: tuple[float, float]) -> Array:
         parts = []
@@ -91,7 +96,7 @@ def chamfer(
             parts.append(Costs(cost, valid, pair_of("weights", weights)[a], clouds[a].offsets))
         return reduced(reduction, *parts)
 
-    measure = _SQUARED_DISTANCE if squared else _DISTANCE
+    measure = _L1_DISTANCE if norm == 1 else _SQUARED_DISTANCE if squared else _DISTANCE
     distance = loss([cloud.points for cloud in clouds], (measure, truncate or 0))
     if normals is None:
         return distance

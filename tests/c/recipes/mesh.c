@@ -138,7 +138,7 @@ const recipe mesh_recipes[] = {
     {"hinge_costs", 0x5ff1279c},
     {"marching_cubes", 0xdda9137d, NULL, "X3Y4", make_room, 15001},
     {"marching_tetrahedra", 0xdfe176bf, NULL, NULL, make_room, 5001},
-    {"level_crossings", 0x3fc014fc, NULL, "R1", cross_a_grid, 9001},
+    {"level_crossings", 0xb235187d, NULL, "R1", cross_a_grid, 9001},
     {"subdivide", 0x9c686642, NULL, NULL, split_some_edges, 9001},
     {"blend_rows", 0x5220dc56, NULL, "C4", blend_few_rows, 9001},
     {"triangulate", 0x83939861, NULL, NULL, make_polygons, 9001},

@@ -3,7 +3,7 @@
 /* A batch of two, or in float64 one cloud of four columns. */
 static void make_cloud(example *e, rg_dims *dims) {
     bool batch = e->call.precision == RG_FLOAT32;
-    rg_set_dim(dims, 'D', batch || strstr(e->info.name, "faces") ? 3 : 4);
+    rg_set_dim(dims, 'D', batch || strstr(e->info.name, "nearest") ? 3 : 4);
     rg_set_dim(dims, 'R', 400);
     rg_set_dim(dims, 'B', 1 + batch);
     e->held[0] = filled(rg_shaped_array(e->call.precision, "R,D", dims), -1, 1);
@@ -69,21 +69,28 @@ static void reduce_three_items(example *e) {
 }
 
 static void measure_every_way(example *e) {
-    e->call.options[0] += e->call.precision == RG_FLOAT64 && e->call.options[0] != 0;
+    e->call.options[0] += e->call.precision == RG_FLOAT64 ? 2 : 0;
     e->call.options[1] = 1.5;
 }
 
-static void split_faces(example *e) {
+static rg_array two_items(const example *e) {
     int32_t *offsets = NEW(int32_t, 3);
     offsets[1] = (int32_t)(e->rows / 3);
     offsets[2] = (int32_t)e->rows;
-    *named(e, "face_offsets") = e->held[1].dtype ? RG_ARRAY(offsets, 3) : RG_NO_ARRAY;
+    return e->held[1].dtype ? RG_ARRAY(offsets, 3) : RG_NO_ARRAY;
+}
+
+static void split_probes(example *e) { *named(e, "query_offsets") = two_items(e); }
+
+static void split_faces(example *e) {
+    *named(e, "face_offsets") = two_items(e);
     *named(e, "reference") = e->held[0];
 }
 
 const recipe points_recipes[] = {
-    {"match_costs", 0x83978a75, NULL, "D3", measure_every_way},
-    {"reduce_items", 0xd504b9c3, NULL, "B3", reduce_three_items},
+    {"nearest_by_l1", 0x365d7b2c, &cloud_fixture, NULL, split_probes, 5001},
+    {"match_costs", 0xcfdba463, NULL, "D3", measure_every_way},
+    {"reduce_items", 0x1a0c11db, NULL, "B3", reduce_three_items},
     {"nearest_to_faces", 0x3987d8f9, &cloud_fixture, NULL, split_faces, 5001},
     {"knn", 0xfdec52e2, &cloud_fixture, NULL, find_several, 30001},
     {"ball_query", 0xa39c3c47, &cloud_fixture, NULL, find_several, 30001},
