@@ -44,11 +44,27 @@ RG_ROUTINE void add_taps(channels *total, const taps *t, const real *weights, co
     *total = sum;
 }
 
+/* In a large array, asking for all taps first lets their misses of the cache overlap. */
+RG_KERNEL void prefetch_taps(const rg_port_data *texels, const taps *t) {
+#if RG_LANES > 1
+    if (texels->length * texels->width < 1 << 21)
+        return;
+    for (int k = 0; k < t->count; k += 2) /* the next tap is mostly the next texel */
+        for (int lane = 0; lane < RG_LANES; lane++)
+            __builtin_prefetch((const scalar *)texels->value +
+                               (int64_t)RG_MAX(LANE(t->rows[k], lane), 0) * texels->width);
+#else
+    (void)texels;
+    (void)t;
+#endif
+}
+
 /* The forward pass, or the JVP. `rates` are the coordinates' tangents, or NULL. */
 RG_KERNEL void emit_taps(const row *r, const taps *t, const vec3 *rates) {
     const rg_port_data *texels = port_of(r, TAP_TEXELS), *out = port_of(r, TAP_VALUES);
     const void *border = port_of(r, TAP_BORDER)->value;
     real weight_rates[MOST_TAPS];
+    prefetch_taps(texels, t);
     for (int k = 0; rates && k < t->count; k++)
         weight_rates[k] = keep(t->rows[k] != NO_TEXEL, dot(t->slopes[k], *rates));
     for (int first = 0; first < texels->width; first += 4) {
@@ -97,6 +113,8 @@ RG_KERNEL void list_tap(const row *r, int tap, ints rows, channel_group g, chann
 RG_KERNEL vec3 taps_vjp(const row *r, const taps *t, bool moves) {
     const rg_port_data *texels = port_of(r, TAP_TEXELS);
     vec3 grad = zero3();
+    if (moves)
+        prefetch_taps(texels, t);
     for (int first = 0; first < texels->width && t->count; first += 4) {
         channel_group g = group_at(texels->width, first);
         channels given;
