@@ -108,8 +108,8 @@ RG_API rg_status rg_acoustics_apply_pattern_jvp(const rg_sound_weighting *arrays
  * only mirror reflections and at most `max_order`. Rays find their mean over the part of a ball
  * that the microphone can see.
  *
- * Derivatives are in `walls` alone, and trace the rays again. That in the scattering is an unbiased
- * estimate, and is 0 where the scattering is 0 or 1. */
+ * Derivatives are in `walls` and the room's shape alone, and trace the rays again. Those in the
+ * scattering and the shape are estimates; the first is 0 where the scattering is 0 or 1. */
 typedef struct rg_late_energy {
     rg_array sources, microphones; /* [T, 3] and [R, 3] */
     rg_array material_id;          /* [faces] int32, optional: 0 */
@@ -122,12 +122,18 @@ typedef struct rg_late_energy {
     uint64_t version;
 } rg_late_energy;
 
-RG_API rg_status rg_scene_late_energy(const rg_scene *scene, rg_late_energy *arrays,
+typedef struct rg_mesh_late_energy {
+    rg_array vertices, transforms; /* the scene's: only derivatives are given here */
+    rg_late_energy tail;
+} rg_mesh_late_energy;
+
+RG_API rg_status rg_scene_late_energy(const rg_scene *scene, rg_mesh_late_energy *arrays,
                                       rg_context *context);
-RG_API rg_status rg_scene_late_energy_vjp(const rg_scene *scene, const rg_late_energy *arrays,
-                                          const rg_late_energy *gradients, rg_context *context);
-RG_API rg_status rg_scene_late_energy_jvp(const rg_scene *scene, const rg_late_energy *arrays,
-                                          const rg_late_energy *tangents, rg_context *context);
+RG_API rg_status rg_scene_late_energy_vjp(const rg_scene *scene, const rg_mesh_late_energy *arrays,
+                                          const rg_mesh_late_energy *gradients,
+                                          rg_context *context);
+RG_API rg_status rg_scene_late_energy_jvp(const rg_scene *scene, const rg_mesh_late_energy *arrays,
+                                          const rg_mesh_late_energy *tangents, rg_context *context);
 
 /* The same in a box, with `size` and `material_id` as in rg_shoebox_paths. */
 typedef struct rg_shoebox_late_energy {

@@ -22,6 +22,10 @@ _Static_assert(TAIL_OPTIONS + TAIL_RADIUS < RG_MAX_OPTIONS, "they fit");
 /* A VJP flies each ray twice: to add up what it contributes, and then, with this set, to give each
  * wall the part that came after it (Vicini, Speierer and Jakob, 2021). */
 #define TAIL_REPLAYS 'P'
+#define TAIL_MOVES 'Y' /* whether the walls' positions have derivatives */
+
+/* A time's derivative is a difference over so small a part of it, which evens out the noise. */
+enum { TIME_PARTS = 24 };
 
 enum {
     STATE_DISTANCE = STATE_LAST_POINT + 3,
@@ -31,7 +35,12 @@ enum {
     STATE_LIKELIHOOD = STATE_ENERGY + BANDS,
     /* In a JVP the tangent of ln energy; in a VJP what the ray has yet to contribute. */
     STATE_ADJOINT = STATE_LIKELIHOOD + BANDS,
-    STATE_SOUND_REALS = STATE_ADJOINT + BANDS
+    /* The rest is for moving walls. The first is like the adjoint, for the distance. */
+    STATE_DELAY = STATE_ADJOINT + BANDS,
+    STATE_WAS_TURNED, /* whether the leg began by scattering */
+    STATE_START_FACE, /* as the bits of a real */
+    STATE_START_WEIGHTS,
+    STATE_SOUND_REALS = STATE_START_WEIGHTS + 3
 };
 
 /* A microphone listens in a ball less what walls hide. For each cell of equal solid angle it has a

@@ -122,12 +122,20 @@ static rg_status fly_sound(rg_flight flight, rg_sums *sums, rg_watch watch, rg_a
 }
 
 static rg_status follow_sound(const rg_job *given, rg_arena *arena) {
-    static const rg_stage stage = {
+    bool moves =
+        given->pass != RG_FORWARD &&
+        given->wanted & (RG_BIT(TAIL_BOX) | RG_BIT(SCENE_VERTICES) | RG_BIT(SCENE_TRANSFORMS));
+    const rg_stage stage = {
         &rg_sound_leg_kernel,
-        .ports = {RG_SOUND_WALL_PORTS(0, 1, "L"), [TAIL_ENERGY] = {.terms = 1, .times = "LR"},
-                  [TAIL_VISITS] = {.terms = 1, .times = "L"}}};
-    rg_flight flight = {*given, .reals = STATE_SOUND_REALS, .leg = &rg_sound_leg_kernel};
+        .ports = {
+            RG_SOUND_WALL_PORTS(0, 1, "L"), [TAIL_ENERGY] = {.terms = moves ? 3 : 1, .times = "LR"},
+            [TAIL_VISITS] = {.terms = 1, .times = "L"}, [TAIL_BOX] = {.terms = 3, .times = "L"},
+            [SCENE_VERTICES] = {.terms = 6, .times = "L"},
+            [SCENE_TRANSFORMS] = {.terms = 2, .times = "L"}}};
+    rg_flight flight = {*given, .reals = moves ? STATE_SOUND_REALS : STATE_DELAY,
+                        .leg = &rg_sound_leg_kernel};
     rg_job *job = &flight.job;
+    rg_set_dim(&job->dims, TAIL_MOVES, moves);
     memcpy(job->options + TAIL_OPTIONS, given->options, (TAIL_RADIUS + 1) * sizeof(double));
     job->options[RAYS_SAMPLES] = given->options[TAIL_RAYS];
     job->options[RAYS_SEED] = given->options[TAIL_SEED];
@@ -164,12 +172,12 @@ static rg_status follow_sound(const rg_job *given, rg_arena *arena) {
 #define SCENE_ARRAYS \
     RG_FROM_SCENE("vertices", "V,3", RG_REAL, RG_SCENE_VERTICES), \
     RG_FROM_SCENE("transforms", "S,4,4", RG_REAL, RG_SCENE_TRANSFORMS), RG_MIRROR_SCENE_ARRAYS
-#define RAY_PORTS(first) RG_MIRROR_PORTS(first, (first) + 2, NULL), RG_FLIGHT_PORTS((first) + 2)
+#define RAY_PORTS(geometry, scene) RG_MIRROR_PORTS(geometry, scene, NULL), RG_FLIGHT_PORTS(scene)
 #define RAY_OPTIONS \
     {"rays", 1000, 1, 1e9, true}, {"seed", 0, 0, 0x1p53, true}, {"max_bounces", 20, 0, 1e6, true}
 /* clang-format on */
 
-/* A shoebox's arrays are these, after its size. */
+/* These arrays follow a shoebox's size, or a scene's vertices and transforms. */
 enum { SOURCES, MICROPHONES, MATERIAL_ID, WALLS, PATTERNS = WALLS + WALL_ARRAYS };
 enum { ENERGY = PATTERNS + 2 * PATTERN_ARRAYS, UNDAMPED, SCENE };
 
@@ -182,7 +190,7 @@ static rg_status count_bins(const rg_call *call, rg_plan *plan) {
                        "fewer links in one call");
     rg_set_dim(&plan->dims, 'O', (int64_t)links);
     rg_set_dim(&plan->dims, 'J', (int64_t)call->options[TAIL_BINS]);
-    int first = !plan->op->holder + PATTERNS;
+    int first = (plan->op->holder ? 2 : 1) + PATTERNS;
     RG_TRY(rg_resolve_sound_pattern(plan, first));
     RG_TRY(rg_resolve_sound_pattern(plan, first + PATTERN_ARRAYS));
     return rg_resolve_bands(plan);
@@ -191,7 +199,7 @@ static rg_status count_bins(const rg_call *call, rg_plan *plan) {
 static rg_status check_tail(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
     const rg_array *size = call->arrays;
     if (plan->op->holder)
-        return rg_check_sound_walls(call, WALLS, arena);
+        return rg_check_sound_walls(call, 2 + WALLS, arena);
     RG_TRY(rg_check_shoebox(size, size + 1 + SOURCES, "sources", arena));
     RG_TRY(rg_check_shoebox(size, size + 1 + MICROPHONES, "microphones", arena));
     return rg_check_sound_walls(call, 1 + WALLS, arena);
@@ -227,22 +235,26 @@ static rg_status check_tail(const rg_call *call, const rg_plan *plan, rg_arena *
                {RG_READS, (at) + UNDAMPED}, {RG_WRITES, (at) + ENERGY}}}
 /* clang-format on */
 
-const rg_op rg_op_late_energy = {.name = "late_energy",
-                                 .holder = &rg_scene_holder,
-                                 .arrays = {TAIL_ARRAYS("G", RG_REPLAYED), SCENE_ARRAYS},
-                                 .options = {TAIL_OPTION_SPECS},
-                                 .resolve = count_bins,
-                                 .check = check_tail,
-                                 .stages = {TAIL_STAGES(0, RAY_PORTS(SCENE))}};
+const rg_op rg_op_late_energy = {
+    .name = "late_energy",
+    .holder = &rg_scene_holder,
+    .arrays = {RG_HELD_BY_SCENE("vertices", "V,3", RG_SCENE_VERTICES),
+               RG_HELD_BY_SCENE("transforms", "S,4,4", RG_SCENE_TRANSFORMS),
+               TAIL_ARRAYS("G", RG_REPLAYED), RG_MIRROR_SCENE_ARRAYS},
+    .options = {TAIL_OPTION_SPECS},
+    .resolve = count_bins,
+    .check = check_tail,
+    .stages = {TAIL_STAGES(2, RAY_PORTS(0, 2 + SCENE))}};
 
-RG_TYPED_METHODS(rg_scene_late_energy, late_energy, rg_scene, rg_late_energy)
+RG_TYPED_METHODS(rg_scene_late_energy, late_energy, rg_scene, rg_mesh_late_energy)
 
-const rg_op rg_op_shoebox_late_energy = {.name = "shoebox_late_energy",
-                                         .arrays = {{"size", "3"}, TAIL_ARRAYS("6", 0)},
-                                         .options = {TAIL_OPTION_SPECS},
-                                         .resolve = count_bins,
-                                         .check = check_tail,
-                                         .stages = {TAIL_STAGES(1, [TAIL_BOX] = {RG_READS, 0})}};
+const rg_op rg_op_shoebox_late_energy = {
+    .name = "shoebox_late_energy",
+    .arrays = {{"size", "3", RG_DIFFERENTIABLE}, TAIL_ARRAYS("6", 0)},
+    .options = {TAIL_OPTION_SPECS},
+    .resolve = count_bins,
+    .check = check_tail,
+    .stages = {TAIL_STAGES(1, [TAIL_BOX] = {RG_READS, 0})}};
 
 RG_TYPED_FUNCTIONS(rg_acoustics_shoebox_late_energy, shoebox_late_energy, rg_shoebox_late_energy)
 
@@ -266,8 +278,8 @@ const rg_op rg_op_diffuse_walk = {
     .options = {RAY_OPTIONS, {"materials", 1, 1, 1 << 28, true}},
     .resolve = count_materials,
     .stages = {{.procedure = follow_sound,
-                .ports = {RAY_PORTS(WALK_SCENE), [TAIL_VISITS] = {RG_WRITES, VISITS},
-                          [PATH_SOURCE] = {RG_READS, SOURCES},
+                .ports = {RAY_PORTS(WALK_SCENE, WALK_SCENE + 2),
+                          [TAIL_VISITS] = {RG_WRITES, VISITS}, [PATH_SOURCE] = {RG_READS, SOURCES},
                           [PATH_FACE_MATERIAL] = {RG_READS, WALK_MATERIAL_ID}}}}};
 
 RG_TYPED_QUERY(rg_scene_diffuse_walk, diffuse_walk, rg_scene, rg_diffuse_walk)

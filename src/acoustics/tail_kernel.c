@@ -5,6 +5,7 @@
 #include "acoustics/box.h"
 #include "acoustics/pattern.h"
 #include "acoustics/tail.h"
+#include "acoustics/tail_motion.h"
 #include "acoustics/walls.h"
 #include "backend/atomic.h"
 #include "propagate/emitter.h"
@@ -17,6 +18,14 @@ RG_KERNEL double setting(const row *r, int which) { return r->job->options[TAIL_
 RG_KERNEL int64_t dimension(const row *r, char letter) { return rg_dim(&r->job->dims, letter); }
 RG_KERNEL ints source_of(const row *r) { return splat_int((scalar_int)dimension(r, TAIL_SOURCE)); }
 RG_KERNEL bool is_replay(const row *r) { return dimension(r, TAIL_REPLAYS) != 0; }
+
+RG_KERNEL bool walls_move(const row *r) { return dimension(r, TAIL_MOVES) != 0; }
+
+/* Moving walls can bring in what arrives a little too late. */
+RG_KERNEL double bins_heard(const row *r) {
+    double bins = setting(r, TAIL_BINS);
+    return walls_move(r) ? bins + bins / (TIME_PARTS - 1) + 2 : bins;
+}
 
 RG_KERNEL int leg_in_batch(const row *r) {
     return leg_number(r) % (int)dimension(r, TAIL_LEGS_AT_ONCE);
@@ -44,6 +53,9 @@ RG_KERNEL void sound_takeoff_forward(row *r, const vec3 *source) {
     set_off(r, r->live, row_numbers(r), *source, *source, direction);
     write_state(r, STATE_DISTANCE, R(0));
     write_state(r, STATE_SCATTERED, R(0));
+    for (int column = STATE_DELAY + is_replay(r); column < STATE_SOUND_REALS && walls_move(r);
+         column++)
+        write_state(r, column, column == STATE_START_FACE ? from_bits(splat_int(-1)) : R(0));
     real energy[BANDS];
     EACH_BAND(k) { energy[k] = R(1); }
     weigh_by_pattern(r, TAIL_SOURCE_PATTERN, 'A', source_of(r), direction, energy);
@@ -64,6 +76,7 @@ typedef struct sound_ray {
     real distance, length; /* before this leg, and of it */
     four_words bits;
     real energy[BANDS], likelihood[BANDS], adjoint[BANDS];
+    real delay, stretch; /* as the adjoint, for the distance and for the logarithm of `length` */
 } sound_ray;
 
 /* Whether a point near a microphone is in the part of its ball that it sees. */
@@ -90,26 +103,47 @@ RG_ROUTINE void hear_chord(row *r, sound_ray *s, int32_t mic, vec3 place, mask h
     real bins_per_meter = splat((scalar)(1 / (setting(r, TAIL_SPEED) * setting(r, TAIL_INTERVAL))));
     real bin = larger(s->distance + along, root(dot(direct, direct)) + R(1) / bins_per_meter) *
                bins_per_meter;
-    heard &= (chord > R(0)) & (bin < splat((scalar)setting(r, TAIL_BINS)));
+    heard &= (chord > R(0)) & (bin < splat((scalar)bins_heard(r)));
     heard &= is_in_reach(reach, point);
     if (!any_of(heard))
         return;
     int64_t link = dimension(r, TAIL_SOURCE) * dimension(r, 'R') + mic;
-    ints cell = RG_CONVERT(keep(heard, bin), ints) + (scalar_int)(link * dimension(r, 'J'));
     real share = chord * splat(reach[REACH_CELLS] * (scalar)(0.25 / RG_PI / setting(r, TAIL_RAYS)));
-    real terms[BANDS], grad[BANDS];
+    real terms[BANDS], values[BANDS];
     EACH_BAND(k) { terms[k] = share * s->energy[k] * s->likelihood[k]; }
     weigh_by_pattern(r, TAIL_MICROPHONE_PATTERN, 'D', splat_int(mic), negate(s->direction), terms);
-    if (r->pass == RG_VJP) {
-        read_bands(r, TAIL_ENERGY, port_of(r, TAIL_ENERGY)->derivative, cell, grad);
-        EACH_BAND(k) {
-            s->adjoint[k] += keep(heard, R(is_replay(r) ? -1 : 1) * grad[k] * terms[k]);
+    bin = keep(heard, bin);
+    real spread = bin * R(1.0 / TIME_PARTS) + R(1);
+    real per_meter = bins_per_meter / (spread + spread);
+    /* A chord's own interval, and then those that a later arrival takes from and adds to. */
+    for (int part = 0; part < (walls_move(r) ? 3 : 1); part++) {
+        real interval = bin + spread * R(part == 2 ? 1 : -part);
+        mask counts =
+            heard & (interval >= R(0)) & (interval < splat((scalar)setting(r, TAIL_BINS)));
+        ints cell =
+            RG_CONVERT(keep(counts, interval), ints) + (scalar_int)(link * dimension(r, 'J'));
+        real by_delay = part == 0 ? R(0) : part == 1 ? -per_meter : per_meter;
+        real by_stretch = part == 0 ? R(-2) : by_delay * along;
+        if (r->pass == RG_VJP) {
+            read_bands(r, TAIL_ENERGY, port_of(r, TAIL_ENERGY)->derivative, cell, values);
+            EACH_BAND(k) {
+                real worth = keep(counts, values[k] * terms[k]),
+                     owed = is_replay(r) ? -worth : worth;
+                s->adjoint[k] += part ? R(0) : owed;
+                s->delay += owed * by_delay;
+                s->stretch += worth * by_stretch;
+            }
+            continue;
         }
-        return;
+        EACH_BAND(k) {
+            real rate = (part ? by_delay * s->delay : s->adjoint[k]) + by_stretch * s->stretch;
+            values[k] = r->pass == RG_JVP ? terms[k] * rate : terms[k];
+        }
+        int term = (part * (int)dimension(r, TAIL_LEGS_AT_ONCE) + leg_in_batch(r)) *
+                       (int)dimension(r, 'R') +
+                   mic;
+        WITH_BANDS(list_term, r, TAIL_ENERGY, term, pick_int(counts, cell, splat_int(-1)), values);
     }
-    EACH_BAND(k) { terms[k] *= r->pass == RG_JVP ? s->adjoint[k] : R(1); }
-    int term = leg_in_batch(r) * (int)dimension(r, 'R') + mic;
-    WITH_BANDS(list_term, r, TAIL_ENERGY, term, pick_int(heard, cell, splat_int(-1)), terms);
 }
 
 RG_KERNEL void pass_microphones(row *r, sound_ray *s) {
@@ -181,7 +215,7 @@ RG_KERNEL mask meet_sound_wall(row *r, sound_ray *s, real cosine) {
         strongest = larger(energy, strongest);
     }
     real farthest =
-        splat((scalar)(setting(r, TAIL_BINS) * setting(r, TAIL_INTERVAL) * setting(r, TAIL_SPEED) +
+        splat((scalar)(bins_heard(r) * setting(r, TAIL_INTERVAL) * setting(r, TAIL_SPEED) +
                        setting(r, TAIL_RADIUS)));
     s->hits &= (strongest > R(1e-22)) & (s->distance + s->length < farthest);
     return scatters;
@@ -219,6 +253,46 @@ RG_KERNEL void land_in_box(const row *r, landing *l) {
     l->out.next.origin = l->origin;
 }
 
+RG_KERNEL real sum_of_bands(const row *r, const real *values) {
+    real sum = R(0);
+    EACH_BAND(k) { sum += values[k]; }
+    return sum;
+}
+
+/* The two halves of a leg among moving walls, before its microphones and after its wall. A JVP goes
+ * forward with the tangents; a VJP has collected the gradients by the end. */
+RG_ROUTINE void begin_moving_leg(row *r, sound_ray *s, const landing *l, leg_gradients *g) {
+    real was_turned = read_state(r, STATE_WAS_TURNED);
+    s->delay = read_state(r, STATE_DELAY);
+    g->departure = was_turned * sum_of_bands(r, s->adjoint);
+    if (r->pass != RG_JVP)
+        return;
+    const leg_gradients length = {R(1), R(0), R(0)}, departure = {R(0), was_turned, R(0)};
+    real odds = has(r, TAIL_BOX) ? move_leg(r, 0, l, departure) : R(0);
+    s->stretch = move_leg(r, 0, l, length);
+    EACH_BAND(k) { s->adjoint[k] += odds; }
+}
+
+RG_ROUTINE void end_moving_leg(row *r, sound_ray *s, const landing *l, leg_gradients g,
+                               mask scatters) {
+    real length = keep(l->hits, s->length), turns = keep(scatters, R(1));
+    if (r->pass == RG_JVP) {
+        const leg_gradients arrival = {R(0), R(0), turns};
+        real odds = has(r, TAIL_BOX) ? move_leg(r, 0, l, arrival) : R(0);
+        s->delay += s->stretch * length;
+        EACH_BAND(k) { s->adjoint[k] += odds; }
+    } else if (is_replay(r)) {
+        g.length = s->stretch + s->delay * length;
+        g.arrival = turns * sum_of_bands(r, s->adjoint);
+        (void)move_leg(r, leg_in_batch(r), l, g);
+    }
+    write_state(r, STATE_DELAY, s->delay);
+    write_state(r, STATE_WAS_TURNED, turns);
+    write_state(r, STATE_START_FACE, from_bits(l->face));
+    if (!has(r, TAIL_BOX))
+        write_state3(r, STATE_START_WEIGHTS, l->at.weights);
+}
+
 RG_ROUTINE void end_sound_leg(row *r) {
     landing l;
     sound_ray s;
@@ -244,8 +318,14 @@ RG_ROUTINE void end_sound_leg(row *r) {
             s.likelihood[k] = read_state(r, STATE_LIKELIHOOD + k);
             s.adjoint[k] = read_state(r, STATE_ADJOINT + k);
         }
+        leg_gradients motion = {R(0), R(0), R(0)};
+        s.delay = s.stretch = R(0);
+        if (walls_move(r))
+            begin_moving_leg(r, &s, &l, &motion);
         pass_microphones(r, &s);
         scatters = meet_sound_wall(r, &s, absolute(dot(s.direction, l.normal)));
+        if (walls_move(r))
+            end_moving_leg(r, &s, &l, motion, scatters);
         EACH_BAND(k) { write_state(r, STATE_ADJOINT + k, s.adjoint[k]); }
     } else {
         count_visit(r, &s);

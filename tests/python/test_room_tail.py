@@ -159,3 +159,31 @@ def test_an_impedance_absorbs_its_mean_over_directions(z):
     assert found.reverberation_times().sabine == pytest.approx(
         expected.reverberation_times().sabine
     )
+
+
+@pytest.mark.parametrize("scattering", [0.0, 0.3, 1.0])
+@pytest.mark.parametrize("is_mesh", [False, True])
+def test_the_tail_follows_the_size_of_the_room(is_mesh, scattering):
+    cube = rg.shapes.box(1.0)
+    corner = cube.vertices + np.float32(0.5)
+
+    def energy(shape):
+        walls = (0.3, scattering)
+        room = Room(cube.with_vertices(shape), *walls) if is_mesh else Shoebox(shape, *walls)
+        settings = {"duration": 0.2, "rays": 20_000, "radius": 0.6}
+        return impulse_response(room, SOURCE, MICROPHONE, **settings).late_energy
+
+    def shape(stretch):
+        return np.float32(SIZE32 * stretch * (corner if is_mesh else 1))
+
+    value, pullback = rg.vjp(energy, shape(1))
+    late = np.pad(np.hanning(60), (40, 0))[:, None]
+    by_axis = (pullback(late / (late * value).sum()).shape * shape(1)).reshape(-1, 3).sum(0)
+    steps = 0.1 * np.eye(3)
+    longer, shorter = (
+        [(late * energy(shape(1 + s))).sum() for s in way] for way in (steps, -steps)
+    )
+    changes = np.log(np.divide(longer, shorter)) / 0.2
+    assert by_axis.sum() == pytest.approx(changes.sum(), rel=0.1)
+    if not (is_mesh and scattering):  # there, only a change of scale is followed in full
+        assert by_axis == pytest.approx(changes, abs=0.2)

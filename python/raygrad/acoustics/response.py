@@ -99,7 +99,7 @@ def impulse_response(
     """The pressure at each microphone after an impulse from each source.
 
     The early part is differentiable in positions, vertices, materials and patterns, and the tail in
-    the materials. A link that no sound reaches has zeros.
+    the materials and the room's shape. A link that no sound reaches has zeros.
 
     Args:
         room: a plain mesh or scene has the walls of a default `Room`.

@@ -184,7 +184,7 @@ class Room(_Enclosure):
         precision: Dtype,
         controls: Controls,
     ) -> Array:
-        operation = OPERATIONS["late_energy"]
+        operation, inputs = OPERATIONS["late_energy"], (None, None, *inputs)
         return self.scene._query(operation, inputs, 0, controls, first_output, options)[0]
 
     def _is_exhaustive(self, search: Search) -> bool:
