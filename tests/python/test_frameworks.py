@@ -1,6 +1,7 @@
 """Every operation of the table gives NumPy's bytes in every framework, and so do derivatives."""
 
 import itertools
+import os
 
 import numpy as np
 import pytest
@@ -18,17 +19,30 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 #: One class for each library.
 LIBRARIES = list({kind.name: kind for kind in reversed(FRAMEWORKS)}.values())
 
+#: These take most of the time. Given a number in RAYGRAD_TEST_TURN, each case gets one of them.
+TAKING_TURNS = ("Jax", "JaxVmap", "PyTorchCompiled")
+
+
+def wait_for_turn(kind, name):
+    turn = os.environ.get("RAYGRAD_TEST_TURN")
+    if turn and kind.__name__ in TAKING_TURNS:
+        chosen = TAKING_TURNS[(int(turn) + list(CASES).index(name)) % len(TAKING_TURNS)]
+        if kind.__name__ != chosen:
+            pytest.skip(f"it is the turn of {chosen}")
+
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_values_and_derivatives_have_the_bytes_of_numpy(framework, name, dtype):
+    wait_for_turn(framework, name)
     check_case(framework(), name, dtype)
 
 
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("tracer", TRACERS)
 def test_and_so_they_have_in_a_trace(tracer, name):
+    wait_for_turn(tracer, name)
     if name not in NEED_VALUES:
         check_case(tracer(), name, np.float32)
         return
