@@ -147,4 +147,4 @@ bench-gpu: gpu-package
 	$(IN_GPU_PACKAGE) bench/gpu_survey.py
 
 clean:
-	rm -rf build .venv fit.ply fit.png
+	rm -rf build .venv fit.ply fit.png radio-map.npz radio-map.png

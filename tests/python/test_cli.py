@@ -18,12 +18,13 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_fit_recovers_an_ellipsoid_far_from_the_origin(capsys):
+@pytest.mark.parametrize("match", ["depth", "silhouettes"])
+def test_fit_recovers_an_ellipsoid_far_from_the_origin(match, capsys):
     axes, sphere = np.array([30, 20, 12]), rg.shapes.icosphere(4, dtype=np.float64)
     sphere.with_vertices(sphere.vertices * axes + UTM).save("target.obj")
-    assert main(["fit", "target.obj", "-o", "out.ply", *QUICK]) == 0
+    assert main(["fit", "target.obj", "-o", "out.ply", "--match", match, *QUICK]) == 0
     radii = np.linalg.norm((rg.load_mesh("out.ply").vertices - UTM) / axes, axis=1)
-    assert np.abs(radii - 1).max() < 0.05
+    assert np.abs(radii - 1).max() < (0.05 if match == "depth" else 0.1)  # free between outlines
     output = capsys.readouterr()
     assert "80/80" in output.err
     assert "out.png" in output.out
@@ -62,6 +63,7 @@ def test_fit_has_a_default_target_and_draws_it(tmp_path):
         (["-o", "nowhere/out.ply"], "folder"),
         (["point.obj"], "no scan sees it"),
         (["point.obj", "--match", "points"], "no area"),
+        (["point.obj", "--match", "silhouettes"], "no area"),
         (["cloud.xyz", "--match", "depth"], "needs --match points"),
     ],
 )

@@ -19,16 +19,20 @@ class Scans(NamedTuple):
     depth: NumpyArray  # infinite where the target is missed
 
 
-def scan(target: Mesh, views: int, size: int) -> Scans:
-    """From cameras spread evenly over a sphere, along a golden spiral."""
+def surrounding_cameras(views: int, size: int) -> list[Camera]:
+    """Spread evenly over a sphere, along a golden spiral."""
     height = 1 - (2 * np.arange(views) + 1) / views
     angle = np.pi * (3 - np.sqrt(5)) * np.arange(views)
     ring = np.sqrt(1 - height**2)
     eyes = CAMERA_DISTANCE * np.stack([ring * np.cos(angle), ring * np.sin(angle), height], axis=1)
-    images = [
-        Camera.look_at(eye, (0, 0, 0), fov_y=FIELD_OF_VIEW, size=(size, size), dtype="f4").rays()
+    return [
+        Camera.look_at(eye, (0, 0, 0), fov_y=FIELD_OF_VIEW, size=(size, size), dtype="f4")
         for eye in eyes
     ]
+
+
+def scan(target: Mesh, views: int, size: int) -> Scans:
+    images = [camera.rays() for camera in surrounding_cameras(views, size)]
     rays = Ray(np.stack([r.origins for r in images]), np.stack([r.directions for r in images]))
     return Scans(rays, Scene(target).intersect(rays, flags=RayFlags.NONE).t)
 

@@ -1,8 +1,9 @@
-"""Deform a sphere to match depth scans of a mesh, or a cloud of points."""
+"""Deform a sphere to match depth scans or silhouettes of a mesh, or a cloud of points."""
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,9 @@ from ..io import replacing
 from ..mesh import sample_surface
 from ..points import Index
 from . import cloud_fit, depth_fit
+from .descent import descend
 from .options import PICTURE_SUFFIXES, between, check_destination
+from .silhouette_fit import Silhouettes
 
 MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb", ".gltf")
 
@@ -55,13 +58,25 @@ def _points_goal(target: Mesh, options: argparse.Namespace) -> Goal:
     return Goal(
         "mean distance",
         lambda mesh: cloud_fit.mean_distance(mesh, cloud),
-        lambda start: cloud_fit.descend(start, cloud, options.steps),
+        lambda start: descend(start, partial(cloud_fit.compare, cloud), options.steps),
         f"Target: {len(points):,} points",
         cloud_fit.as_dots(points),
     )
 
 
-GOALS = {"depth": _depth_goal, "points": _points_goal}
+def _silhouettes_goal(target: Mesh, options: argparse.Namespace) -> Goal:
+    seen = Silhouettes(target, options.views, options.size)
+    if not seen.masks.any():
+        raise ValueError(f"{options.mesh}: no view sees it; its faces have next to no area")
+    return Goal(
+        "mean outline gap",
+        seen.mean_gap,
+        lambda start: descend(start, seen.compare, options.steps),
+        *_titled("Target", target),
+    )
+
+
+GOALS = {"depth": _depth_goal, "silhouettes": _silhouettes_goal, "points": _points_goal}
 
 
 def _load_target(path: Path | None) -> Mesh:
@@ -88,7 +103,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--picture", type=Path, help="default: the output's name with .png")
     for name, default, least, most, meaning in (
         ("steps", 250, 1, 1_000_000, "of gradient descent"),
-        ("views", 40, 1, 1000, "depth scans"),
+        ("views", 40, 1, 1000, "depth scans or silhouettes"),
         ("size", 160, 4, 2048, "pixels along a scan's side"),
         ("subdivisions", 5, 0, 8, "of the sphere, which has 20 * 4^N faces"),
     ):
