@@ -16,8 +16,7 @@ as_pairs = _boundary.traceable(_complex.as_pairs)
 CASES = {}
 #: No trace has them.
 NEED_VALUES = ("welds_and_masks", "pairs_in_balls", "an_opengl_projection", "counted_diffraction")
-NEED_VALUES += ("scattered_paths",)
-NEED_VALUES += ("sound_in_rooms",)
+NEED_VALUES += ("scattered_paths", "sound_in_rooms", "checked_and_counted")
 
 _random = np.random.default_rng(0)
 TORUS = bumpy(rg.shapes.torus(6, 8, 0.8, 0.4, dtype=np.float64))

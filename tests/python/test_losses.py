@@ -216,3 +216,9 @@ def test_losses_match_pytorch3d(tmp_path):
 def test_bad_input_is_named(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+def test_the_first_cloud_sets_the_precision_of_both_directions():
+    for first, second in ((np.float32, np.float64), (np.float64, np.float32)):
+        costs = rg.points.chamfer(first(X[0]), second(X[1]), reduction="none")
+        assert [cost.dtype for cost in costs] == [first, first]

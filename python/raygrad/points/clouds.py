@@ -29,7 +29,7 @@ class Cloud:
 
     def settle(self, others: Iterable[Cloud], arrays: Iterable[tuple[str, Array]] = ()) -> None:
         """Sets `precision` and `points`, which depend on everything in the call."""
-        clouds = (self, *others)
+        clouds = (*others, self)  # in the caller's order, so that all get one precision
         named = [*arrays, *(source for cloud in clouds for source in cloud.sources)]
         indexed = [cloud._version.precision for cloud in clouds if cloud._version]
         self.precision: Dtype = indexed[0] if indexed else leading_precision(named)
