@@ -156,6 +156,28 @@ def paths(put: Put, rows: int) -> Callable[[], Any]:
     return lambda: scene.trace_paths(*arguments, samples=10_000 * rows).transfer
 
 
+@workload(1 << 22)
+def radio_map(put: Put, rows: int) -> Callable[[], Any]:
+    town, source = rg.radio.town(blocks=16), put(SOURCE, True)
+    return lambda: rg.radio.radio_map(town, source, cell_size=5.0, samples=rows).path_gain
+
+
+@workload(1 << 20)
+def textured_image(put: Put, rows: int) -> Callable[[], Any]:
+    mesh, size = _scan(), (round(rows**0.5),) * 2
+    camera = rg.Camera.look_at([3, 1, 1], [0, 0, 0], size=size, dtype=np.float32)
+    clip, uv = put(camera.to_clip(mesh.vertices), True), put(mesh.vertices[:, 1:] / 2.5 + 0.5)
+    texels = put(_points(1 << 16).reshape(256, 256, 3), True)
+
+    def draw() -> Any:
+        drawn = rg.render.rasterize(clip, mesh.faces, size)
+        at = rg.render.interpolate(drawn.face, drawn.barycentric, uv, mesh.faces)
+        color = rg.render.texture(texels, at, active=drawn.valid)
+        return rg.render.antialias(color, drawn, clip, mesh.faces)
+
+    return draw
+
+
 class Passes:
     """A workload's forward pass, and that with the backward one, on one device."""
 
