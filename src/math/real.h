@@ -50,7 +50,13 @@ typedef int32_t scalar_int;
 
 #define R(constant) splat((scalar)(constant))
 
-RG_KERNEL mask invert(mask m) { return m == splat_int(0); }
+RG_KERNEL mask invert(mask m) {
+#if defined(RG_X86) && RG_LANES == 2
+    __asm__("" : "+x"(m)); /* gcc 12 can crash if it merges this with the comparison before */
+#endif
+    return m == splat_int(0);
+}
+
 RG_KERNEL bool any_of(mask m) { return mask_bits(m) != 0; }
 RG_KERNEL bool all_of(mask m) { return mask_bits(m) == (1U << RG_LANES) - 1; }
 RG_KERNEL mask all_lanes(void) { return invert(splat_int(0)); }
