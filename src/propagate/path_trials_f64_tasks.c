@@ -83,6 +83,7 @@ RG_INLINE bool start_sequence(const trials *t, int64_t sequence, mirror_path *m)
     const rg_faces *f = &t->surfaces.faces;
     int count = RG_MIN(t->sequence_width - 1, t->depth);
     return cells[0] >= 0 && cells[0] < t->tx_count &&
+           is_finite3(point_in_search(f, t->transmitters, cells[0])) &&
            start_mirror_path(f, &t->wedges, point_in_search(f, t->transmitters, cells[0]),
                              cells + 1, count, t->order, m) &&
            (m->turns + 1 == t->sequence_width || cells[m->turns + 1] < 0);
@@ -128,7 +129,7 @@ RG_KERNEL void try_sequence(const trials *t, int64_t sequence, beam_trail *trail
         }
         for (; at < last && (at = next_in_beam(&t->rx_levels, b, at, last)) < last; at++) {
             vec3 receiver = point_in_search(&t->surfaces.faces, t->receivers, t->rx_order[at]);
-            if (solve_path(&t->surfaces, &m, receiver) &&
+            if (is_finite3(receiver) && solve_path(&t->surfaces, &m, receiver) &&
                 !add_trial(t, sequence, t->rx_order[at], &m)) {
                 t->progress[sequence] = (int32_t)at;
                 return;

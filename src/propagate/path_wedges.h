@@ -43,7 +43,8 @@ RG_ROUTINE bool place_wedge(const rg_faces *f, const rg_search_wedges *wedges, i
     w->ends.n1 = read_point(wedges->vectors[3], f->precision, index);
     frame_placed_wedge(w);
     w->slack = f->planes[wedges->prims[0][index]].slack;
-    return w->frame.is_convex && w->frame.edge.length > 0;
+    return is_finite3(add(add(w->ends.start, w->ends.end), add(w->ends.n0, w->ends.n1))) &&
+           w->frame.is_convex && w->frame.edge.length > 0;
 }
 
 RG_KERNEL vec3 nearest_on_edge(const placed_wedge *w, vec3 point) {
