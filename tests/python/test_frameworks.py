@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from agreement import check_case, reference
 from framework_kinds import FRAMEWORKS, TRACERS
-from interface_cases import CASES, NEED_VALUES
+from interface_cases import CASES, NEED_VALUES, SHEET
 from test_runtime import run
 
 import raygrad as rg
@@ -58,6 +58,7 @@ def test_the_cases_reach_every_pass_of_every_operation(monkeypatch):
         return run_operation(number, pass_, *arguments)
 
     monkeypatch.setattr(rg._core, "run", watched)
+    SHEET._faces.derived.clear()  # its topology, which earlier tests have left there
     for name in CASES:
         reference.__wrapped__(name, np.float32)
     expected = {
