@@ -489,3 +489,10 @@ def test_memory_does_not_grow_with_the_samples():
 def test_bad_input_is_named(options, words):
     with pytest.raises(ValueError, match=words):
         radio_map(yard(), SOURCE, **options)
+
+
+def test_a_transmitter_in_the_plane_of_the_map_is_refused():
+    masts, empty = [SOURCE, [-3, 0, 1.5]], rg.radio.Scene(3.5e9)
+    with pytest.raises(ValueError, match="transmitter 1 lies in the plane"):
+        radio_map(empty, masts, samples=100, **PATCH)
+    assert (radio_map(empty, masts, noise_free=True, samples=100, **PATCH).path_gain > 0).all()
