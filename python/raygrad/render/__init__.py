@@ -3,14 +3,37 @@
 from .boundaries import antialias, edge_gradient
 from .compositing import Composite, blend_points, render_volume, sample_grid
 from .interpolation import interpolate
+from .lights import (
+    CustomLight,
+    DirectionalLight,
+    EnvironmentLight,
+    HarmonicsLight,
+    Light,
+    PointLight,
+    RectangleLight,
+    SpotLight,
+)
+from .materials import Material
+from .parameters import Attribute, Texture
 from .rasterizing import Fragments, PointFragments, rasterize, rasterize_points
 from .silhouettes import soft_silhouette
 from .textures import TexturePyramid, texture, texture_pyramid
 
 __all__ = [
+    "Attribute",
     "Composite",
+    "CustomLight",
+    "DirectionalLight",
+    "EnvironmentLight",
     "Fragments",
+    "HarmonicsLight",
+    "Light",
+    "Material",
     "PointFragments",
+    "PointLight",
+    "RectangleLight",
+    "SpotLight",
+    "Texture",
     "TexturePyramid",
     "antialias",
     "blend_points",
