@@ -19,6 +19,43 @@ RG_API rg_status rg_compose_transforms_vjp(const rg_composition *arrays,
 RG_API rg_status rg_compose_transforms_jvp(const rg_composition *arrays,
                                            const rg_composition *tangents, rg_context *context);
 
+/* world = world[parent] * local, for each of N frames. Joints may come in any order and at any
+ * depth. Last rows are taken to be (0, 0, 0, 1). A cycle is an error. */
+typedef struct rg_kinematics {
+    rg_array local;   /* [N, J, 4, 4] */
+    rg_array parents; /* [J] int32; -1 for a root */
+    rg_array world;   /* out [N, J, 4, 4] */
+} rg_kinematics;
+
+RG_API rg_status rg_forward_kinematics(const rg_kinematics *arrays, rg_context *context);
+RG_API rg_status rg_forward_kinematics_vjp(const rg_kinematics *arrays,
+                                           const rg_kinematics *gradients, rg_context *context);
+RG_API rg_status rg_forward_kinematics_jvp(const rg_kinematics *arrays,
+                                           const rg_kinematics *tangents, rg_context *context);
+
+typedef enum rg_vector_kind {
+    RG_POINTS = 0,
+    RG_NORMALS, /* by the cofactors, so that they agree with the winding; made unit */
+    RG_TANGENTS /* by the linear part; made unit. The fourth column is copied */
+} rg_vector_kind;
+
+/* Moves rows of values into the world, in S runs that have one affine matrix each. */
+typedef struct rg_placement {
+    rg_array matrices; /* [B, J, 4, 4] */
+    rg_array values;   /* [V, 3], or [V, 4] for tangents */
+    rg_array source;   /* [R] int32: the row of the values that each result comes from */
+    rg_array offsets;  /* [S + 1] int32: where each run begins among the results */
+    rg_array matrix;   /* [S] int32: its matrix, counting through all B * J */
+    rg_array result;   /* out [R, 3] or [R, 4] */
+    double kind;       /* an rg_vector_kind */
+} rg_placement;
+
+RG_API rg_status rg_place_vectors(const rg_placement *arrays, rg_context *context);
+RG_API rg_status rg_place_vectors_vjp(const rg_placement *arrays, const rg_placement *gradients,
+                                      rg_context *context);
+RG_API rg_status rg_place_vectors_jvp(const rg_placement *arrays, const rg_placement *tangents,
+                                      rg_context *context);
+
 /* result = values * gain + offset, as when an image is resized or cropped. Only `values` has a
  * derivative. */
 typedef struct rg_scaling {

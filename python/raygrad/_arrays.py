@@ -94,6 +94,14 @@ def take_rows(array: Array, rows: slice | list[int] | int) -> Array:
     return framework.take_rows(array, rows) if isinstance(framework, Rearranged) else array[rows]
 
 
+def reshaped(array: Array, *shape: int) -> Array:
+    """Likewise `array.reshape(shape)`."""
+    framework = framework_of(array)
+    if isinstance(framework, Rearranged):
+        return framework.reshape(array, shape)
+    return array.reshape(shape)
+
+
 def _check_kind(value: Array, array: Plain, dtype: Dtype, name: str) -> None:
     kinds, description = _ACCEPTED[dtype.kind]
     if array.dtype.kind not in kinds and array.size:

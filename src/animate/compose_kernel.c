@@ -1,4 +1,5 @@
 #include "animate/compose.h"
+#include "animate/product.h"
 #include "backend/row.h"
 
 typedef struct compose_state {
@@ -12,20 +13,14 @@ RG_KERNEL mask compose_load(row *r, compose_state *s) {
 }
 
 RG_KERNEL void compose_forward(row *r, const compose_state *s) {
-    affine product;
-    for (int k = 0; k < 3; k++)
-        product.columns[k] = map_vector(&s->left, s->right.columns[k]);
-    product.offset = map_point(&s->left, s->right.offset);
+    affine product = affine_product(&s->left, &s->right);
     emit_affine(r, COMPOSE_PRODUCT, &product);
 }
 
 RG_KERNEL void compose_vjp(row *r, const compose_state *s) {
     affine grad = cotangent_affine(r, COMPOSE_PRODUCT);
     affine grad_left = zero_affine(), grad_right = zero_affine();
-    for (int k = 0; k < 3; k++)
-        map_vector_vjp(&s->left, s->right.columns[k], grad.columns[k], &grad_left,
-                       &grad_right.columns[k]);
-    map_point_vjp(&s->left, s->right.offset, grad.offset, &grad_left, &grad_right.offset);
+    affine_product_vjp(&s->left, &s->right, &grad, &grad_left, &grad_right);
     sink_affine(r, COMPOSE_LEFT, &grad_left);
     sink_affine(r, COMPOSE_RIGHT, &grad_right);
 }

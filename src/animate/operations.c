@@ -2,7 +2,8 @@
 
 /* clang-format off */
 #define OPERATIONS(X) \
-    X(compose_transforms) X(scale_and_shift) X(convert_rotation)
+    X(compose_transforms) X(scale_and_shift) X(convert_rotation) X(forward_kinematics) \
+    X(place_vectors)
 /* clang-format on */
 
 RG_AREA(animate, OPERATIONS);

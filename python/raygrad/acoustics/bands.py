@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._arrays import Array, Dtype, convert
-from ..radio.arranging import is_constant, joined, reshaped, shape_in
+from .._arrays import Array, Dtype, convert, reshaped
+from ..radio.arranging import is_constant, joined, shape_in
 
 #: The centers of the octave bands, in Hz.
 BANDS = (125.0, 250.0, 500.0, 1000.0, 2000.0, 4000.0, 8000.0)

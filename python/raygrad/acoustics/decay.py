@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from .._arrays import Array, precision_of
+from .._arrays import Array, precision_of, reshaped
 from .._boundary import traceable
 from .._operation import OPERATIONS
 from .._record import Record
-from ..radio.arranging import reshaped, shape_in
+from ..radio.arranging import shape_in
 from .bands import BANDS, spread
 
 _MEASURE = OPERATIONS["measure_decay"]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._arrays import Array, Dtype
-from ..radio.arranging import reshaped, shape_in
+from .._arrays import Array, Dtype, reshaped
+from ..radio.arranging import shape_in
 from .bands import BANDS, spread
 
 #: The share `p` of each named pattern p + (1 - p) cos.

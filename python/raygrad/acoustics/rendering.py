@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .._arrays import Array, precision_of
+from .._arrays import Array, precision_of, reshaped
 from .._boundary import traceable
 from .._operation import OPERATIONS, first_output
 from .._record import Record
-from ..radio.arranging import reshaped
 from ..streaming import Controls
 
 if TYPE_CHECKING:

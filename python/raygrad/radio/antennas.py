@@ -8,11 +8,11 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .._arrays import Array, Dtype, NumpyArray, leading_precision, shape_of
+from .._arrays import Array, Dtype, NumpyArray, leading_precision, reshaped, shape_of
 from .._complex import as_complex, as_pairs
 from .._operation import OPERATIONS
 from .._record import Parts, Record
-from .arranging import joined, reshaped, shape_in
+from .arranging import joined, shape_in
 
 #: In the order of rg_antenna_pattern.
 PATTERNS = ("iso", "dipole", "hw_dipole", "tr38901")

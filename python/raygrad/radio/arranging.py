@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._arrays import Array, Dtype, NumpyArray, convert, place_of, shape_of
+from .._arrays import Array, Dtype, NumpyArray, convert, place_of, reshaped, shape_of
 from .._operation import OPERATIONS
-from ..frameworks import Rearranged, framework_of
+from ..frameworks import framework_of
 
 
 def is_constant(value: Array) -> bool:
@@ -17,13 +17,6 @@ def is_constant(value: Array) -> bool:
 def shape_in(value: Array, name: str) -> tuple[int, ...]:
     """Of numbers and lists too."""
     return convert(value, np.dtype(float), name).shape if is_constant(value) else shape_of(value)
-
-
-def reshaped(array: Array, *shape: int) -> Array:
-    framework = framework_of(array)
-    if isinstance(framework, Rearranged):
-        return framework.reshape(array, shape)
-    return array.reshape(shape)
 
 
 def placed(values: Array, index: NumpyArray, fill: Array, precision: Dtype) -> Array:

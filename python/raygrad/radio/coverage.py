@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, NumpyArray, host_copy, shape_of
+from .._arrays import FLOAT64, Array, NumpyArray, host_copy, reshaped, shape_of
 from .._boundary import untraced
-from .arranging import reshaped
 from .map_surfaces import Rectangle, Triangles
 from .scene import Scene
 from .steps import combine_maps, serve_cells

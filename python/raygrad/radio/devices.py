@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy
+from .._arrays import FLOAT64, Array, Dtype, NumpyArray, host_copy, reshaped
 from .antennas import AntennaArray, antenna_fields, antenna_offsets
-from .arranging import chosen_rows, is_constant, joined, reshaped, shape_in
+from .arranging import chosen_rows, is_constant, joined, shape_in
 from .steps import direction_angles, element_positions
 
 

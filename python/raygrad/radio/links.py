@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._arrays import FLOAT64, INT32, Array, NumpyArray, host_copy, shape_of
+from .._arrays import FLOAT64, INT32, Array, NumpyArray, host_copy, reshaped, shape_of
 from .._boundary import untraced
 from .._complex import as_complex, as_pairs
 from .._record import Record
 from ..scene import TracedPaths, WedgeTopology
 from ..streaming import Controls
-from .arranging import reshaped
 from .devices import AntennaSet, Devices, DeviceSet, Receiver, Transmitter
 from .padding import Links
 from .scene import Scene

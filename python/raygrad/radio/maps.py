@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import INT32, Array, Dtype, NumpyArray, host_copy, shape_of
+from .._arrays import INT32, Array, Dtype, NumpyArray, host_copy, reshaped, shape_of
 from .._boundary import untraced
 from .._complex import as_complex, as_pairs
 from ..mesh import Mesh
 from ..scene import CellGains, MapSource, WedgeTopology
 from ..streaming import Controls
 from .antennas import PATTERNS, AntennaArray
-from .arranging import is_constant, joined, placed, reshaped
+from .arranging import is_constant, joined, placed
 from .coverage import RadioMap
 from .devices import Devices, DeviceSet, Receiver, Transmitter
 from .links import paths

@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .._arrays import Array, Dtype
+from .._arrays import Array, Dtype, reshaped
 from ..wave import Materials, itu_properties
 from ..wave.materials import ITU_MATERIALS, itu_number
-from .arranging import is_constant, reshaped, stacked
+from .arranging import is_constant, stacked
 
 #: The least and greatest values, by the names that scene files use too.
 RANGES = {

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import FLOAT64, INT32, Array, NumpyArray, host_copy, precision_of, shape_of
+from .._arrays import FLOAT64, INT32, Array, NumpyArray, host_copy, precision_of, reshaped, shape_of
 from .._complex import as_complex, as_pairs
-from .arranging import placed, reshaped
+from .arranging import placed
 
 
 class Links(NamedTuple):

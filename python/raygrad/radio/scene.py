@@ -19,12 +19,13 @@ from .._arrays import (
     NumpyArray,
     checked_precision,
     host_copy,
+    reshaped,
 )
 from ..io.placement import bounds, with_precision
 from ..mesh import Mesh, build_edge_topology, weld
 from ..scene import Scene as Geometry
 from ..wave import Materials
-from .arranging import is_constant, joined, reshaped
+from .arranging import is_constant, joined
 from .materials import Material, diffuse_of, walls_of
 
 _FARTHEST_IN_FLOAT32 = 1e5  # meters; a step of float32 is 8 mm there

@@ -2,6 +2,8 @@
 
 from .boundaries import antialias, edge_gradient
 from .compositing import Composite, blend_points, render_volume, sample_grid
+from .graph import SceneGraph
+from .graph_flat import FlatAttribute, FlatScene
 from .interpolation import interpolate
 from .lights import (
     CustomLight,
@@ -25,6 +27,8 @@ __all__ = [
     "CustomLight",
     "DirectionalLight",
     "EnvironmentLight",
+    "FlatAttribute",
+    "FlatScene",
     "Fragments",
     "HarmonicsLight",
     "Light",
@@ -32,6 +36,7 @@ __all__ = [
     "PointFragments",
     "PointLight",
     "RectangleLight",
+    "SceneGraph",
     "SpotLight",
     "Texture",
     "TexturePyramid",

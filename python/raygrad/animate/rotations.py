@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ._arrays import Array
-from ._boundary import traceable
-from ._operation import OPERATIONS
-from .streaming import Controls
+from .._arrays import Array
+from .._boundary import traceable
+from .._operation import OPERATIONS
+from ..streaming import Controls
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-__all__ = ["convert_rotation", "rodrigues"]
 
 _CONVERT = OPERATIONS["convert_rotation"]
 
