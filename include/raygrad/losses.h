@@ -1,12 +1,14 @@
 /* Losses for fitting meshes and point clouds. Each operation gives a cost for each element, such as
- * an edge or a point, and rg_reduce_items makes those one number for each item of a batch.
+ * an edge or a point, and rg_reduce_items makes those one number for each item of a batch. The
+ * last four below can do that themselves, without weights, as rg_reduction describes. Their
+ * derivative calls need the costs back, and `valid`.
  *
  *   chamfer             rg_points_knn with k = 1, then rg_points_match_costs, in each direction
  *   point to mesh       rg_scene_closest_point, and rg_points_nearest_to_faces
  *   Laplacians          rg_mesh_vertex_neighbors once, then rg_mesh_laplacian
  *   normal consistency  rg_mesh_hinges once, then rg_mesh_hinge_costs
  *   edge length         rg_mesh_edge_costs
- *   area and volume     rg_mesh_face_geometry
+ *   area and volume     rg_mesh_face_costs
  *
  * Edges come from rg_mesh_build_edge_topology. Those that hold -1, and (v, v), are skipped. */
 #ifndef RAYGRAD_LOSSES_H
@@ -124,9 +126,12 @@ typedef struct rg_laplacian {
     rg_array neighbor_edges;    /* likewise, but only with weights */
     rg_array weights;           /* [E], optional; by default 1 */
     rg_array areas;             /* [V], optional */
+    rg_array offsets;           /* [B + 1], optional */
     rg_array vectors;           /* out [V, 3] */
-    rg_array lengths;           /* out [V]: of the vectors */
-    rg_array sums;  /* out [V, 4]: the sum and its weights, which derivative calls need back */
+    rg_array lengths;           /* out [V]: of the vectors. These are the costs */
+    rg_array sums; /* out [V, 4]: the sum and its weights, which derivative calls need back */
+    rg_array loss, total;
+    double reduction;
     double squared; /* 1 for squared lengths, else 0 */
 } rg_laplacian;
 
@@ -136,11 +141,32 @@ RG_API rg_status rg_mesh_laplacian_vjp(const rg_laplacian *arrays, const rg_lapl
 RG_API rg_status rg_mesh_laplacian_jvp(const rg_laplacian *arrays, const rg_laplacian *tangents,
                                        rg_context *context);
 
+/* A volume is det(v0, v1, v2) / 6, for every finite face. For areas see mesh_geometry.h. */
+enum { RG_FACE_AREA, RG_FACE_VOLUME };
+
+typedef struct rg_face_costs {
+    rg_array vertices, faces; /* [V, 3] and [F, 3] */
+    rg_array offsets;         /* [B + 1], optional */
+    rg_array cost;            /* out [F] */
+    rg_array loss, total;
+    double reduction;
+    double measure; /* one of the above */
+} rg_face_costs;
+
+RG_API rg_status rg_mesh_face_costs(const rg_face_costs *arrays, rg_context *context);
+RG_API rg_status rg_mesh_face_costs_vjp(const rg_face_costs *arrays, const rg_face_costs *gradients,
+                                        rg_context *context);
+RG_API rg_status rg_mesh_face_costs_jvp(const rg_face_costs *arrays, const rg_face_costs *tangents,
+                                        rg_context *context);
+
 typedef struct rg_edge_costs {
     rg_array vertices, edges; /* [V, 3] and [E, 2] */
+    rg_array offsets;         /* [B + 1], optional */
     rg_array target;          /* a scalar or [E], optional; by default 0 */
     rg_array cost;            /* out [E]: (length - target)^2 */
     rg_array valid;           /* out [E] bool */
+    rg_array loss, total;
+    double reduction;
 } rg_edge_costs;
 
 RG_API rg_status rg_mesh_edge_costs(const rg_edge_costs *arrays, rg_context *context);
@@ -165,8 +191,11 @@ RG_API rg_status rg_mesh_hinges(const rg_hinges *arrays, rg_context *context);
 
 typedef struct rg_hinge_costs {
     rg_array vertices, hinges; /* [V, 3] and [H, 4] */
+    rg_array offsets;          /* [B + 1], optional */
     rg_array cost;  /* out [H]: 1 - cosine of the angle by which it is bent, whatever the winding */
     rg_array valid; /* out [H] bool: whether both faces are */
+    rg_array loss, total;
+    double reduction;
 } rg_hinge_costs;
 
 RG_API rg_status rg_mesh_hinge_costs(const rg_hinge_costs *arrays, rg_context *context);

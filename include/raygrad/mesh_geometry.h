@@ -15,7 +15,6 @@ typedef struct rg_face_geometry {
     rg_array faces;    /* [F, 3] */
     rg_array normal;   /* out [F, 3] */
     rg_array area;     /* out [F] */
-    rg_array volume;   /* out [F]: det(v0, v1, v2) / 6, for every finite face */
     rg_array valid;    /* out [F] bool */
     double eps;
 } rg_face_geometry;

@@ -47,3 +47,31 @@ def reduced(reduction: Reduction, *parts: Costs) -> Array:
         is_scalar = part is parts[-1] and part.offsets is None
         loss = _REDUCE((*part, loss), _TOTAL if is_scalar else _LOSS, (kind,))[is_scalar]
     return loss
+
+
+class Loss:
+    """An operation that reduces its own costs, which saves a call unless there are weights."""
+
+    def __init__(self, name: str, costs: str = "cost") -> None:
+        self._operation = operation = OPERATIONS[name]
+        self._offsets = [array.name for array in operation.inputs].index("offsets")
+        self._names = [costs, *({"valid"} & operation.outputs.keys())]
+        self._loss, self._total = operation.mask("loss"), operation.mask("total")
+
+    def __call__(
+        self,
+        inputs: tuple[Array, ...],
+        reduction: Reduction,
+        weights: Array | None,
+        *options: float,
+    ) -> Array:
+        kind, offsets = chosen("reduction", reduction, _REDUCTIONS), inputs[self._offsets]
+        operation = self._operation
+        if kind is not None and weights is None:
+            wanted = self._total if offsets is None else self._loss
+            return operation(inputs, wanted, (kind, *options))[-1 if offsets is None else -2]
+        results = operation(inputs, operation.mask(*self._names), (0, *options))
+        named = dict(zip(operation.outputs, results, strict=True))
+        return reduced(
+            reduction, Costs(named[self._names[0]], named.get("valid"), weights, offsets)
+        )

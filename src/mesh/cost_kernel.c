@@ -1,8 +1,54 @@
-/* The costs of an edge, of a pair of faces, and of a face and a point. */
+/* The costs of a face, of an edge, of a pair of faces, and of a face and a point. */
 #include "accel/closest.h"
 #include "mesh/corners.h"
 #include "mesh/face_shape.h"
 #include "mesh/ports.h"
+#include "raygrad/losses.h"
+
+typedef struct face_size_state {
+    ints corners[3];
+    vec3 points[3];
+    face_shape shape; /* for a volume, only the edges, which are not scaled */
+    bool is_volume;
+} face_size_state;
+
+RG_KERNEL mask face_size_load(row *r, face_size_state *s) {
+    load_ints(r, SIZE_FACES, s->corners, 3);
+    gather_corners(r, SIZE_VERTICES, s->corners, 3, s->points);
+    s->is_volume = r->job->options[1] == RG_FACE_VOLUME;
+    if (!s->is_volume) {
+        s->shape = shape_of_face(s->points[0], s->points[1], s->points[2], R(0));
+        return s->shape.finite;
+    }
+    s->shape.edges[0] = sub(s->points[1], s->points[0]);
+    s->shape.edges[1] = sub(s->points[2], s->points[0]);
+    return is_finite3(s->shape.edges[0]) & is_finite3(s->shape.edges[1]);
+}
+
+RG_KERNEL void face_size_forward(row *r, const face_size_state *s) {
+    const vec3 *edges = s->shape.edges;
+    real cost =
+        s->is_volume ? dot(s->points[0], cross(edges[0], edges[1])) * R(1.0 / 6) : s->shape.area;
+    emit(r, SIZE_COST, &cost, 1);
+}
+
+RG_KERNEL void face_size_vjp(row *r, const face_size_state *s) {
+    const vec3 *edges = s->shape.edges;
+    real grad_cost;
+    cotangent(r, SIZE_COST, &grad_cost, 1);
+    vec3 grad[3] = {zero3(), zero3(), zero3()}, grad_cross;
+    if (s->is_volume) {
+        grad[0] = scale(cross(edges[0], edges[1]), grad_cost * R(1.0 / 6));
+        grad_cross = scale(s->points[0], grad_cost * R(1.0 / 6));
+    } else {
+        grad_cross = scale(s->shape.normal, R(0.5) * grad_cost * s->shape.from_unit);
+    }
+    cross_vjp(edges[0], edges[1], grad_cross, &grad[1], &grad[2]);
+    grad[0] = sub(grad[0], add(grad[1], grad[2]));
+    sink_listed_corners(r, s->corners, 3, grad);
+}
+
+RG_ROW_KERNEL(face_size)
 
 typedef struct stretch_state {
     ints ends[2];
@@ -12,9 +58,8 @@ typedef struct stretch_state {
 
 RG_KERNEL mask stretch_load(row *r, stretch_state *s) {
     mask live = load_corners(r, STRETCH_EDGES, s->ends, 2);
-    vec3 points[2];
-    gather_corners(r, STRETCH_VERTICES, s->ends, 2, points);
-    s->edge = normalize(sub(points[1], points[0]));
+    s->edge = normalize(
+        sub(gather3(r, STRETCH_VERTICES, s->ends[1]), gather3(r, STRETCH_VERTICES, s->ends[0])));
     s->excess = s->edge.length - load_or(r, STRETCH_TARGET, R(0));
     return live & (s->ends[0] != s->ends[1]);
 }
@@ -30,7 +75,7 @@ RG_KERNEL void stretch_vjp(row *r, const stretch_state *s) {
     cotangent(r, STRETCH_COST, &grad_target, 1);
     grad_target *= R(-2) * s->excess;
     vec3 grad[2] = {scale(s->edge.unit, grad_target), scale(s->edge.unit, -grad_target)};
-    sink_corners(r, STRETCH_VERTICES, s->ends, 2, grad);
+    sink_listed_corners(r, s->ends, 2, grad);
     sink(r, STRETCH_TARGET, &grad_target, 1);
 }
 
@@ -77,7 +122,7 @@ RG_ROUTINE void hinge_vjp(row *r, const hinge_state *s) {
         accumulate(&grad[1], grad_edges[0]);
         grad[2 + k] = grad_edges[1];
     }
-    sink_corners(r, HINGE_VERTICES, s->corners, 4, grad);
+    sink_listed_corners(r, s->corners, 4, grad);
 }
 
 RG_ROW_KERNEL(hinge)

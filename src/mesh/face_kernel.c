@@ -8,7 +8,6 @@
 typedef struct face_measures_state {
     face_shape shape;
     ints corners[3]; /* a row that is a corner comes first */
-    ints edge;       /* opposite that corner */
     vec3 points[3];
     real along; /* the dot product of the scaled edges */
     real weight;
@@ -26,7 +25,6 @@ RG_ROUTINE void measure_face(const row *r, face_measures_state *s) {
             s->corners[k] = pick_int(slot == 0, own[k],
                                      pick_int(slot == 1, own[(k + 1) % 3], own[(k + 2) % 3]));
     }
-    s->edge = has(r, FACE_EDGES) ? load_int(r, FACE_EDGES) : splat_int(0);
     gather_corners(r, FACE_VERTICES, s->corners, 3, s->points);
     s->shape = shape_of_face(s->points[0], s->points[1], s->points[2], R(r->job->options[0]));
     s->along = dot(s->shape.edges[0], s->shape.edges[1]);
@@ -42,51 +40,64 @@ RG_KERNEL mask face_measures_load(row *r, face_measures_state *s) {
     return s->shape.finite;
 }
 
+/* From corner 1 to corner 2, scaled as the other edges are. */
+RG_KERNEL vec3 far_edge(const face_measures_state *s) {
+    return scale(sub(s->points[2], s->points[1]), s->shape.to_unit);
+}
+
+RG_KERNEL vec3 corner_cotangents(const face_measures_state *s, vec3 far) {
+    const face_shape *f = &s->shape;
+    return scale(make3(s->along, -dot(f->edges[0], far), dot(f->edges[1], far)), f->per_span);
+}
+
+/* Adds to the gradients of the two edges, and returns that of the span. Both include to_unit. */
+RG_KERNEL real corner_cotangents_vjp(const face_measures_state *s, vec3 grad_cotangents,
+                                     vec3 *grad_edges) {
+    const face_shape *f = &s->shape;
+    vec3 far = far_edge(s), grad = scale(scale(grad_cotangents, f->per_span), f->to_unit);
+    vec3 grad_far = add_scaled(scale(f->edges[1], grad.z), f->edges[0], -grad.y);
+    accumulate(&grad_edges[0], sub(add_scaled(scale(f->edges[1], grad.x), far, -grad.y), grad_far));
+    accumulate(&grad_edges[1], add(add_scaled(scale(f->edges[0], grad.x), far, grad.z), grad_far));
+    return -dot(grad, corner_cotangents(s, far));
+}
+
 RG_KERNEL void face_measures_forward(row *r, const face_measures_state *s) {
     const face_shape *f = &s->shape;
     emit3(r, FACE_NORMAL, f->normal);
     emit(r, FACE_AREA, &f->area, 1);
     emit_flag(r, FACE_VALID, f->valid);
-    if (wants(r, FACE_VOLUME)) {
-        real volume = dot(s->points[0], cross(f->edges[0], f->edges[1])) * R(1.0 / 6);
-        volume = volume * f->from_unit * f->from_unit;
-        emit(r, FACE_VOLUME, &volume, 1);
-    }
     vec3 pull = scale(f->normal, s->weight);
-    real sums[4] = {pull.x, pull.y, pull.z, s->weight}, cotangent = s->along * f->per_span;
-    emit_sum(r, FACE_NORMAL_SUMS, s->corners, NULL, s->terms, sums, 4);
-    emit_sum(r, FACE_COTANGENT_SUMS, &s->edge, NULL, 1, &cotangent, 1);
-    emit_sum(r, FACE_AREA_SUMS, s->corners, NULL, 1, &f->area, 1);
+    real sums[4] = {pull.x, pull.y, pull.z, s->weight};
+    emit_to_corners(r, FACE_NORMAL_SUMS, s->corners, s->terms, sums, 4);
+    emit_to_corners(r, FACE_AREA_SUMS, s->corners, 3, &f->area, 1);
+    if (wants(r, FACE_COTANGENTS))
+        emit3(r, FACE_COTANGENTS, corner_cotangents(s, far_edge(s)));
 }
 
 RG_ROUTINE void face_measures_vjp(row *r, const face_measures_state *s) {
     const face_shape *f = &s->shape;
-    real grad_area, grad_volume, grad_sums[4], grad_cotangent, grad_area_sum;
+    real grad_area, grad_sums[4], grad_area_sum;
     cotangent(r, FACE_AREA, &grad_area, 1);
-    cotangent(r, FACE_VOLUME, &grad_volume, 1);
     cotangent_of_sum(r, FACE_NORMAL_SUMS, s->corners, NULL, s->terms, grad_sums, 4);
-    cotangent_of_sum(r, FACE_COTANGENT_SUMS, &s->edge, NULL, 1, &grad_cotangent, 1);
-    cotangent_of_sum(r, FACE_AREA_SUMS, s->corners, NULL, 1, &grad_area_sum, 1);
+    cotangent_of_sum(r, FACE_AREA_SUMS, s->corners, NULL, 3, &grad_area_sum, 1);
     vec3 grad_normal = add_scaled(cotangent3(r, FACE_NORMAL), from_array(grad_sums), s->weight);
     real grad_weight = dot(from_array(grad_sums), f->normal) + grad_sums[3];
     grad_area += grad_area_sum + (s->weighting == RG_BY_AREA ? grad_weight : R(0));
 
-    /* The angle and its cotangent both change with span d(along) - along d(span). */
-    real grad_turn = grad_cotangent * f->per_span * f->per_span;
-    if (s->weighting == RG_BY_ANGLE)
-        grad_turn -= grad_weight / (s->along * s->along + f->span * f->span);
-    grad_turn = keep(f->valid, grad_turn * f->to_unit);
-    vec3 grad[3] = {zero3(), scale(f->edges[1], grad_turn * f->span),
-                    scale(f->edges[0], grad_turn * f->span)};
-    shape_of_face_vjp(f, grad_normal, R(0.5) * grad_area * f->from_unit - grad_turn * s->along,
-                      grad + 1);
-    if (wants(r, FACE_VOLUME)) {
-        grad_volume = grad_volume * R(1.0 / 6) * f->from_unit;
-        grad[0] = scale(cross(f->edges[0], f->edges[1]), grad_volume * f->from_unit);
-        cross_vjp(f->edges[0], f->edges[1], scale(s->points[0], grad_volume), &grad[1], &grad[2]);
+    vec3 grad[3] = {zero3(), zero3(), zero3()};
+    real grad_span = R(0.5) * grad_area * f->from_unit;
+    if (s->weighting == RG_BY_ANGLE) { /* which changes with along d(span) - span d(along) */
+        real grad_turn = grad_weight / (s->along * s->along + f->span * f->span);
+        grad_turn = keep(f->valid, grad_turn * f->to_unit);
+        grad[1] = scale(f->edges[1], -grad_turn * f->span);
+        grad[2] = scale(f->edges[0], -grad_turn * f->span);
+        grad_span += grad_turn * s->along;
     }
-    grad[0] = sub(grad[0], add(grad[1], grad[2]));
-    sink_corners(r, FACE_VERTICES, s->corners, 3, grad);
+    if (wants(r, FACE_COTANGENTS))
+        grad_span += corner_cotangents_vjp(s, cotangent3(r, FACE_COTANGENTS), grad + 1);
+    shape_of_face_vjp(f, grad_normal, grad_span, grad + 1);
+    grad[0] = negate(add(grad[1], grad[2]));
+    sink_listed_corners(r, s->corners, 3, grad);
 }
 
 RG_ROW_KERNEL(face_measures)
@@ -105,7 +116,7 @@ RG_KERNEL mask vertex_sum_load(row *r, vertex_sum_state *s) {
     s->per_divisor = keep(divisor > R(0), reciprocal_or_zero(divisor));
     s->vector = scale(from_array(sums), s->per_divisor);
     s->polar = normalize(s->vector);
-    s->squared = r->job->options[0] != 0;
+    s->squared = r->job->options[1] != 0;
     /* Normals that cancel leave only rounding, which has no direction. */
     return port_of(r, VERTEX_NORMAL)->width ? s->polar.length > R(4 * RG_THINNEST_FACE)
                                             : all_lanes();

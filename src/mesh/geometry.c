@@ -1,6 +1,8 @@
 /* The operations that measure faces: face_geometry, vertex_normals and cotangent_weights. */
 #include "backend/cpu/simd.h"
+#include "mesh/corner_sums.h"
 #include "mesh/ports.h"
+#include "mesh/stencil.h"
 #include "raygrad/losses.h"
 #include "raygrad/mesh_geometry.h"
 
@@ -15,24 +17,29 @@ enum { VERTICES, FACES };
 
 /* clang-format off */
 #define MESH_ARRAYS(smooth) {"vertices", "V,3", smooth}, {"faces", "F,3", 0, RG_INDEX, 'V'}
-#define MESH_PORTS {RG_READS, VERTICES, 3}, {RG_READS, FACES}
+#define MESH_PORTS {RG_READS, VERTICES}, {RG_READS, FACES}
+#define FACE_STAGE .procedure = rg_run_face_measures, .differentiates = true, .rows = 'F'
 #define EPS_OPTION {"eps", 0, 0, INFINITY}
 /* clang-format on */
+
+rg_status rg_run_face_measures(const rg_job *job, rg_arena *arena) {
+    static const rg_stage stage = {&rg_face_measures_kernel,
+                                   .ports = {[FACE_VERTICES] = {.terms = 3},
+                                             [FACE_NORMAL_SUMS] = {.terms = 1, .times = "T"},
+                                             [FACE_AREA_SUMS] = {.terms = 3}}};
+    return rg_run_over_corners(&stage, job, arena);
+}
 
 const rg_op rg_op_face_geometry = {.name = "face_geometry",
                                    .arrays = {MESH_ARRAYS(RG_DIFFERENTIABLE),
                                               {"normal", "F,3", SMOOTH},
                                               {"area", "F", SMOOTH},
-                                              {"volume", "F", SMOOTH},
                                               {"valid", "F", RG_OUTPUT, RG_FLAG}},
                                    .options = {EPS_OPTION},
-                                   .stages = {{.kernel = &rg_face_measures_kernel,
-                                               .rows = 'F',
-                                               .ports = {MESH_PORTS,
-                                                         {RG_WRITES, FACE_NORMAL},
-                                                         {RG_WRITES, FACE_AREA},
-                                                         {RG_WRITES, FACE_VOLUME},
-                                                         {RG_WRITES, FACE_VALID}}}}};
+                                   .stages = {{FACE_STAGE, .ports = {MESH_PORTS,
+                                                                     {RG_WRITES, FACE_NORMAL},
+                                                                     {RG_WRITES, FACE_AREA},
+                                                                     {RG_WRITES, FACE_VALID}}}}};
 
 RG_TYPED_FUNCTIONS(rg_mesh_face_geometry, face_geometry, rg_face_geometry)
 
@@ -52,42 +59,38 @@ const rg_op rg_op_vertex_normals = {
                {"sums", "V,4", SMOOTH | RG_SAVED}},
     .options = {EPS_OPTION, {"weighting", RG_BY_AREA, 0, RG_UNIFORMLY, true}},
     .resolve = choose_rows,
-    .stages = {{.kernel = &rg_face_measures_kernel,
-                .rows = 'F',
-                .ports = {MESH_PORTS, [FACE_NORMAL_SUMS] = {RG_WRITES, SUMS, 1, 0, "T"}},
-                .slots = 'K'},
-               {.kernel = &rg_vertex_sum_kernel,
-                .rows = 'V',
-                .ports = {{RG_READS, SUMS}, [VERTEX_NORMAL] = {RG_WRITES, NORMALS}}}}};
+    .stages = {
+        {FACE_STAGE, .ports = {MESH_PORTS, [FACE_NORMAL_SUMS] = {RG_WRITES, SUMS}}, .slots = 'K'},
+        {.kernel = &rg_vertex_sum_kernel,
+         .rows = 'V',
+         .ports = {{RG_READS, SUMS}, [VERTEX_NORMAL] = {RG_WRITES, NORMALS}}}}};
 
 RG_TYPED_FUNCTIONS(rg_mesh_vertex_normals, vertex_normals, rg_vertex_normals)
 
 static rg_status count_edges(const rg_call *call, rg_plan *plan) {
-    rg_set_dim(&plan->dims, 'K', 3);
     rg_set_dim(&plan->dims, 'E', (int64_t)call->options[1]);
     return RG_OK;
 }
 
-enum { EDGE_IDS = FACES + 1, WEIGHTS, AREAS };
+enum { EDGE_IDS = FACES + 1, WEIGHTS, AREAS, COTANGENTS };
 
-#define COTANGENT_WEIGHTS(op_name, smooth)                                                         \
-    {                                                                                              \
-        .name = (op_name),                                                                         \
-        .arrays = {MESH_ARRAYS(smooth),                                                            \
-                   {"face_edges", "F,3", RG_BY_ELEMENT, RG_INDEX, 'E'},                            \
-                   {"weights", "E", RG_OUTPUT | (smooth)},                                         \
-                   {"areas", "V", RG_OUTPUT | (smooth)}},                                          \
-        .options = {EPS_OPTION, {"edge_count", 0, 0, INT32_MAX, true}}, .resolve = count_edges,    \
-        .stages = {                                                                                \
-            {.kernel = &rg_face_measures_kernel,                                                   \
-             .rows = 'F',                                                                          \
-             .ports = {MESH_PORTS,                                                                 \
-                       [FACE_EDGES] = {RG_READS, EDGE_IDS},                                        \
-                       {RG_WRITES, WEIGHTS, 1},                                                    \
-                       {RG_WRITES, AREAS, 1}},                                                     \
-             .slots = 'K'},                                                                        \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define COTANGENT_WEIGHTS(op_name, smooth) { \
+    .name = (op_name), \
+    .arrays = {MESH_ARRAYS(smooth), \
+               {"face_edges", "F,3", 0, RG_INDEX, 'E'}, \
+               {"weights", "E", RG_OUTPUT | (smooth)}, \
+               {"areas", "V", RG_OUTPUT | (smooth)}, \
+               {"cotangents", "F,3", RG_INTERNAL | (smooth)}}, \
+    .options = {EPS_OPTION, {"edge_count", 0, 0, INT32_MAX, true}}, \
+    .resolve = count_edges, \
+    .stages = {{FACE_STAGE, \
+                .ports = {MESH_PORTS, [FACE_COTANGENTS] = {RG_WRITES, COTANGENTS}, \
+                          {RG_WRITES, AREAS}}}, \
+               {.procedure = rg_add_by_index, \
+                .ports = {{RG_WRITES, WEIGHTS}, {RG_READS, EDGE_IDS}, {RG_READS, COTANGENTS}}, \
+                .differentiates = true}}}
+/* clang-format on */
 
 const rg_op rg_op_cotangent_weights = COTANGENT_WEIGHTS("cotangent_weights", RG_DIFFERENTIABLE);
 

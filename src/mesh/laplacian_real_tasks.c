@@ -3,7 +3,8 @@
 #include "backend/items.h"
 #include "backend/task.h"
 
-enum { VERTICES, STARTS, NEIGHBORS, NEIGHBOR_EDGES, WEIGHTS, AREAS, VECTORS, LENGTHS, SUMS };
+enum { VERTICES, STARTS, NEIGHBORS, NEIGHBOR_EDGES, WEIGHTS, AREAS, OFFSETS };
+enum { VECTORS = OFFSETS + 1, LENGTHS, SUMS, LOSS };
 enum { SUMS_PORT = WEIGHTS + 1 };
 
 typedef struct ring_sums {
@@ -94,47 +95,56 @@ rg_status RG_ENTRY(rg_sum_rings)(const rg_job *job, rg_arena *arena) {
 #if RG_HOST && !RG_DOUBLE
 #include "backend/cpu/simd.h"
 #include "mesh/ports.h"
-#include "raygrad/losses.h"
+#include "points/reduction.h"
 
 RG_ROW_BUILDS(rg_vertex_sum_kernel);
 RG_REAL_PROCEDURE(sum_rings)
 
 static rg_status match_rings(const rg_call *call, rg_plan *plan) {
-    if (rg_dim(&plan->dims, 'O') != rg_dim(&plan->dims, 'V') + 1)
+    if (rg_dim(&plan->dims, 'S') != rg_dim(&plan->dims, 'V') + 1)
         return RG_FAIL(RG_INVALID_ARGUMENT, "starts must have one more entry than vertices");
     if (!call->arrays[WEIGHTS].dtype != !call->arrays[NEIGHBOR_EDGES].dtype)
         return RG_FAIL(RG_INVALID_ARGUMENT, "weights and neighbor_edges must be given together");
     rg_set_dim(&plan->dims, 'L', rg_dim(&plan->dims, 'M') + 1);
-    return RG_OK;
+    return rg_count_items(&call->arrays[OFFSETS], "offsets", plan);
+}
+
+static rg_status check_items(const rg_call *call, const rg_plan *plan, rg_arena *arena) {
+    return rg_check_items(&call->arrays[OFFSETS], "offsets", rg_dim(&plan->dims, 'V'), arena);
 }
 
 const rg_op rg_op_laplacian = {
     .name = "laplacian",
     .arrays = {{"vertices", "V,3", RG_DIFFERENTIABLE},
-               {"starts", "O", 0, RG_INDEX, 'L'},
+               {"starts", "S", 0, RG_INDEX, 'L'},
                {"neighbors", "M", 0, RG_INDEX, 'V'},
                {"neighbor_edges", "M", RG_OPTIONAL, RG_INDEX, 'E'},
                {"weights", "E", RG_OPTIONAL | RG_DIFFERENTIABLE},
                {"areas", "V", RG_OPTIONAL | RG_DIFFERENTIABLE},
+               RG_ITEM_OFFSETS,
                {"vectors", "V,3", RG_OUTPUT | RG_DIFFERENTIABLE},
-               {"lengths", "V", RG_OUTPUT | RG_DIFFERENTIABLE},
-               {"sums", "V,4", RG_OUTPUT | RG_DIFFERENTIABLE | RG_SAVED}},
-    .options = {{"squared", 0, 0, 1, true}},
+               {"lengths", "V", RG_OUTPUT | RG_DIFFERENTIABLE | RG_SAVED},
+               {"sums", "V,4", RG_OUTPUT | RG_DIFFERENTIABLE | RG_SAVED},
+               RG_LOSSES},
+    .options = {RG_REDUCTION_OPTION, {"squared", 0, 0, 1, true}},
     .resolve = match_rings,
-    .stages = {
-        {.procedure = sum_rings,
-         .rows = 'V',
-         .ports = {{RG_READS, VERTICES},
-                   {RG_READS, STARTS},
-                   {RG_READS, NEIGHBORS},
-                   {RG_READS, NEIGHBOR_EDGES},
-                   {RG_READS, WEIGHTS},
-                   {RG_WRITES, SUMS}},
-         .differentiates = true},
-        {.kernel = &rg_vertex_sum_kernel,
-         .rows = 'V',
-         .ports = {
-             {RG_READS, SUMS}, {RG_READS, AREAS}, {RG_WRITES, VECTORS}, {RG_WRITES, LENGTHS}}}}};
+    .check = check_items,
+    .stages = {{.procedure = sum_rings,
+                .rows = 'V',
+                .ports = {{RG_READS, VERTICES},
+                          {RG_READS, STARTS},
+                          {RG_READS, NEIGHBORS},
+                          {RG_READS, NEIGHBOR_EDGES},
+                          {RG_READS, WEIGHTS},
+                          {RG_WRITES, SUMS}},
+                .differentiates = true},
+               {.kernel = &rg_vertex_sum_kernel,
+                .rows = 'V',
+                .ports = {{RG_READS, SUMS},
+                          {RG_READS, AREAS},
+                          {RG_WRITES, VECTORS},
+                          {RG_WRITES, LENGTHS}}},
+               RG_REDUCTION_STAGE('V', LENGTHS, OFFSETS, LOSS, )}};
 
 RG_TYPED_FUNCTIONS(rg_mesh_laplacian, laplacian, rg_laplacian)
 #endif

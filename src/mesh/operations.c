@@ -7,7 +7,7 @@
     X(face_geometry) X(vertex_normals) X(gather_faces) X(sample_surface) \
     X(transform_points) X(perspective_divide) \
     X(vertex_neighbors) X(cotangent_weights) X(fixed_cotangents) X(laplacian) \
-    X(edge_costs) X(mesh_hinges) X(hinge_costs) X(nearest_to_faces) \
+    X(face_costs) X(edge_costs) X(mesh_hinges) X(hinge_costs) X(nearest_to_faces) \
     X(marching_cubes) X(marching_tetrahedra) X(level_crossings) \
     X(subdivide) X(blend_rows) X(triangulate)
 /* clang-format on */

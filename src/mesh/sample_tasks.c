@@ -103,11 +103,10 @@ RG_RANGE_TASK(draw_surface_points, area_lottery)
 
 #if RG_HOST
 #include "backend/cpu/simd.h"
+#include "mesh/corner_sums.h"
 #include "mesh/ports.h"
 #include "mesh/stencil.h"
 #include "raygrad/mesh_geometry.h"
-
-RG_ROW_BUILDS(rg_face_measures_kernel);
 
 enum { VERTICES, FACES, OFFSETS, POINTS, NORMALS, FACE, BARYCENTRIC, AREAS, FACE_NORMALS };
 enum { EPS, COUNT, SEED, COUNTER };
@@ -162,9 +161,10 @@ const rg_op rg_op_sample_surface = {
                 {"counter", 0, 0, RG_MAX_SEED, true}},
     .resolve = count_samples,
     .check = check_items,
-    .stages = {{.kernel = &rg_face_measures_kernel,
+    .stages = {{.procedure = rg_run_face_measures,
+                .differentiates = true,
                 .rows = 'F',
-                .ports = {{RG_READS, VERTICES, 3},
+                .ports = {{RG_READS, VERTICES},
                           {RG_READS, FACES},
                           [FACE_NORMAL] = {RG_WRITES, FACE_NORMALS},
                           [FACE_AREA] = {RG_WRITES, AREAS}}},

@@ -13,7 +13,10 @@ enum { STENCIL_FACES = STENCIL_STARTS + 1 };
 #if RG_HOST
 rg_procedure rg_apply_stencil;
 
-/* The same without weights, where few of the rows are copied, and each a few times. Its VJP sorts
+/* The transpose of one without weights: adds each of the result's rows to its row of the values. */
+rg_procedure rg_add_by_index;
+
+/* A stencil without weights, where few of the rows are copied, and each a few times. Its VJP sorts
  * the copies, and so needs no memory for the other rows. It skips a result without rows. */
 rg_procedure rg_copy_few_rows;
 #endif

@@ -117,19 +117,29 @@ RG_KERNEL void add_copies(const sorted_copies *s, int64_t first) {
 RG_TASK(add_copies, sorted_copies)
 
 #if RG_HOST
+#include "mesh/corner_sums.h"
+
 static void scatter_terms(const rg_job *job, stencil s, int64_t terms, rg_arena *arena) {
     const rg_port_data *values = &job->ports[STENCIL_VALUES];
-    rg_scatter scatter = {values->derivative, values->length, values->width, job->precision, 1};
+    rg_scatter scatter = {values->derivative,
+                          values->length,
+                          values->width,
+                          job->precision,
+                          1,
+                          .in_order = rg_adds_plainly(terms, values->length)};
     int64_t most = RG_MIN(terms, rg_scatter_batch_rows(&scatter, arena));
     rg_scatter_reserve(&scatter, most, terms > most, arena);
     s.source = job->ports[STENCIL_RESULT].derivative;
     s.target = scatter.term_value;
     s.term_index = scatter.term_index;
-    for (bool last = arena->measuring; !last; s.first_term += most) {
+    for (bool last = arena->measuring && !scatter.in_order; !last; s.first_term += most) {
         int64_t count = RG_MIN(most, terms - s.first_term);
-        last = s.first_term + count == terms;
+        last = s.first_term + count == terms || arena->measuring;
         if (s.weights) {
             launch_list_stencil_terms(arena, count, &s);
+        } else if (count && scatter.in_order) { /* which reads no further than its terms */
+            scatter.term_index = (int32_t *)s.index + s.first_term;
+            scatter.term_value = (scalar *)s.source + s.first_term * s.width;
         } else if (count) {
             rg_copy(arena, s.term_index, s.index + s.first_term, (size_t)count * sizeof *s.index);
             rg_copy(arena, s.target, s.source + s.first_term * s.width,
@@ -189,6 +199,15 @@ RG_REAL_PROCEDURE(copy_few)
 
 rg_status rg_copy_few_rows(const rg_job *job, rg_arena *arena) { return copy_few(job, arena); }
 rg_status rg_apply_stencil(const rg_job *job, rg_arena *arena) { return run_stencil(job, arena); }
+
+rg_status rg_add_by_index(const rg_job *job, rg_arena *arena) {
+    rg_job turned = *job;
+    turned.pass = job->pass == RG_VJP ? RG_JVP : RG_VJP;
+    turned.wanted = RG_BIT(STENCIL_VALUES) | RG_BIT(STENCIL_RESULT);
+    for (int port = 0; port <= STENCIL_RESULT && job->pass == RG_FORWARD; port++)
+        turned.ports[port].derivative = job->ports[port].value;
+    return run_stencil(&turned, arena);
+}
 
 const rg_op rg_op_gather_faces = {
     .name = "gather_faces",

@@ -1,9 +1,6 @@
 /* The operation reduce_items: one loss for each item of a batch, from those of its elements. */
-#include "backend/items.h"
 #include "backend/task.h"
-#include "raygrad/losses.h"
-
-enum { VALUES, VALID, WEIGHTS, OFFSETS, BASE, LOSS, TOTAL };
+#include "points/reduction.h"
 
 typedef struct summary {
     double value;
@@ -147,22 +144,31 @@ RG_KERNEL void share_cotangents(const reduction *r, int64_t begin, int64_t end) 
 RG_RANGE_TASK(share_cotangents, reduction)
 
 #if RG_HOST
+static void summarize_blocks(void *data, int64_t begin, int64_t end) {
+    summarize_block_on_host(data, begin, end);
+}
+
 rg_procedure RG_ENTRY(rg_reduce_rows);
 rg_status RG_ENTRY(rg_reduce_rows)(const rg_job *job, rg_arena *arena) {
     const rg_port_data *p = job->ports;
     bool backward = job->pass == RG_VJP;
-    reduction r = {
-        rg_items_of(job, OFFSETS, job->rows),
-        (int)job->options[0],
-        job->pass == RG_JVP,
-        p[VALID].value,
-        {p[VALUES].value, p[WEIGHTS].value, p[BASE].value,
-         backward ? NULL : rg_result_of(job, LOSS), backward ? NULL : rg_result_of(job, TOTAL)},
-        {rg_derivative_of(job, VALUES), rg_derivative_of(job, WEIGHTS), rg_derivative_of(job, BASE),
-         rg_derivative_of(job, LOSS), rg_derivative_of(job, TOTAL)}};
+    reduction r = {rg_items_of(job, REDUCED_OFFSETS, job->rows),
+                   (int)job->options[0],
+                   job->pass == RG_JVP,
+                   p[REDUCED_VALID].value,
+                   {p[REDUCED_VALUES].value, p[REDUCED_WEIGHTS].value, p[REDUCED_BASE].value,
+                    backward ? NULL : rg_result_of(job, REDUCED_LOSS),
+                    backward ? NULL : rg_result_of(job, REDUCED_TOTAL)},
+                   {rg_derivative_of(job, REDUCED_VALUES), rg_derivative_of(job, REDUCED_WEIGHTS),
+                    rg_derivative_of(job, REDUCED_BASE), rg_derivative_of(job, REDUCED_LOSS),
+                    rg_derivative_of(job, REDUCED_TOTAL)}};
     r.blocks = rg_arena_take(arena, (size_t)rg_block_count(&r.items) * sizeof(summary));
     r.results = rg_arena_take(arena, (size_t)r.items.count * sizeof(summary));
-    launch_summarize_block(arena, r.items.count ? rg_block_count(&r.items) : 0, &r);
+    int64_t blocks = r.items.count ? rg_block_count(&r.items) : 0;
+    if (arena->queue)
+        launch_summarize_block(arena, blocks, &r);
+    else if (!arena->measuring) /* a task's usual grain would leave a million rows to one thread */
+        (void)rg_for_each(blocks, rg_grain(blocks, 64, 1024), summarize_blocks, &r, NULL);
     launch_summarize_item(arena, r.items.count, &r);
     launch_add_items(arena, r.given.total != NULL, &r);
     launch_share_cotangents(arena, backward && r.items.count ? job->rows : 0, &r);
@@ -172,6 +178,10 @@ rg_status RG_ENTRY(rg_reduce_rows)(const rg_job *job, rg_arena *arena) {
 
 #if RG_HOST && !RG_DOUBLE
 RG_REAL_PROCEDURE(reduce_rows)
+
+rg_status rg_reduce_costs(const rg_job *job, rg_arena *arena) { return reduce_rows(job, arena); }
+
+enum { VALUES, VALID, WEIGHTS, OFFSETS, BASE, LOSS };
 
 static rg_status match_weights(const rg_call *call, rg_plan *plan) {
     long long elements = rg_dim(&plan->dims, 'E');
@@ -190,23 +200,15 @@ const rg_op rg_op_reduce_items = {
     .arrays = {{"values", "E", RG_DIFFERENTIABLE},
                {"valid", "E", RG_OPTIONAL, RG_FLAG},
                {"weights", "N", RG_OPTIONAL | RG_DIFFERENTIABLE},
-               {"offsets", "O", RG_OPTIONAL, RG_INDEX},
+               RG_ITEM_OFFSETS,
                {"base", "B", RG_OPTIONAL | RG_DIFFERENTIABLE},
-               {"loss", "B", RG_OUTPUT | RG_DIFFERENTIABLE},
-               {"total", "", RG_OUTPUT | RG_DIFFERENTIABLE}},
-    .options = {{"reduction", RG_REDUCE_MEAN, 0, RG_REDUCE_MAX, true}},
+               RG_LOSSES},
+    .options = {RG_REDUCTION_OPTION},
     .resolve = match_weights,
     .check = check_items,
-    .stages = {{.procedure = reduce_rows,
-                .rows = 'E',
-                .ports = {{RG_READS, VALUES},
-                          {RG_READS, VALID},
-                          {RG_READS, WEIGHTS},
-                          {RG_READS, OFFSETS},
-                          {RG_READS, BASE},
-                          {RG_WRITES, LOSS},
-                          {RG_WRITES, TOTAL}},
-                .differentiates = true}}};
+    .stages = {RG_REDUCTION_STAGE(
+        'E', VALUES, OFFSETS, LOSS, [REDUCED_VALID] = {RG_READS, VALID},
+        [REDUCED_WEIGHTS] = {RG_READS, WEIGHTS}, [REDUCED_BASE] = {RG_READS, BASE})}};
 
 RG_TYPED_FUNCTIONS(rg_reduce_items, reduce_items, rg_reduction)
 #endif

@@ -325,7 +325,7 @@ static void typed_functions_reach_the_right_arrays(void) {
                                    context));
     CHECK(edge_count == 18 && edges[36] == -1);
     int32_t starts[9], neighbors[72];
-    double lengths[8], grad_lengths[8], sums[32];
+    double lengths[8], sums[32];
     rg_vertex_neighbors rings = {RG_ARRAY(edges, 36, 2), RG_ARRAY(starts, 9),
                                  RG_ARRAY(neighbors, 72), .vertex_count = 8};
     rg_laplacian smoothness = {box.vertices,
@@ -334,15 +334,12 @@ static void typed_functions_reach_the_right_arrays(void) {
                                .lengths = RG_ARRAY(lengths, 8),
                                .sums = RG_ARRAY(sums, 8, 4),
                                .squared = 1};
-    rg_reduction loss = {smoothness.lengths, .total = RG_SCALAR(&sum), .reduction = RG_REDUCE_SUM};
-    rg_reduction grad_loss = {RG_ARRAY(grad_lengths, 8), .total = RG_SCALAR(&one)};
+    smoothness.total = RG_SCALAR(&sum);
+    smoothness.reduction = RG_REDUCE_SUM;
     OK(rg_mesh_vertex_neighbors(&rings, context));
     OK(rg_mesh_laplacian(&smoothness, context));
-    OK(rg_reduce_items(&loss, context));
-    OK(rg_reduce_items_vjp(&loss, &grad_loss, context));
-    OK(rg_mesh_laplacian_vjp(&smoothness,
-                             &(rg_laplacian){RG_ARRAY(gradient, 8, 3), .lengths = grad_loss.values},
-                             context));
+    OK(rg_mesh_laplacian_vjp(
+        &smoothness, &(rg_laplacian){RG_ARRAY(gradient, 8, 3), .total = RG_SCALAR(&one)}, context));
     double twice = 0; /* the sum is quadratic, so x . gradient is twice it */
     for (int i = 0; i < 24; i++)
         twice += corners[i] * gradient[i];

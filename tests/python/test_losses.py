@@ -222,3 +222,15 @@ def test_the_first_cloud_sets_the_precision_of_both_directions():
     for first, second in ((np.float32, np.float64), (np.float64, np.float32)):
         costs = rg.points.chamfer(first(X[0]), second(X[1]), reduction="none")
         assert [cost.dtype for cost in costs] == [first, first]
+
+
+@pytest.mark.parametrize("copies", [1000, 70_000])  # added plainly, and exactly
+def test_repeated_faces_multiply_sums_and_gradients(copies):
+    vertices = np.float32([[0.1, 0, 0.3], [1, 0.2, 0], [0, 1, 0.7]])
+    one, many = (rg.Mesh(vertices, np.tile([0, 1, 2], (count, 1))) for count in (1, copies))
+    error = 2e-5 if copies == 1000 else 1e-6
+    for loss in (rg.mesh.area, rg.mesh.volume):
+        expected, got = (rg.vjp(loss, mesh)[1]().vertices for mesh in (one, many))
+        assert_allclose(got / copies, expected, atol=error)
+    for measure in (rg.mesh.vertex_normals, lambda m: rg.mesh.laplacian_vectors(m, "cotcurv")):
+        assert_allclose(measure(many), measure(one), atol=error)

@@ -40,9 +40,7 @@ def face_geometry(mesh: Meshes, *, eps: float = 0.0) -> FaceGeometry:
     edge squared.
     """
     vertices, layout = pack(mesh)
-    wanted = _FACES.mask("normal", "area", "valid")
-    normal, area, _, valid = _FACES((vertices, layout.faces), wanted, (eps,))
-    return FaceGeometry(normal, area, valid)
+    return FaceGeometry(*_FACES((vertices, layout.faces), 0, (eps,)))
 
 
 @traceable

@@ -9,12 +9,12 @@ import numpy as np
 from .._arrays import FLOAT64, Array, NumpyArray, host_copy, shape_of
 from .._boundary import traceable, untraced
 from .._operation import OPERATIONS
-from .._reduction import Costs, Reduction, chosen, reduced
+from .._reduction import Loss, Reduction, chosen
 from .batch import Meshes, Packed, pack
 
 Method: TypeAlias = Literal["uniform", "cot", "cotcurv"]
 
-_LAPLACIAN = OPERATIONS["laplacian"]
+_LAPLACIAN, _SMOOTHNESS = OPERATIONS["laplacian"], Loss("laplacian", "lengths")
 _WEIGHTS = {"uniform": (), "cot": ("weights",), "cotcurv": ("weights", "areas")}
 
 
@@ -28,13 +28,11 @@ def _weights(mesh: Packed, method: Method, differentiate: bool) -> list[Any]:
     return operation((vertices, layout.faces, layout.face_edges), operation.mask(*outputs), options)
 
 
-def _apply(
-    mesh: Packed, method: Method, differentiate: bool, output: str, squared: bool
-) -> list[Any]:
+def _inputs(mesh: Packed, method: Method, differentiate: bool) -> tuple[Array, ...]:
     weights, areas = _weights(mesh, method, differentiate)
     starts, neighbors, edges = mesh.layout.rings
-    inputs = (mesh.vertices, starts, neighbors, None if weights is None else edges, weights, areas)
-    return _LAPLACIAN(inputs, _LAPLACIAN.mask(output), (squared,))
+    edges = None if weights is None else edges
+    return mesh.vertices, starts, neighbors, edges, weights, areas, mesh.layout.vertex_offsets
 
 
 @traceable
@@ -49,7 +47,8 @@ def laplacian_vectors(
             times the area of the vertex's faces instead of by that sum.
         differentiate_weights: by default, derivatives hold the cotangents and areas constant.
     """
-    return _apply(pack(mesh), method, differentiate_weights, "vectors", False)[0]
+    inputs = _inputs(pack(mesh), method, differentiate_weights)
+    return _LAPLACIAN(inputs, _LAPLACIAN.mask("vectors"), (0, False))[0]
 
 
 @traceable
@@ -66,9 +65,8 @@ def laplacian(
 
     `weights` and `reduction="none"` have one value for each vertex.
     """
-    packed = pack(mesh)
-    lengths = _apply(packed, method, differentiate_weights, "lengths", squared)[1]
-    return reduced(reduction, Costs(lengths, None, weights, packed.layout.vertex_offsets))
+    inputs = _inputs(pack(mesh), method, differentiate_weights)
+    return _SMOOTHNESS(inputs, reduction, weights, squared)
 
 
 class SparseMatrix(NamedTuple):

@@ -13,33 +13,33 @@ import numpy as np
 from .._arrays import INT32, Array, host_copy
 from .._boundary import traceable
 from .._operation import OPERATIONS
-from .._reduction import Costs, Reduction, chosen, pair_of, reduced
+from .._reduction import Costs, Loss, Reduction, chosen, pair_of, reduced
 from ..points import Index
 from ..points.clouds import Cloud
 from .batch import Batch, Meshes, pack
 from .mesh import Mesh
 
-_FACES, _NEAREST = OPERATIONS["face_geometry"], OPERATIONS["nearest_to_faces"]
+_FACES, _EDGES, _HINGES = Loss("face_costs"), Loss("edge_costs"), Loss("hinge_costs")
+_AREA, _VOLUME = range(2)  # as in raygrad/losses.h
+_NEAREST = OPERATIONS["nearest_to_faces"]
 _DIRECTIONS = {"both": (True, True), "points": (True, False), "faces": (False, True)}
 
 
-def _over_faces(mesh: Meshes, output: str, reduction: Reduction, weights: Array | None) -> Array:
+def _over_faces(mesh: Meshes, measure: int, reduction: Reduction, weights: Array | None) -> Array:
     vertices, layout = pack(mesh)
-    results = _FACES((vertices, layout.faces), _FACES.mask(output), (0,))
-    costs = next(result for result in results if result is not None)
-    return reduced(reduction, Costs(costs, None, weights, layout.face_offsets))
+    return _FACES((vertices, layout.faces, layout.face_offsets), reduction, weights, measure)
 
 
 @traceable
 def area(mesh: Meshes, *, reduction: Reduction = "sum", weights: Array | None = None) -> Array:
     """The area of the faces."""
-    return _over_faces(mesh, "area", reduction, weights)
+    return _over_faces(mesh, _AREA, reduction, weights)
 
 
 @traceable
 def volume(mesh: Meshes, *, reduction: Reduction = "sum", weights: Array | None = None) -> Array:
     """The sum of det(v0, v1, v2) / 6 over the faces: the volume of a closed mesh wound outward."""
-    return _over_faces(mesh, "volume", reduction, weights)
+    return _over_faces(mesh, _VOLUME, reduction, weights)
 
 
 @traceable
@@ -55,8 +55,7 @@ def edge_length(
     `target` is one length or one for each edge, and is differentiable too.
     """
     vertices, layout = pack(mesh)
-    costs, valid = OPERATIONS["edge_costs"]((vertices, layout.edges, target))
-    return reduced(reduction, Costs(costs, valid, weights, layout.edge_offsets))
+    return _EDGES((vertices, layout.edges, layout.edge_offsets, target), reduction, weights)
 
 
 @traceable
@@ -68,9 +67,7 @@ def normal_consistency(
     Winding does not matter. Pairs follow the order of `Mesh.edges`.
     """
     vertices, layout = pack(mesh)
-    hinges, offsets = layout.hinges
-    costs, valid = OPERATIONS["hinge_costs"]((vertices, hinges))
-    return reduced(reduction, Costs(costs, valid, weights, offsets))
+    return _HINGES((vertices, *layout.hinges), reduction, weights)
 
 
 def _from_points(cloud: Cloud, mesh: Meshes, weights: Array | None) -> Costs:

@@ -33,7 +33,7 @@ static void sample_three_items(example *e) {
     set_option(e, "count", (double)e->rows);
 }
 
-static void transform_three_items(example *e) { *named(e, "offsets") = three_items(e->rows); }
+static void split_in_three(example *e) { *named(e, "offsets") = three_items(e->rows); }
 
 static void count_by_rows(example *e) {
     set_option(e, "vertex_count", (double)e->rows);
@@ -55,7 +55,8 @@ static void join_near_vertices(example *e) {
     *named(e, "neighbor_edges") = RG_ARRAY(edges, count);
     named(e, "weights")->shape[0] *= 2;
     refill(e, "weights", 0.5, 2);
-    if (e->call.options[0] != 0)
+    split_in_three(e);
+    if (e->call.options[1] != 0)
         *named(e, "areas") = RG_NO_ARRAY;
 }
 
@@ -123,24 +124,25 @@ const recipe mesh_recipes[] = {
     {"build_edge_topology", 0xc4f208e1, NULL, NULL, one_mesh},
     {"face_neighbors", 0x329ca2ee, NULL, NULL, few_vertices},
     {"validate_mesh", 0x0b8b14e0, NULL, NULL, spoil_faces, 9001},
-    {"face_geometry", 0x59128255},
-    {"vertex_normals", 0xa87943b2, NULL, NULL, weigh_every_way},
-    {"gather_faces", 0x39a3d43f, NULL, "C5", NULL, 30001},
-    {"sample_surface", 0xd92d5d2d, NULL, NULL, sample_three_items, 9001},
-    {"transform_points", 0x69ddec69, NULL, "B3", transform_three_items},
+    {"face_geometry", 0x96125e13},
+    {"vertex_normals", 0xdb941a83, NULL, NULL, weigh_every_way},
+    {"gather_faces", 0x79906c90, NULL, "C5", NULL, 30001},
+    {"sample_surface", 0x90fc7009, NULL, NULL, sample_three_items, 9001},
+    {"transform_points", 0x69ddec69, NULL, "B3", split_in_three},
     {"perspective_divide", 0xd75f9df9, NULL, NULL, NULL, 9001},
     {"vertex_neighbors", 0xdafc7c8f, NULL, NULL, count_by_rows, 9001},
-    {"cotangent_weights", 0x46adb00e, NULL, NULL, count_by_rows, 30001},
-    {"fixed_cotangents", 0x1a74be7a, NULL, NULL, count_by_rows, 9001},
-    {"laplacian", 0xe5dd010a, NULL, NULL, join_near_vertices, 9001},
-    {"edge_costs", 0x00997d3c},
+    {"cotangent_weights", 0xf2fd2611, NULL, NULL, count_by_rows, 30001},
+    {"fixed_cotangents", 0x025557a7, NULL, NULL, count_by_rows, 9001},
+    {"laplacian", 0x3b85089e, NULL, NULL, join_near_vertices, 9001},
+    {"face_costs", 0xb9cb73cd, NULL, NULL, split_in_three, 9001},
+    {"edge_costs", 0x0d87373e, NULL, NULL, split_in_three},
     {"mesh_hinges", 0xb41b7591, NULL, NULL, pair_faces, 9001},
-    {"hinge_costs", 0x5ff1279c},
+    {"hinge_costs", 0xb2a7887a, NULL, NULL, split_in_three, 9001},
     {"marching_cubes", 0xdda9137d, NULL, "X3Y4", make_room, 15001},
     {"marching_tetrahedra", 0xdfe176bf, NULL, NULL, make_room, 5001},
     {"level_crossings", 0xb235187d, NULL, "R1", cross_a_grid, 9001},
     {"subdivide", 0x9c686642, NULL, NULL, split_some_edges, 9001},
-    {"blend_rows", 0x5220dc56, NULL, "C4", blend_few_rows, 9001},
+    {"blend_rows", 0x50fba15a, NULL, "C4", blend_few_rows, 9001},
     {"triangulate", 0x83939861, NULL, NULL, make_polygons, 9001},
     {"weld_vertices", 0x098274b0},
     {NULL},
