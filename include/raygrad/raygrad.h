@@ -30,6 +30,7 @@
 #include "raygrad/scene.h"
 #include "raygrad/scene_diffraction.h"
 #include "raygrad/sdf.h"
+#include "raygrad/splats.h"
 #include "raygrad/surfels.h"
 #include "raygrad/texture.h"
 #include "raygrad/visibility.h"

@@ -1,5 +1,5 @@
-/* Finds vertices with equal coordinates. Stable sorts by one coordinate after another bring them
- * together, each run in order of index. */
+/* Finds vertices with equal coordinates. To number their places, stable sorts by one coordinate
+ * after another bring them together. */
 #include "backend/task.h"
 #include "mesh/weld.h"
 
@@ -7,7 +7,7 @@ typedef struct welding {
     const void *vertices;
     int32_t *first;
     uint64_t *keys;
-    int32_t *order, *runs_so_far, *leaders; /* the last by run */
+    int32_t *order, *runs_so_far;
     rg_dtype precision;
     int axis;
 } welding;
@@ -41,19 +41,6 @@ RG_KERNEL void mark_new_vertices(const welding *w, int64_t i) {
 
 RG_TASK(mark_new_vertices, welding)
 
-RG_KERNEL void list_leading_vertices(const welding *w, int64_t i) {
-    if (i == 0 || w->runs_so_far[i] != w->runs_so_far[i - 1])
-        w->leaders[w->runs_so_far[i] - 1] = w->order[i];
-}
-
-RG_TASK(list_leading_vertices, welding)
-
-RG_KERNEL void follow_leading_vertices(const welding *w, int64_t i) {
-    w->first[w->order[i]] = w->leaders[w->runs_so_far[i] - 1];
-}
-
-RG_TASK(follow_leading_vertices, welding)
-
 RG_KERNEL void number_vertex_places(const welding *w, int64_t i) {
     w->first[w->order[i]] = w->runs_so_far[i] - 1;
 }
@@ -62,6 +49,7 @@ RG_TASK(number_vertex_places, welding)
 
 #if RG_HOST
 #include "base/operation.h"
+#include "points/distinct.h"
 #include "raygrad/mesh.h"
 
 enum { VERTICES, FIRST };
@@ -87,15 +75,6 @@ void rg_number_places(const void *vertices, rg_dtype precision, int64_t count, i
     arena->used = mark;
 }
 
-static rg_status weld(const rg_job *job, rg_arena *arena) {
-    welding w = {job->ports[VERTICES].value, job->ports[FIRST].value, .precision = job->precision};
-    find_runs(&w, job->rows, arena);
-    w.leaders = rg_arena_take(arena, (size_t)job->rows * sizeof *w.leaders);
-    launch_list_leading_vertices(arena, job->rows, &w);
-    launch_follow_leading_vertices(arena, job->rows, &w);
-    return RG_OK;
-}
-
 static rg_status limit_vertices(const rg_call *call, rg_plan *plan) {
     (void)call;
     if (rg_dim(&plan->dims, 'V') > INT32_MAX)
@@ -107,8 +86,9 @@ const rg_op rg_op_weld_vertices = {
     .name = "weld_vertices",
     .arrays = {{"vertices", "V,3"}, {"first", "V", RG_OUTPUT, RG_INDEX}},
     .resolve = limit_vertices,
-    .stages = {
-        {.procedure = weld, .rows = 'V', .ports = {{RG_READS, VERTICES}, {RG_WRITES, FIRST}}}}};
+    .stages = {{.procedure = rg_find_first_copies,
+                .rows = 'V',
+                .ports = {{RG_READS, VERTICES}, {RG_WRITES, FIRST}}}}};
 
 RG_TYPED_FORWARD(rg_mesh_weld_vertices, weld_vertices, rg_welding)
 #endif

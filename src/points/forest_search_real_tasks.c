@@ -184,8 +184,9 @@ RG_KERNEL void list_neighbors(const forest_search *s, int64_t position, heap lis
         int64_t slot = q.row * batch->k + i - unused;
         if (i >= unused && batch->ids)
             batch->ids[slot] = list.ids[i];
-        if (i >= unused && batch->distances)
-            ((scalar *)batch->distances)[slot] =
+        bool is_last = i + 1 == list.size;
+        if (batch->distances && (batch->ends_only ? i == unused || is_last : i >= unused))
+            ((scalar *)batch->distances)[batch->ends_only ? (int64_t)2 * q.row + is_last : slot] =
                 list.ids[i] < 0 ? (scalar)INFINITY : list.distances[i];
     }
 }

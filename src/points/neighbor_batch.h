@@ -20,6 +20,7 @@ typedef struct rg_neighbor_batch {
     int32_t *ids;
     void *distances;
     int32_t *counts;
+    bool ends_only; /* instead, `distances` has the first and last of each; k is at most 32 */
 
     /* Set by the search: the queries' homes in rising order, and their rows. A home is the leaf
      * that a query falls to. */

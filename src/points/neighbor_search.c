@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+RG_REAL_BUILDS(rg_forest_search_function, rg_search_forest);
 RG_BUILDS(rg_sameness_function, rg_are_own_points);
 RG_BUILDS(rg_neighbor_function, rg_find_homes);
 RG_BUILDS(rg_neighbor_function, rg_search_packets);
@@ -59,6 +60,10 @@ rg_status rg_find_neighbors(rg_neighbor_batch *batch, int64_t rows, const rg_wat
                             rg_arena *arena) {
     const rg_point_index *index = batch->index;
     int level = rg_simd_level(), precision = index->precision == RG_FLOAT64;
+    if (arena->queue) {
+        rg_search_forest[precision](&index->forest, batch, rows, arena);
+        return RG_OK;
+    }
     if (arena->measuring || !are_own_points(batch)) {
         batch->homes = rg_arena_take(arena, (size_t)rows * sizeof *batch->homes);
         batch->rows = rg_arena_take(arena, (size_t)rows * sizeof *batch->rows);

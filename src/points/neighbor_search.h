@@ -19,7 +19,7 @@ typedef void rg_neighbor_function(const rg_neighbor_batch *batch, int64_t item, 
 typedef bool rg_sameness_function(const rg_neighbor_batch *batch, int64_t item, int64_t begin,
                                   int64_t end);
 
-/* Sets the last two members, and writes the results. */
+/* Sets the last two members, and writes the results, on the arena's device. */
 rg_status rg_find_neighbors(rg_neighbor_batch *batch, int64_t rows, const rg_watch *watch,
                             rg_arena *arena);
 

@@ -6,7 +6,6 @@
 #include "points/slots.h"
 
 RG_ROW_BUILDS(rg_pair_kernel);
-RG_REAL_BUILDS(rg_forest_search_function, rg_search_forest);
 
 enum { QUERY, REFERENCE, QUERY_OFFSETS, DIST2, INDEX, VALID, COUNT };
 enum { STARTS = QUERY_OFFSETS + 1, PAIRS_DIST2, PAIRS_INDEX, QUERY_INDEX };
@@ -28,10 +27,7 @@ static rg_status run_search(const rg_job *job, rg_neighbor_batch batch, rg_arena
         batch.distances = rg_arena_take(arena, slots * rg_dtype_size(job->precision));
     if (heaps && batch.distances && !batch.ids)
         batch.ids = rg_arena_take(arena, slots * sizeof *batch.ids);
-    if (!arena->queue)
-        return rg_find_neighbors(&batch, job->rows, &job->watch, arena);
-    rg_search_forest[job->precision == RG_FLOAT64](&batch.index->forest, &batch, job->rows, arena);
-    return RG_OK;
+    return rg_find_neighbors(&batch, job->rows, &job->watch, arena);
 }
 
 static rg_status find_nearest(const rg_job *job, rg_arena *arena) {

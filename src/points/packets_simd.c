@@ -154,7 +154,8 @@ RG_KERNEL void start_results(search *s, const rg_neighbor_batch *batch) {
     s->k = 0;
     for (int lane = 0; lane < RG_LANES; lane++) {
         int64_t row = RG_MAX(s->packet.rows[lane], 0);
-        int64_t first = batch->starts ? batch->starts[row] : row * batch->k;
+        int64_t first =
+            batch->starts ? batch->starts[row] : row * (batch->ends_only ? 2 : batch->k);
         int32_t size = (int32_t)(batch->starts ? batch->starts[row + 1] - first : batch->k);
         heap h = {batch->distances ? (scalar *)batch->distances + first : NULL,
                   batch->ids ? batch->ids + first : NULL, s->packet.rows[lane] < 0 ? 0 : size,
@@ -197,6 +198,18 @@ RG_KERNEL void write_results(const search *s) {
     }
 }
 
+static void write_ends(const search *s) {
+    for (int end = 0; end < 2 && s->k; end++) {
+        real distances;
+        ints ids;
+        read_entry(s, end * (s->k - 1), &distances, &ids);
+        distances = pick(ids < 0, R(INFINITY), distances);
+        for (int lane = 0; lane < RG_LANES; lane++)
+            if (s->results[lane].size)
+                s->results[lane].distances[end] = LANE(distances, lane);
+    }
+}
+
 static void write_counts(const packet *p, const rg_neighbor_batch *batch) {
     ints counts = count_below(p, p->tree.nodes, p->limit);
     for (int lane = 0; lane < RG_LANES; lane++)
@@ -230,6 +243,9 @@ void RG_ENTRY(rg_search_packets)(const rg_neighbor_batch *batch, int64_t item, i
         }
         if (s.k)
             visit_node(&s, p->tree.nodes);
-        write_results(&s);
+        if (batch->ends_only)
+            write_ends(&s);
+        else
+            write_results(&s);
     }
 }

@@ -29,15 +29,27 @@ class _Property(NamedTuple):
     name: str
     item: Dtype
     length: struct.Struct | None  # how a list stores its length
+    declared: str  # the item's type code, which in a text file is not how it is read
+
+
+class Header(NamedTuple):
+    order: str  # of bytes; empty for text
+    elements: list[tuple[str, int, list[_Property]]]
+    size: int
+
+
+def read_header(data: bytes) -> Header:
+    """Of a file that begins with these bytes."""
+    end = re.search(rb"(?i)[\r\n][ \t]*end_header[ \t]*(\r*\n|\r)", data)
+    if not end:
+        raise ValueError("it is truncated or not PLY: there is no 'end_header' line")
+    return Header(*_parse_header(text_of(data[: end.start()])), end.end())
 
 
 def read_elements(data: bytes) -> dict[str, dict[str, Column]]:
     """The columns of each element that has rows, by name."""
-    end = re.search(rb"(?i)[\r\n][ \t]*end_header[ \t]*(\r*\n|\r)", data)
-    if not end:
-        raise ValueError("it is truncated or not PLY: there is no 'end_header' line")
-    order, elements = _parse_header(text_of(data[: end.start()]))
-    body, line_starts = data[end.end() :], None
+    order, elements, size = read_header(data)
+    body, line_starts = data[size:], None
     if not order:  # text is read as a binary file in which everything is a double
         lines = lines_of(text_of(body))
         body, line_starts = numbers(lines).tobytes(), 8 * starts_of(word_counts(lines))
@@ -79,17 +91,17 @@ def _parse_header(text: str) -> tuple[str, list[tuple[str, int, list[_Property]]
                     raise UnsupportedError(f"it has two {name} elements")
                 elements.append((name, int(count), []))
             case ["property", item, name] if elements and item in _TYPES:
-                elements[-1][2].append(_Property(name, np.dtype(code(item)), None))
+                elements[-1][2].append(_Property(name, np.dtype(code(item)), None, _TYPES[item]))
             case ["property", "list", size, item, name] if elements and {size, item} <= {*_TYPES}:
                 length = struct.Struct(code(size))
-                elements[-1][2].append(_Property(name, np.dtype(code(item)), length))
+                elements[-1][2].append(_Property(name, np.dtype(code(item)), length, _TYPES[item]))
             case ["element" | "property", *_]:
                 raise ValueError(f"the header line {line[:80]!r} is not valid")
     return order, elements
 
 
 def _row_end(body: bytes, position: int, properties: list[_Property]) -> int:
-    for _, item, length in properties:
+    for _, item, length, _ in properties:
         count = 1
         if length:
             (count,) = length.unpack_from(body, position)
@@ -124,7 +136,7 @@ def _row_starts(body: bytes, position: int, count: int, properties: list[_Proper
 
 def _columns(body: bytes, positions: NumpyArray, properties: list[_Property]) -> dict[str, Column]:
     table = {}
-    for name, item, length in properties:
+    for name, item, length, _ in properties:
         if length:
             lengths = _gather(body, np.dtype(length.format), positions).astype(np.int64)
             items = spans(positions + length.size, lengths, item.itemsize)

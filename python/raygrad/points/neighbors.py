@@ -76,7 +76,7 @@ def _ball_neighbors(dist2: Array, index: Array, _: None, count: Array) -> BallNe
     return BallNeighbors(dist2, index, count)
 
 
-def _with_index(
+def with_index(
     reference: Array | Index,
     offsets: Array | None,
     lengths: Array | None,
@@ -146,7 +146,7 @@ def knn(
         wanted = _KNN.mask("dist2", "index")
         return _KNN(inputs, wanted, (k, skip_self), version, None, controls, _neighbors)
 
-    return _with_index(reference, offsets, lengths, query, search)
+    return with_index(reference, offsets, lengths, query, search)
 
 
 @traceable
@@ -174,7 +174,7 @@ def ball_query(
         wanted, options = _BALL.mask("dist2", "index", "count"), (k, skip_self, radius, first)
         return _BALL(inputs, wanted, options, version, None, controls, _ball_neighbors)
 
-    return _with_index(reference, offsets, lengths, query, search)
+    return with_index(reference, offsets, lengths, query, search)
 
 
 def _starts(counts: Plain, radius: float) -> tuple[Plain, int]:
@@ -221,7 +221,7 @@ def ball_pairs(
         )
         return Pairs(dist2, index, owners, export(starts.copy(), framework_of(index)))
 
-    return _with_index(reference, offsets, lengths, query, search)
+    return with_index(reference, offsets, lengths, query, search)
 
 
 @traceable
@@ -256,4 +256,4 @@ def farthest_points(
         )
         return export(index if version.is_batch else index[0], framework)
 
-    return _with_index(points, offsets, lengths, None, sample, "points")
+    return with_index(points, offsets, lengths, None, sample, "points")

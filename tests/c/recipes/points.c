@@ -87,7 +87,49 @@ static void split_faces(example *e) {
     *named(e, "reference") = e->held[0];
 }
 
+static void repeat_points(example *e) {
+    rg_array *points = named(e, "points");
+    for (int64_t i = 0; i < rg_element_count(points); i++)
+        rg_write_real(points->data, points->dtype, i,
+                      rint(5 * rg_read_real(points->data, points->dtype, i)));
+}
+
+static void make_one_cloud(example *e, rg_dims *dims) {
+    rg_set_dim(dims, 'D', e->call.precision == RG_FLOAT32 ? 3 : 2);
+    e->held[0] = filled(rg_shaped_array(e->call.precision, "R,D", dims), -1, 1);
+    if (e->rows > 20)
+        rg_write_real(e->held[0].data, e->call.precision, 20, NAN);
+}
+
+static const fixture one_cloud_fixture = {
+    {"reference"}, make_one_cloud, build_index, destroy_index};
+
+static void size_own_points(example *e) { *named(e, "points") = e->held[0]; }
+
+/* Each of the four variants takes one of the conversions that have a formula of their own. */
+static void convert_four_ways(example *e) {
+    static const int conversions[] = {RG_LOGARITHM_TO_SCALE, RG_OPACITY_TO_LOGIT,
+                                      RG_LOGIT_TO_OPACITY, RG_SRGB_TO_LINEAR};
+    e->call.options[0] =
+        conversions[2 * (int)e->call.options[0] + (e->call.precision == RG_FLOAT64)];
+    refill(e, "values", 0.1, 0.9);
+}
+
+static void round_some_splats(example *e) {
+    rg_array *scales = named(e, "scales"), *normals = named(e, "normals");
+    for (int64_t i = 0; i < 3 * e->rows; i++) {
+        if (i % 6 < 3)
+            rg_write_real(scales->data, scales->dtype, i, 0.5);
+        if (i % 9 < 6)
+            rg_write_real(normals->data, normals->dtype, i, 0);
+    }
+}
+
 const recipe points_recipes[] = {
+    {"distinct_points", 0x48fe5107, NULL, "D3", repeat_points, 20001},
+    {"point_sizes", 0x3fdcb256, &one_cloud_fixture, NULL, size_own_points, 9001},
+    {"convert_splat_values", 0xfccb8547, NULL, NULL, convert_four_ways, 9001},
+    {"splat_discs", 0x0bb378bf, NULL, "K5H8", round_some_splats, 9001},
     {"nearest_by_l1", 0x365d7b2c, &cloud_fixture, NULL, split_probes, 5001},
     {"match_costs", 0xcfdba463, NULL, "D3", measure_every_way},
     {"reduce_items", 0x1a0c11db, NULL, "B3", reduce_three_items},
