@@ -12,6 +12,7 @@
 #include "raygrad/diffuse_paths.h"
 #include "raygrad/edge_sampling.h"
 #include "raygrad/edges.h"
+#include "raygrad/flame.h"
 #include "raygrad/isosurface.h"
 #include "raygrad/losses.h"
 #include "raygrad/mesh.h"

@@ -26,6 +26,19 @@ static PyObject *set_num_threads(PyObject *module, PyObject *arguments) {
     return none_or_raise(status);
 }
 
+static PyObject *register_flame_callback(PyObject *module, PyObject *arguments) {
+    PyObject *address, *user;
+    int32_t number;
+    if (!PyArg_ParseTuple(arguments, "O!O!", &PyLong_Type, &address, &PyLong_Type, &user))
+        return NULL;
+    rg_flame_callback *callback = (rg_flame_callback *)PyLong_AsVoidPtr(address);
+    void *data = PyErr_Occurred() ? NULL : PyLong_AsVoidPtr(user);
+    if (PyErr_Occurred())
+        return NULL;
+    rg_status status = rg_flame_register_callback(callback, data, &number);
+    return status == RG_OK ? PyLong_FromLong(number) : none_or_raise(status);
+}
+
 static PyObject *borrow_threads(PyObject *module, PyObject *arguments) {
     PyObject *address;
     int count;
@@ -64,6 +77,7 @@ static PyObject *have_same_bytes(PyObject *module, PyObject *arguments) {
 
 static PyMethodDef methods[] = {{"borrow_threads", borrow_threads, METH_VARARGS},
                                 {"have_same_bytes", have_same_bytes, METH_VARARGS},
+                                {"register_flame_callback", register_flame_callback, METH_VARARGS},
                                 {"set_num_threads", set_num_threads, METH_VARARGS},
                                 {"set_simd_level", set_simd_level, METH_VARARGS},
                                 {"settings", settings, METH_NOARGS},

@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
-from . import acoustics, animate, cuda, mesh, points, radio, render, shapes, wave
+from . import acoustics, animate, cuda, flame, mesh, points, radio, render, shapes, wave
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -96,6 +96,7 @@ __all__ = [
     "animate",
     "capabilities",
     "cuda",
+    "flame",
     "get_num_threads",
     "jvp",
     "load",

@@ -4,7 +4,7 @@
 #define EACH_AREA(X) \
     X(camera) X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(raster) \
     X(wave) X(radio) X(radio_maps) X(diffraction) X(scattering) X(propagate) X(reflections) \
-    X(paths) X(acoustics) X(texture)
+    X(paths) X(flame) X(acoustics) X(texture)
 /* clang-format on */
 #define DECLARE(area) extern const recipe area##_recipes[];
 #define LIST(area) area##_recipes,

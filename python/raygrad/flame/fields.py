@@ -1,0 +1,49 @@
+"""Checks of the numbers in documents. Each failure names its field."""
+
+from __future__ import annotations
+
+import numbers
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from .._arrays import NumpyArray
+
+LARGEST = 1e30
+
+
+def _refuse(name: str, what: str, least: float, most: float, value: Any) -> ValueError:
+    bounds = f" from {least:g} to {most:g}" if most < LARGEST else f", at least {least:g}"
+    bounds = bounds if least > -LARGEST else ""
+    return ValueError(f"{name} must be {what}{bounds}, not {reprlib.repr(value)}")
+
+
+def number(value: Any, name: str, least: float = -LARGEST, most: float = LARGEST) -> float:
+    if not isinstance(value, numbers.Real) or not least <= value <= most:  # type: ignore[operator]
+        raise _refuse(name, "a finite number", least, most, value)
+    return float(value)
+
+
+def whole(value: Any, name: str, least: int, most: int) -> int:
+    if not isinstance(value, numbers.Real) or not least <= value <= most or value % 1:  # type: ignore[operator]
+        raise _refuse(name, "a whole number", least, most, value)
+    return int(value)  # type: ignore[call-overload, no-any-return]
+
+
+def array(
+    value: Any, name: str, shape: tuple[int, ...], least: float = -LARGEST, most: float = LARGEST
+) -> NumpyArray:
+    """As float64. A size of -1 is any but 0."""
+    try:
+        values = np.array(value)
+    except ValueError:
+        values = np.array(None)
+    fits = values.ndim == len(shape) and values.size and values.dtype.kind in "fiub"
+    if not fits or any(size not in (-1, n) for size, n in zip(shape, values.shape, strict=True)):
+        sizes = " by ".join("1 or more" if size < 0 else str(size) for size in shape)
+        raise ValueError(f"{name} must be {sizes} numbers, not {reprlib.repr(value)}")
+    values = values.astype(np.float64)
+    for index in np.argwhere(~((values >= least) & (values <= most)))[:1]:
+        number(values[tuple(index)].item(), name + "".join(f"[{i}]" for i in index), least, most)
+    return values
