@@ -19,6 +19,19 @@ RG_API rg_status rg_compose_transforms_vjp(const rg_composition *arrays,
 RG_API rg_status rg_compose_transforms_jvp(const rg_composition *arrays,
                                            const rg_composition *tangents, rg_context *context);
 
+/* The matrix that scales, then rotates, then translates. */
+typedef struct rg_transform_parts {
+    rg_array rotation;           /* [N, 3, 3]; any linear map will do */
+    rg_array translation, scale; /* [N, 3] */
+    rg_array matrix;             /* out [N, 4, 4] */
+} rg_transform_parts;
+
+RG_API rg_status rg_make_transform(const rg_transform_parts *arrays, rg_context *context);
+RG_API rg_status rg_make_transform_vjp(const rg_transform_parts *arrays,
+                                       const rg_transform_parts *gradients, rg_context *context);
+RG_API rg_status rg_make_transform_jvp(const rg_transform_parts *arrays,
+                                       const rg_transform_parts *tangents, rg_context *context);
+
 /* world = world[parent] * local, for each of N frames. Joints may come in any order and at any
  * depth. Last rows are taken to be (0, 0, 0, 1). A cycle is an error. */
 typedef struct rg_kinematics {

@@ -7,6 +7,7 @@
 #include "raygrad/base.h"
 #include "raygrad/camera.h"
 #include "raygrad/compositing.h"
+#include "raygrad/deformation.h"
 #include "raygrad/device.h"
 #include "raygrad/diffraction.h"
 #include "raygrad/diffuse_paths.h"

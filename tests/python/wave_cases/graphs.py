@@ -5,6 +5,7 @@ from interface_cases import BALL, SHEET, case, fields
 import raygrad as rg
 
 _uniform = np.random.default_rng(9).uniform
+_DELTAS = _uniform(-1, 1, (2, 16, 3))
 
 
 @case(
@@ -23,3 +24,18 @@ def scene_graphs(vertices, turns, color):
         colors=flat.attributes["color"].corners,
         world=flat.world["ball"],
     )
+
+
+@case(
+    rest=SHEET.vertices,
+    keys=_uniform(-1, 1, (3, 2, 4)),
+    shapes=_uniform(-1, 1, (5, 2)),
+    weights=_uniform(0, 1, (16, 2)),
+)
+def posed_meshes(rest, keys, shapes, weights):
+    turns = rg.animate.keyframes([0, 1, 2], keys, [0.1, 0.5, 1.2, 1.5, 1.9], quaternions=True)
+    turns = rg.animate.convert_rotation(turns, "quaternion", "matrix")
+    vertices = rg.animate.blend_shapes(rest, _DELTAS, shapes)
+    transforms = rg.animate.make_transform(turns, (1, 0, 0))
+    posed = rg.animate.skin(vertices, transforms, weights, method="dual_quaternion")
+    return fields(marks=rg.animate.evaluate_barycentric(posed, SHEET.faces, [3], [[0.2, 0.3, 0.5]]))
