@@ -1,5 +1,7 @@
 """Splat colors, PLY files of splats and points, and their discs."""
 
+import sys
+
 import numpy as np
 import pytest
 import trimesh
@@ -191,3 +193,29 @@ def test_surfels_show_the_colors_that_a_splat_viewer_would():
     seen = splats.to_surfels().render(rg.Ray(splats.positions[0] - direction, direction))
     expected = splats.opacity[0] * (splats.colors[0] + basis @ splats.harmonics[0])
     assert_allclose(seen.color, expected, atol=1e-5)
+
+
+def test_a_flame_cloud_is_measured_once_and_saved_with_its_radii(path, monkeypatch):
+    cloud = rg.flame.points(rg.flame.preset("tetrahedron"), 20_000, radius_scale=2)
+    cloud.save(path, "plain")
+    assert "sizes" not in vars(cloud)
+    radii = rg.points.radii(cloud.positions)
+    assert_allclose(cloud.dimension, 2, rtol=0.03)
+    monkeypatch.setattr("raygrad.flame.cloud.sizes", None)
+    assert cloud.spacing == rg.points.spacing(cloud.positions)
+    assert cloud.duplicate_fraction == 1 - len(np.unique(cloud.positions, axis=0)) / 20_000
+    assert_array_equal(cloud.radius, 2 * radii)
+    cloud.radius_scale = 0.5
+    cloud.save(path)
+    splats = rg.io.load_splats(path)
+    assert_allclose(splats.scales, np.c_[radii, radii, radii] / 2, rtol=2e-6)
+    assert_allclose(np.c_[splats.colors, splats.opacity], cloud.colors, atol=2e-6)
+    assert cloud.to_surfels().shadow_test(rg.Ray([0, 0, 9], cloud.positions - [0, 0, 9])).all()
+    with pytest.raises(ValueError, match="radius_scale must be positive"):
+        rg.flame.Cloud(cloud.positions, cloud.colors, radius_scale=0)
+
+
+def test_outside_blender_the_error_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "bpy", None)
+    with pytest.raises(ImportError, match="runs inside Blender"):
+        rg.flame.to_blender(random_splats(1))

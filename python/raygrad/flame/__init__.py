@@ -1,5 +1,6 @@
 """Fractal flames as points, pictures and volumes."""
 
+from .blender import to_blender
 from .cloud import Cloud
 from .documents import Flame, Flame2D, Iterator, Viewpoint, Xform
 from .files import load, save_picture
@@ -35,6 +36,7 @@ __all__ = [
     "save_picture",
     "standard_transforms",
     "system",
+    "to_blender",
     "variations",
     "volume",
 ]

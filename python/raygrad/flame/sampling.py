@@ -168,6 +168,7 @@ def points(
     count: int = 1_000_000,
     *,
     seed: int = 0,
+    radius_scale: float = 1.0,
     chains: int | None = None,
     device: Any = None,
     progress: bool = False,
@@ -188,7 +189,7 @@ def points(
             "points; entropy would free chains that are trapped among invisible iterators",
             stacklevel=3,
         )
-    return Cloud(samples.positions, samples.colors, statistics)
+    return Cloud(samples.positions, samples.colors, statistics, radius_scale)
 
 
 def pilot(s: System, count: int, seed: int) -> NumpyArray:
