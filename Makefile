@@ -5,6 +5,7 @@
 #                     arm64, and on the CUDA provider's PTX
 # make lint    formatters, clang-tidy, ruff and mypy
 # make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
+# make blender-extension    build/raygrad_flames.zip, for this platform
 # make test-gpu, make bench-gpu    the same for CUDA, with this machine's own Python and tools
 #
 # Everything is installed under .venv and build, and nowhere else.
@@ -22,7 +23,7 @@ GPU_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(BIN):$(PATH)
 unexport MAKEFLAGS # Ninja cannot join make's job server
 
-.PHONY: demo test test-c test-install test-python lint format bench clean
+.PHONY: demo test test-c test-install test-python lint format bench blender-extension clean
 .PHONY: test-builds test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
 .PHONY: gpu-package test-gpu bench-gpu
 
@@ -100,6 +101,11 @@ lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),
 format: .venv/lint
 	clang-format -i $(C_FILES)
 	$(BIN)/ruff format .
+
+blender-extension: .venv/tools
+	rm -rf build/wheel
+	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/wheel .
+	$(BIN)/python blender/package.py build/raygrad_flames.zip build/wheel/*.whl
 
 $(CURDIR)/build/embree:
 	micromamba create --yes --quiet --prefix $@ --channel conda-forge 'embree=4'

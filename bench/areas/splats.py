@@ -19,21 +19,12 @@ MILLION = 1_000_000
 _time = partial(best_time, seconds=0.2, least=2)
 
 _PEAK = """
-import sys, numpy as np, raygrad as rg
+import sys, raygrad as rg
 def peak(): return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
-before, count, random = peak(), 10_000_000, np.random.default_rng(0)
-positions, colors = (random.random((count, width), np.float32) for width in (3, 4))
-rg.points.Splats(positions, colors[:, :3], colors[:, 3]).save(sys.argv[1], "compact")
+before, count = peak(), 10_000_000
+rg.flame.points(rg.flame.preset("tetrahedron"), count).save(sys.argv[1], "compact")
 print((peak() - before) / count)
 """
-
-
-def _tetrahedron(count: int) -> np.ndarray:
-    corners = np.float32([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
-    random, points = np.random.default_rng(0), np.zeros((count, 3), np.float32)
-    for _ in range(22):
-        points = (points + corners[random.integers(0, 4, count)]) / 2
-    return points
 
 
 def _radii(name: str, points: np.ndarray) -> Result:
@@ -83,11 +74,13 @@ def _files(folder: Path) -> Iterator[Result]:
         yield Result(f"Load a million splats, {layout}", ours, _time(read), "plyfile")
     if sys.platform == "linux":
         peak = float(subprocess.check_output([sys.executable, "-c", _PEAK, path]))
-        yield Result("Size and save ten million points: peak", peak, 100, "the limit", 1, "B/point")
+        yield Result(
+            "Emit, size and save ten million points: peak", peak, 100, "the limit", 1, "B/point"
+        )
 
 
 def run() -> Iterator[Result]:
-    fractal = _tetrahedron(MILLION)
+    fractal = rg.flame.points(rg.flame.preset("tetrahedron"), MILLION).positions
     yield _radii("of a fractal", fractal[:1000])
     yield _radii("of a fractal", fractal)
     yield _radii("on a scan", rg.mesh.sample_surface(workloads.bunny(), MILLION).points)

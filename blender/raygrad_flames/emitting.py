@@ -12,7 +12,7 @@ _latest = {}  # one cloud, by all that decides its points
 
 
 def cloud_of(settings):
-    """A change of the radius multiplier alone needs no new points."""
+    """A change of the radii alone needs no new points."""
     flame = documents.edited(settings)
     values = [tuple(entry.numbers) for shown in settings.iterators for entry in shown.entries]
     key = settings.preset, settings.path, settings.index, settings.count, settings.seed, *values
@@ -20,6 +20,7 @@ def cloud_of(settings):
         _latest.clear()
         _latest[key] = rg.flame.points(flame, settings.count, seed=settings.seed)
     _latest[key].radius_scale = settings.radius_scale
+    _latest[key].radius_growth = settings.radius_growth
     return _latest[key]
 
 

@@ -123,6 +123,7 @@ class FlamePanel(bpy.types.Panel):
         for name in ("path", "plugins") * (not settings.preset) + (
             "count",
             "radius_scale",
+            "radius_growth",
             "seed",
             "live",
         ):

@@ -42,6 +42,14 @@ class FlameSettings(bpy.types.PropertyGroup):
     radius_scale: FloatProperty(
         name="Radius Multiplier", default=1, min=1e-4, max=1e4, soft_max=4, step=1, update=_edited
     )
+    radius_growth: FloatProperty(
+        name="Growth",
+        description="How much larger points may be where they are sparse",
+        default=1,
+        min=1,
+        max=50,
+        update=_edited,
+    )
     seed: IntProperty(name="Seed", min=0, update=_edited)
     live: BoolProperty(name="Follow Edits", update=_edited)
     iterators: CollectionProperty(type=IteratorSettings)

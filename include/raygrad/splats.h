@@ -16,8 +16,8 @@ typedef struct rg_distinct_points {
 RG_API rg_status rg_points_distinct(const rg_distinct_points *arrays, rg_context *context);
 
 /* With dj a point's distance to its j-th nearest neighbor, its radius is
- * factor * d8 * median(d1) / median(d8), within 0.02 to 50 times the median radius. Quantiles are
- * the lower of two candidates, and leave out distances whose squares are not normal numbers.
+ * factor * d8 * median(d1) / median(d8), within 0.02 to `growth` times the median radius. Quantiles
+ * are the lower of two candidates, and leave out distances whose squares are not normal numbers.
  *
  * The dimension is Levina and Bickel's estimate (2004) from ten neighbors of up to 20,000 points,
  * averaged as by MacKay and Ghahramani (2005). It is NaN with fewer than eleven distinct points.
@@ -35,6 +35,7 @@ typedef struct rg_point_sizes {
     rg_array distinct_count; /* out, an int32 scalar: the finite points */
     double coverage;         /* the share of the set that the balls should cover, such as 0.95 */
     double factor; /* if 0, it is (-log2(1 - coverage))^(1 / D), for D = max(dimension, 1), or 2 */
+    double growth; /* from 1 to 50. Less keeps a thin halo from hiding what it surrounds */
 } rg_point_sizes;
 
 RG_API rg_status rg_points_sizes(const rg_point_index *index, const rg_point_sizes *arrays,

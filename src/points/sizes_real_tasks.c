@@ -5,7 +5,7 @@
 #include "math/elementary.h"
 
 enum { POINTS, FIRST, RADIUS, SPACING, MEAN_SPACING, SPACING_RANGE, DIMENSION, DISTINCT_COUNT };
-enum { COVERAGE, FACTOR };
+enum { COVERAGE, FACTOR, GROWTH };
 
 enum { RADIUS_NEIGHBOR = 8, DIMENSION_NEIGHBORS = 10, MOST_SAMPLES = 20000 };
 
@@ -98,7 +98,7 @@ typedef struct sizing {
     int shift;
     double *block_sums;
     const scalar *dimension;
-    scalar uncovered, factor;
+    scalar uncovered, factor, growth;
     scalar *scales; /* the median radius, and the median of d8 */
     scalar *radius, *spacing, *mean_spacing, *spacing_range;
 } sizing;
@@ -203,7 +203,7 @@ RG_TASK(finish_spacing, sizing)
 RG_KERNEL void size_point(const sizing *s, int64_t row) {
     const scalar *ends = s->ends + 2 * (s->first ? s->first[row] : row);
     scalar ratio = s->scales[1] > 0 && is_finite(ends[0]) ? root(ends[1]) / s->scales[1] : 1;
-    s->radius[row] = s->scales[0] * smaller(larger(ratio, R(0.02)), R(50));
+    s->radius[row] = s->scales[0] * smaller(larger(ratio, R(0.02)), s->growth);
 }
 
 RG_TASK(size_point, sizing)
@@ -275,6 +275,7 @@ rg_status RG_ENTRY(rg_size_points)(const rg_job *job, rg_arena *arena) {
                 .dimension = dimension,
                 (scalar)(1 - job->options[COVERAGE]),
                 (scalar)job->options[FACTOR],
+                (scalar)job->options[GROWTH],
                 .radius = p[RADIUS].value,
                 p[SPACING].value,
                 p[MEAN_SPACING].value,
@@ -308,28 +309,29 @@ static rg_status require_one_cloud(const rg_call *call, rg_plan *plan) {
     return RG_OK;
 }
 
-const rg_op rg_op_point_sizes = {.name = "point_sizes",
-                                 .holder = &rg_point_index_holder,
-                                 .arrays = {{"points", "R,D"},
-                                            {"first", "R", RG_OPTIONAL, RG_INDEX, 'R'},
-                                            {"radius", "R", RG_OUTPUT},
-                                            {"spacing", "", RG_OUTPUT},
-                                            {"mean_spacing", "", RG_OUTPUT},
-                                            {"spacing_range", "2", RG_OUTPUT},
-                                            {"dimension", "", RG_OUTPUT},
-                                            {"distinct_count", "", RG_OUTPUT, RG_INDEX}},
-                                 .options = {{"coverage", 0.95, 0, 1}, {"factor", 0, 0, FLT_MAX}},
-                                 .resolve = require_one_cloud,
-                                 .stages = {{.procedure = size_points,
-                                             .rows = 'R',
-                                             .ports = {{RG_READS, POINTS},
-                                                       {RG_READS, FIRST},
-                                                       {RG_WRITES, RADIUS},
-                                                       {RG_WRITES, SPACING},
-                                                       {RG_WRITES, MEAN_SPACING},
-                                                       {RG_WRITES, SPACING_RANGE},
-                                                       {RG_WRITES, DIMENSION},
-                                                       {RG_WRITES, DISTINCT_COUNT}}}}};
+const rg_op rg_op_point_sizes = {
+    .name = "point_sizes",
+    .holder = &rg_point_index_holder,
+    .arrays = {{"points", "R,D"},
+               {"first", "R", RG_OPTIONAL, RG_INDEX, 'R'},
+               {"radius", "R", RG_OUTPUT},
+               {"spacing", "", RG_OUTPUT},
+               {"mean_spacing", "", RG_OUTPUT},
+               {"spacing_range", "2", RG_OUTPUT},
+               {"dimension", "", RG_OUTPUT},
+               {"distinct_count", "", RG_OUTPUT, RG_INDEX}},
+    .options = {{"coverage", 0.95, 0, 1}, {"factor", 0, 0, FLT_MAX}, {"growth", 50, 1, 50}},
+    .resolve = require_one_cloud,
+    .stages = {{.procedure = size_points,
+                .rows = 'R',
+                .ports = {{RG_READS, POINTS},
+                          {RG_READS, FIRST},
+                          {RG_WRITES, RADIUS},
+                          {RG_WRITES, SPACING},
+                          {RG_WRITES, MEAN_SPACING},
+                          {RG_WRITES, SPACING_RANGE},
+                          {RG_WRITES, DIMENSION},
+                          {RG_WRITES, DISTINCT_COUNT}}}}};
 
 RG_TYPED_QUERY(rg_points_sizes, point_sizes, rg_point_index, rg_point_sizes)
 #endif

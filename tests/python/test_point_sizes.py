@@ -43,6 +43,8 @@ def test_sizes_follow_their_formulas_over_the_distinct_points(dtype, columns):
     factor = np.log2(10) ** (1 / dimension)
     assert_allclose(sizes.radius, factor * median * relative[copies], rtol=1e-5)
     assert_allclose(rg.points.radii(points, factor=0.5), median / 2 * relative[copies], rtol=1e-5)
+    capped = rg.points.radii(points, factor=1, growth=2)
+    assert_allclose(capped, median * relative[copies].clip(max=2), rtol=1e-5)
     assert rg.points.spacing(points) == sizes.spacing
     assert rg.points.dimension(points) == sizes.dimension
 

@@ -198,8 +198,8 @@ def test_surfels_show_the_colors_that_a_splat_viewer_would():
 def test_a_flame_cloud_is_measured_once_and_saved_with_its_radii(path, monkeypatch):
     cloud = rg.flame.points(rg.flame.preset("tetrahedron"), 20_000, radius_scale=2)
     cloud.save(path, "plain")
-    assert "sizes" not in vars(cloud)
-    radii = rg.points.radii(cloud.positions)
+    assert cloud._measured is None
+    radii = rg.points.radii(cloud.positions, growth=1)
     assert_allclose(cloud.dimension, 2, rtol=0.03)
     monkeypatch.setattr("raygrad.flame.cloud.sizes", None)
     assert cloud.spacing == rg.points.spacing(cloud.positions)
@@ -211,6 +211,9 @@ def test_a_flame_cloud_is_measured_once_and_saved_with_its_radii(path, monkeypat
     assert_allclose(splats.scales, np.c_[radii, radii, radii] / 2, rtol=2e-6)
     assert_allclose(np.c_[splats.colors, splats.opacity], cloud.colors, atol=2e-6)
     assert cloud.to_surfels().shadow_test(rg.Ray([0, 0, 9], cloud.positions - [0, 0, 9])).all()
+    monkeypatch.undo()
+    cloud.radius_growth = 50
+    assert_array_equal(cloud.radius, rg.points.radii(cloud.positions) / 2)
     with pytest.raises(ValueError, match="radius_scale must be positive"):
         rg.flame.Cloud(cloud.positions, cloud.colors, radius_scale=0)
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .._arrays import Array, NumpyArray
@@ -25,6 +24,10 @@ class Cloud:
     colors: Array  #: [N, 4] float32: sRGB, and the opacity
     statistics: Any = None  #: how the chaos game went
     radius_scale: float = 1.0  #: multiplies `radius`; changing it needs no new search
+    #: The largest radius over the median, up to 50. More closes up sparse parts, which then hide
+    #: the dense ones.
+    radius_growth: float = 1.0
+    _measured: tuple[float, Sizes] | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._scale()
@@ -37,14 +40,17 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.positions)
 
-    @cached_property
+    @property
     def sizes(self) -> Sizes:
         """All the measures, without `radius_scale`."""
-        return sizes(host_floats(self.positions, "positions"))
+        if self._measured is None or self._measured[0] != self.radius_growth:
+            positions = host_floats(self.positions, "positions")
+            self._measured = self.radius_growth, sizes(positions, growth=self.radius_growth)
+        return self._measured[1]
 
     @property
     def radius(self) -> NumpyArray:
-        """[N] radii at which the points cover 95% of the flame, times `radius_scale`."""
+        """[N] radii that close up the denser half of the flame, times `radius_scale`."""
         radius: NumpyArray = self.sizes.radius
         return radius if self.radius_scale == 1 else radius * self._scale()
 

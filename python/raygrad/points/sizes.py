@@ -34,12 +34,16 @@ def distinct(points: Array) -> list[Any]:
 
 
 def _measure(
-    points: Array, wanted: int, coverage: float = 0.95, factor: float | None = None
+    points: Array,
+    wanted: int,
+    coverage: float = 0.95,
+    factor: float | None = None,
+    growth: float = 50.0,
 ) -> list[Any]:
     if factor is not None and not factor > 0:
         raise ValueError(f"factor must be positive, not {factor}")
     first, kept = distinct(points)
-    options = (coverage, factor or 0)
+    options = (coverage, factor or 0, growth)
     return with_index(
         kept,
         None,
@@ -51,24 +55,30 @@ def _measure(
 
 
 @traceable
-def sizes(points: Array, *, coverage: float = 0.95, factor: float | None = None) -> Sizes:
+def sizes(
+    points: Array, *, coverage: float = 0.95, factor: float | None = None, growth: float = 50.0
+) -> Sizes:
     """`radii`, `spacing` and `dimension` of [P, D] points at once, with more statistics.
 
     They come from exact neighbors, and have no derivatives. Equal points count once.
     """
-    return Sizes(*_measure(points, 0, coverage, factor))
+    return Sizes(*_measure(points, 0, coverage, factor, growth))
 
 
 @traceable
-def radii(points: Array, *, coverage: float = 0.95, factor: float | None = None) -> Array:
+def radii(
+    points: Array, *, coverage: float = 0.95, factor: float | None = None, growth: float = 50.0
+) -> Array:
     """[P] radii that follow the distance to each point's eighth neighbor, whatever the density.
 
     Args:
         coverage: the share of the sampled set, such as a surface, that the balls should cover.
         factor: instead, the median radius as a multiple of `spacing`. At 0.5 typical neighbors
             just touch, which covers a sixth of a surface.
+        growth: the largest radius as a multiple of the median, from 1 to 50. Less keeps a thin
+            halo from swelling until it hides what it surrounds.
     """
-    return _measure(points, _SIZES.mask("radius"), coverage, factor)[0]
+    return _measure(points, _SIZES.mask("radius"), coverage, factor, growth)[0]
 
 
 @traceable
