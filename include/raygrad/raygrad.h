@@ -14,6 +14,7 @@
 #include "raygrad/edge_sampling.h"
 #include "raygrad/edges.h"
 #include "raygrad/flame.h"
+#include "raygrad/image.h"
 #include "raygrad/isosurface.h"
 #include "raygrad/losses.h"
 #include "raygrad/mesh.h"

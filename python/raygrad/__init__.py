@@ -1,6 +1,6 @@
 """Fast differentiable ray casting and geometry queries, for NumPy and the frameworks."""
 
-from . import acoustics, animate, cuda, flame, mesh, points, radio, render, shapes, wave
+from . import acoustics, animate, cuda, flame, image, mesh, points, radio, render, shapes, wave
 from ._core import VERSION as __version__
 from .camera import Camera, Projection, Unprojection
 from .derivatives import jvp, vjp
@@ -98,6 +98,7 @@ __all__ = [
     "cuda",
     "flame",
     "get_num_threads",
+    "image",
     "jvp",
     "load",
     "load_mesh",

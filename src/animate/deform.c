@@ -1,6 +1,7 @@
 /* The operations blend_shapes, skin and evaluate_barycentric. */
 #include "animate/deform.h"
 
+#include "animate/row_products.h"
 #include "backend/items.h"
 #include "backend/lane_task.h"
 #include "raygrad/deformation.h"
@@ -18,6 +19,15 @@ RG_ROW_BUILDS(rg_landmark_kernel);
 
 static size_t real_bytes(const rg_job *job, int64_t count) {
     return (size_t)count * rg_dtype_size(job->precision);
+}
+
+rg_status rg_dot_all_rows(const rg_job *job, rg_arena *arena, row_dots dots, void *target) {
+    int64_t chunks = (dots.columns + DOT_COLUMNS - 1) / DOT_COLUMNS;
+    int64_t groups = (dots.rights + DOT_GROUP - 1) / DOT_GROUP, width = dots.lefts * dots.rights;
+    dots.parts = rg_arena_take(arena, real_bytes(job, chunks * width));
+    RG_TRY(launch_dot_rows(job, arena, chunks * dots.lefts * groups, DOT_COLUMNS / 4, &dots));
+    return launch_fold_parts(job, arena, width, chunks,
+                             &(part_fold){target, dots.parts, chunks, width});
 }
 
 static rg_status mix(const rg_job *job, rg_arena *arena, row_mix x) {
@@ -40,12 +50,7 @@ static rg_status blend_shapes_vjp(const rg_job *job, rg_arena *arena) {
         return RG_OK;
     row_dots dots = {NULL,   grad,   job->ports[SHAPES_DELTAS].value,
                      frames, shapes, 3 * rg_dim(&job->dims, 'V')};
-    int64_t chunks = (dots.columns + DOT_COLUMNS - 1) / DOT_COLUMNS;
-    dots.parts = rg_arena_take(arena, real_bytes(job, chunks * frames * shapes));
-    RG_TRY(launch_dot_rows(job, arena, chunks * frames * ((shapes + DOT_GROUP - 1) / DOT_GROUP),
-                           DOT_COLUMNS / 4, &dots));
-    part_fold fold = {job->ports[SHAPES_WEIGHTS].derivative, dots.parts, chunks, frames * shapes};
-    return launch_fold_parts(job, arena, fold.width, chunks, &fold);
+    return rg_dot_all_rows(job, arena, dots, job->ports[SHAPES_WEIGHTS].derivative);
 }
 
 static rg_status blend_shapes(const rg_job *job, rg_arena *arena) {

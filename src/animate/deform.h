@@ -13,30 +13,6 @@ enum { SKIN_VERTICES, SKIN_PALETTE, SKIN_WEIGHTS, SKIN_JOINTS, SKIN_RESULT, SKIN
  * last entry is 0 if those are finite. */
 enum { PALETTE_WIDTH = 16, MATRIX_WIDTH = 12, DUAL_WIDTH = 8 };
 
-/* target[m] = base[m] + the sum over k of weights[m, k] rows[k], in the order of k. */
-typedef struct row_mix {
-    void *target;
-    const void *base, *weights, *rows; /* absent bases are 0, and absent weights 1 */
-    int64_t targets, terms, columns;
-    int64_t base_step, weight_steps[2];
-} row_mix;
-
-enum { DOT_COLUMNS = 2048, DOT_GROUP = 4 };
-
-/* parts[c, m, k] = the dot product of left[m] and right[k] over the c-th DOT_COLUMNS. */
-typedef struct row_dots {
-    void *parts;
-    const void *left, *right;
-    int64_t lefts, rights, columns;
-} row_dots;
-
-/* target[i, k] = the sum over c of parts[i, c, k]. */
-typedef struct part_fold {
-    void *target;
-    const void *parts;
-    int64_t count, width;
-} part_fold;
-
 enum { SKIN_HOST_FRAMES = 8 };
 
 typedef struct skinning {

@@ -5,6 +5,7 @@
 
 #define EACH_AREA(X)                                                                               \
     X(camera)                                                                                      \
+    X(image)                                                                                       \
     X(animate)                                                                                     \
     X(points)                                                                                      \
     X(mesh)                                                                                        \

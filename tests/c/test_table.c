@@ -307,8 +307,10 @@ static void bad_arguments_are_named_and_nothing_is_written(void) {
             bad.arrays[i].shape[bad.arrays[i].ndim++] = 7;
             const char *shape = e.info.arrays[i].shape;
             bool sets_the_batch =
-                with_rows <= number / 2 && (!strcmp(shape, "N") || !strcmp(shape, "N,B") ||
-                                            !strcmp(shape, "N,H,W,C") || !strcmp(name, "uv"));
+                with_rows <= number / 2 &&
+                (!strcmp(shape, "N") || !strcmp(shape, "N,B") || !strcmp(shape, "N,H,W,C") ||
+                 !strcmp(name, "uv") || !strcmp(name, "image") || !strcmp(name, "top") ||
+                 !strcmp(name, "below"));
             if (!sets_the_batch)
                 check_refused(&e, bad, RG_INVALID_ARGUMENT, name);
             if (e.info.arrays[i].bound && !flagged(&e, i, RG_OUTPUT)) {

@@ -170,7 +170,7 @@ print(list(map(torch.equal, (result, *gradients), expected)))
 
 
 def test_every_public_function_says_whether_it_can_be_traced():
-    modules = (rg, rg.animate, rg.mesh, rg.points, rg.shapes)
+    modules = (rg, rg.animate, rg.image, rg.mesh, rg.points, rg.shapes)
     found = (getattr(module, name) for module in modules for name in module.__all__)
     plain = {f.__name__ for f in found if inspect.isfunction(f) and not hasattr(f, "__wrapped__")}
     assert not plain

@@ -1,5 +1,5 @@
-/* The products of matrices that blend shapes need, each summed in a fixed order. */
-#include "animate/deform.h"
+/* Products of matrices with long rows, each summed in a fixed order. */
+#include "animate/row_products.h"
 #include "backend/lane_task.h"
 #include "math/lane_memory.h"
 
