@@ -10,23 +10,24 @@ for want of a material.
 import io
 import json
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from .._arrays import NumpyArray
 from ..mesh import Mesh
-from .gltf_document import Document
+from .gltf_document import Document, numbers_in
 from .parsing import UnsupportedError, indices, starts_of
 from .placement import bounds, fits_float32, joined
+from .resources import Folder
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 
 
-def read(data: bytes, folder: Path | None) -> list[Mesh]:
+def read(data: bytes, folder: Folder | None) -> list[Mesh]:
     """A float64 mesh for each node of the default scene that has faces, depth first."""
-    try:
+    with naming_entries():
         document = Document(data, folder)
         decoded: dict[int, Mesh | None] = {}
         meshes = []
@@ -40,17 +41,24 @@ def read(data: bytes, folder: Path | None) -> list[Mesh]:
                 # A Mesh cannot keep a transform that flattens it.
                 vertices, to_world = vertices @ to_world[:3, :3].T + to_world[:3, 3], np.eye(4)
             meshes.append(Mesh(vertices, mesh.faces, mesh.uv, to_world=to_world))
-    except KeyError as error:
-        raise ValueError(f"the glTF entry {error} is missing or unknown") from None
-    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
-        raise ValueError(f"a glTF entry has the wrong type or size: {error}") from None
     if not meshes:
         raise UnsupportedError("its scene has no faces")
     return meshes
 
 
-def _instances(document: Document) -> Iterator[tuple[int, NumpyArray]]:
-    """The mesh index and world transform of each node."""
+@contextmanager
+def naming_entries() -> Iterator[None]:
+    """Turns what goes wrong while reading the JSON into messages."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"the glTF entry {error} is missing or unknown") from None
+    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+        raise ValueError(f"a glTF entry has the wrong type or size: {error}") from None
+
+
+def node_parents(document: Document) -> Iterator[tuple[int, int | None]]:
+    """Each node of the default scene with its parent, depth first."""
     tree = document.tree
     nodes = tree.get("nodes", [])
     if tree.get("scenes"):
@@ -58,9 +66,8 @@ def _instances(document: Document) -> Iterator[tuple[int, NumpyArray]]:
     else:
         children = {child for node in nodes for child in node.get("children", [])}
         roots = [index for index in range(len(nodes)) if index not in children]
-    if not nodes:
-        yield from ((index, np.eye(4)) for index in range(len(tree.get("meshes", []))))
-    stack, seen = [(root, np.eye(4)) for root in reversed(roots)], set()
+    stack: list[tuple[int, int | None]] = [(root, None) for root in reversed(roots)]
+    seen = set()
     while stack:
         index, parent = stack.pop()
         node = document.item("nodes", index)
@@ -69,27 +76,38 @@ def _instances(document: Document) -> Iterator[tuple[int, NumpyArray]]:
         seen.add(index)
         if "EXT_mesh_gpu_instancing" in node.get("extensions", {}):
             raise UnsupportedError("it uses the extension EXT_mesh_gpu_instancing")
-        to_world = parent @ _local_transform(node)
+        yield index, parent
+        stack += [(child, index) for child in reversed(node.get("children", []))]
+
+
+def _instances(document: Document) -> Iterator[tuple[int, NumpyArray]]:
+    """The mesh index and world transform of each node."""
+    if not document.tree.get("nodes"):
+        yield from ((index, np.eye(4)) for index in range(len(document.tree.get("meshes", []))))
+    world: dict[int | None, NumpyArray] = {None: np.eye(4)}
+    for index, parent in node_parents(document):
+        node = document.item("nodes", index)
+        world[index] = world[parent] @ local_transform(node)
         if "mesh" in node:
-            yield node["mesh"], to_world
-        stack += [(child, to_world) for child in reversed(node.get("children", []))]
+            yield node["mesh"], world[index]
 
 
-def _local_transform(node: dict[str, Any]) -> NumpyArray:
+def local_transform(node: dict[str, Any]) -> NumpyArray:
+    """From the node's space to its parent's, as stored."""
     from trimesh.transformations import quaternion_matrix
 
-    def entry(name: str, default: Any) -> NumpyArray:
-        values = np.array(node.get(name, default), np.float64)
-        if values.shape != (len(default),):
-            raise ValueError(f"a node's {name} must have {len(default)} numbers")
-        return values
-
     if "matrix" in node:
-        return entry("matrix", np.eye(4).ravel()).reshape(4, 4).T
-    matrix: NumpyArray = quaternion_matrix(np.roll(entry("rotation", [0, 0, 0, 1]), 1))
-    matrix[:3, :3] *= entry("scale", [1, 1, 1])
-    matrix[:3, 3] = entry("translation", [0, 0, 0])
+        return numbers_in(node, "matrix", np.eye(4).ravel()).reshape(4, 4).T
+    matrix: NumpyArray = quaternion_matrix(np.roll(numbers_in(node, "rotation", [0, 0, 0, 1]), 1))
+    matrix[:3, :3] *= numbers_in(node, "scale", [1, 1, 1])
+    matrix[:3, 3] = numbers_in(node, "translation", [0, 0, 0])
     return matrix
+
+
+def has_faces(primitive: dict[str, Any]) -> bool:
+    """Points and lines have none."""
+    has_points = "POSITION" in primitive["attributes"]
+    return has_points and primitive.get("mode", _TRIANGLES) not in range(_TRIANGLES)
 
 
 def _mesh(document: Document, entry: dict[str, Any]) -> Mesh | None:
@@ -97,17 +115,17 @@ def _mesh(document: Document, entry: dict[str, Any]) -> Mesh | None:
     parts: list[Mesh] = []
     part_ids: dict[tuple[int, int | None], int] = {}
     faces = []
-    for primitive in entry["primitives"]:
+    for primitive in filter(has_faces, entry["primitives"]):
         attributes = primitive["attributes"]
-        if primitive.get("mode", _TRIANGLES) in range(_TRIANGLES) or "POSITION" not in attributes:
-            continue  # points and lines
         key = position, uv = attributes["POSITION"], attributes.get("TEXCOORD_0")
         if key not in part_ids:
             part_ids[key] = len(parts)
-            vertices = _accessor(document, position, "VEC3").astype(np.float64)
-            parts.append(Mesh(vertices, [], uv if uv is None else _accessor(document, uv, "VEC2")))
+            vertices = accessor_values(document, position, "VEC3").astype(np.float64)
+            parts.append(
+                Mesh(vertices, [], uv if uv is None else accessor_values(document, uv, "VEC2"))
+            )
         part = part_ids[key]
-        faces.append((part, _faces(document, primitive, len(parts[part].vertices))))
+        faces.append((part, primitive_faces(document, primitive, len(parts[part].vertices))))
     if not any(len(triangles) for _, triangles in faces):
         return None
     points, offsets = joined(parts), starts_of(np.array([len(part.vertices) for part in parts]))
@@ -115,10 +133,11 @@ def _mesh(document: Document, entry: dict[str, Any]) -> Mesh | None:
     return Mesh(points.vertices, np.concatenate(shifted), points.uv)
 
 
-def _faces(document: Document, primitive: dict[str, Any], vertex_count: int) -> NumpyArray:
+def primitive_faces(document: Document, primitive: dict[str, Any], vertex_count: int) -> NumpyArray:
+    """[F, 3], from a list, a strip or a fan."""
     ids, mode = np.arange(vertex_count), primitive.get("mode", _TRIANGLES)
     if "indices" in primitive:
-        stored = _accessor(document, primitive["indices"], "SCALAR")
+        stored = accessor_values(document, primitive["indices"], "SCALAR")
         ids = indices(stored.ravel(), vertex_count, "vertex")
     if mode == _TRIANGLES and len(ids) % 3 == 0:
         return ids.reshape(-1, 3)
@@ -130,18 +149,32 @@ def _faces(document: Document, primitive: dict[str, Any], vertex_count: int) -> 
     raise ValueError(f"{len(ids)} indices in mode {mode!r} do not make triangles")
 
 
-def _accessor(document: Document, index: int, shape: str) -> NumpyArray:
+def accessor_values(
+    document: Document, index: int, shapes: str, count: int | None = None
+) -> NumpyArray:
+    """Its type must be among `shapes`. Given the `count` that it must have, it may lack data."""
     accessor = document.item("accessors", index)
-    if accessor["type"] != shape:
-        raise ValueError(f"accessor {index} must be {shape}, not {accessor['type']}")
-    if "bufferView" not in accessor:
+    if accessor["type"] not in shapes.split():
+        raise ValueError(f"accessor {index} must be {shapes}, not {accessor['type']}")
+    if count not in (None, accessor["count"]):
+        raise ValueError(f"accessor {index} has {accessor['count']} items for {count} vertices")
+    if "bufferView" not in accessor and count is None:
         raise UnsupportedError(f"accessor {index} has no plain data; it may be compressed")
-    values = _decode(document, accessor)
+    if index not in document.decoded:
+        document.decoded[index] = _values(document, accessor)
+    return document.decoded[index]
+
+
+def _values(document: Document, accessor: dict[str, Any]) -> NumpyArray:
+    if "bufferView" in accessor:
+        values = _decode(document, accessor)
+    else:
+        values = np.zeros((accessor["count"], int(accessor["type"][-1])), np.uint8)
     if sparse := accessor.get("sparse"):  # which trimesh would skip in silence
         count = {"count": sparse["count"], "byteOffset": 0}
         rows = _decode(document, count | {"type": "SCALAR"} | sparse["indices"]).ravel()
         replacements = _decode(document, accessor | count | sparse["values"])
-        values = values.copy()
+        values = values.astype(replacements.dtype)
         values[indices(rows, len(values), "sparse")] = replacements
     if accessor.get("normalized") and values.dtype.kind != "f":
         return np.maximum(values / np.iinfo(values.dtype).max, -1.0)

@@ -2,14 +2,16 @@
 
 import base64
 import json
-import os
 import re
 import struct
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
+
+from .._arrays import NumpyArray
 from .parsing import UnsupportedError
+from .resources import Folder
 
 # Extensions that change how a mesh looks, or only the type of its numbers.
 _HARMLESS = re.compile(r".*(material|texture|light|technique).*|KHR_mesh_quantization")
@@ -18,10 +20,12 @@ _HARMLESS = re.compile(r".*(material|texture|light|technique).*|KHR_mesh_quantiz
 class Document:
     """A parsed file. Buffers are read when first used, and only from `folder`, if there is one."""
 
-    def __init__(self, data: bytes, folder: Path | None) -> None:
+    def __init__(self, data: bytes, folder: Folder | None) -> None:
         self._folder = folder
         self._buffers: dict[int, memoryview] = {}
         self._binary_chunk = None
+        #: The accessors that have been decoded.
+        self.decoded: dict[int, NumpyArray] = {}
         if data.startswith(b"glTF"):
             data, self._binary_chunk = _split_glb(data)
         try:
@@ -60,17 +64,33 @@ class Document:
             if number or self._binary_chunk is None:
                 raise ValueError(f"buffer {number} has no data")
             return self._binary_chunk
+        return self._fetch(uri, "buffer", number)
+
+    def image(self, index: Any) -> tuple[bytes, str]:
+        """An image's file, and what to call it in messages."""
+        entry = self.item("images", index)
+        if "uri" not in entry:
+            return bytes(self.view(entry["bufferView"])), f"in image {index}"
+        name = f"in image {index}" if entry["uri"].startswith("data:") else repr(entry["uri"])
+        return self._fetch(entry["uri"], "texture", index), name
+
+    def _fetch(self, uri: str, what: str, number: int) -> bytes:
         if uri.startswith("data:"):
             try:
                 return base64.b64decode(uri.partition(";base64,")[2], validate=True)
             except ValueError:
-                raise ValueError(f"buffer {number} is not valid base64") from None
+                raise ValueError(f"{what} {number} is not valid base64") from None
         if self._folder is None:
             raise UnsupportedError(f"a GLB file must hold its own buffers, but names {uri!r}")
-        path = Path(os.path.realpath(self._folder / unquote(uri)))
-        if re.match(r"[\w+.-]+:", uri) or not path.is_relative_to(self._folder.resolve()):
-            raise UnsupportedError(f"the buffer {uri!r} is outside the file's folder")
-        return path.read_bytes()
+        return self._folder.read(unquote(uri), what)
+
+
+def numbers_in(entry: dict[str, Any], name: str, default: Any) -> NumpyArray:
+    """A list of as many numbers as its default has."""
+    values = np.array(entry.get(name, default), np.float64)
+    if values.shape != (len(default),):
+        raise ValueError(f"an entry's {name} must have {len(default)} numbers")
+    return values
 
 
 def _number(text: str) -> float:

@@ -13,10 +13,11 @@ from .._boundary import untraced
 from ..mesh import Mesh
 from . import gltf, obj, off, ply, stl
 from .atomic import replacing
-from .parsing import UnsupportedError
+from .parsing import RequestError, UnsupportedError
 from .placement import fits_float32, joined, placed, with_precision
+from .resources import Folder
 
-_READERS = {".obj": obj.read, ".ply": ply.read, ".stl": stl.read, ".off": off.read}
+READERS = {".obj": obj.read, ".ply": ply.read, ".stl": stl.read, ".off": off.read}
 _WRITERS: dict[str, Callable[[Mesh], bytes]] = {
     ".obj": obj.write,
     ".ply": ply.write,
@@ -79,7 +80,7 @@ def save_mesh(mesh: Mesh, path: str | os.PathLike[str]) -> None:
         if not len(mesh.faces):
             raise ValueError("the mesh has no faces")
         mesh = with_precision(mesh, FLOAT64)
-        data = _WRITERS[suffix](placed(mesh) if suffix in _READERS else mesh)
+        data = _WRITERS[suffix](placed(mesh) if suffix in READERS else mesh)
     except ValueError as error:
         kind = "unsupported file: " if isinstance(error, UnsupportedError) else ""
         raise ValueError(f"cannot save {os.fspath(path)}: {kind}{error}") from None
@@ -93,15 +94,21 @@ def _suffix(path: Path) -> str:
     return path.suffix.lower()
 
 
-def _read(path: Path) -> list[Mesh]:
+def contents(path: Path) -> tuple[str, bytes]:
+    """The suffix in lower case, and the bytes."""
     with path.open("rb") as file:
         suffix = _suffix(path)
         data = file.read()
     if not data:
         raise ValueError("it is empty")
-    if suffix in _READERS:
-        return [_READERS[suffix](data)]
-    return gltf.read(data, path.parent if suffix == ".gltf" else None)
+    return suffix, data
+
+
+def _read(path: Path) -> list[Mesh]:
+    suffix, data = contents(path)
+    if suffix in READERS:
+        return [READERS[suffix](data)]
+    return gltf.read(data, Folder(path) if suffix == ".gltf" else None)
 
 
 @contextmanager
@@ -110,6 +117,8 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
+    except RequestError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
     except ValueError as error:
         kind = "unsupported" if isinstance(error, UnsupportedError) else "malformed"
         raise ValueError(f"{os.fspath(path)}: {kind} file: {error}") from None

@@ -12,10 +12,18 @@ class UnsupportedError(ValueError):
     """The file may be valid, but uses something that raygrad does not read."""
 
 
+class RequestError(ValueError):
+    """The file does not have what the caller asked for."""
+
+
+def decoded(data: bytes) -> str:
+    """Text with plain newlines."""
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+
+
 def text_of(data: bytes) -> str:
-    """Lower-case text with plain newlines and no `#` comments."""
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
-    return re.sub("#.*", "", text).lower()
+    """The same in lower case, and without `#` comments."""
+    return re.sub("#.*", "", decoded(data)).lower()
 
 
 def lines_of(text: str) -> list[str]:

@@ -21,7 +21,25 @@ _TRIANGLE = np.dtype([("size", "u1"), ("corners", "<i4", 3)])
 
 def read(data: bytes) -> Mesh:
     """Positions, faces and texture coordinates; other elements and properties are skipped."""
+    return _mesh(read_elements(data))
+
+
+def read_shaded(data: bytes) -> tuple[Mesh, dict[str, NumpyArray]]:
+    """The same, and the vertices' "normals" and sRGB "color" from 0 to 1, if they have them."""
     elements = read_elements(data)
+    mesh, vertex, attributes = _mesh(elements), elements["vertex"], {}
+    normals = _stack(vertex, ("nx", "ny", "nz"))
+    if normals is not None and normals.any():
+        attributes["normals"] = np.nan_to_num(normals, posinf=0, neginf=0)
+    for prefix in ("diffuse_", ""):
+        colors = _stack(vertex, tuple(prefix + name for name in ("red", "green", "blue")))
+        if colors is not None:
+            most = colors.max() if colors.dtype.kind == "f" else max(colors.max(), 255)
+            attributes["color"] = colors / (1 if most < 1.001 else 255 if most < 256 else 65535)
+    return mesh, attributes
+
+
+def _mesh(elements: dict[str, dict[str, Column]]) -> Mesh:
     vertex, face = elements.get("vertex", {}), elements.get("face")
     if "tristrips" in elements:
         raise UnsupportedError("it has triangle strips")

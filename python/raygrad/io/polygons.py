@@ -19,6 +19,17 @@ def polygon_mesh(
 
     `corners` and `corner_uv` hold the indices of all polygons end to end, `sizes[i]` for each.
     """
+    return cut_polygons(vertices, sizes, corners, uv, corner_uv)[0]
+
+
+def cut_polygons(
+    vertices: NumpyArray,
+    sizes: NumpyArray,
+    corners: NumpyArray,
+    uv: NumpyArray | None = None,
+    corner_uv: NumpyArray | None = None,
+) -> tuple[Mesh, NumpyArray]:
+    """The same, and [F, 3] which of the polygons' corners each triangle has."""
     if not len(sizes):
         raise UnsupportedError(f"it has {len(vertices)} vertices but no faces")
     if sizes.min() < 3:
@@ -31,4 +42,5 @@ def polygon_mesh(
             "crosses itself" if sizes[face] <= MOST_CONCAVE_CORNERS else "has too many corners"
         )
         raise UnsupportedError(f"face {face} is a polygon that {problem}")
-    return Mesh(vertices, cut.faces, uv, None if corner_uv is None else corner_uv[cut.face_corners])
+    face_uv = None if corner_uv is None else corner_uv[cut.face_corners]
+    return Mesh(vertices, cut.faces, uv, face_uv), cut.face_corners

@@ -1,5 +1,6 @@
 """Differentiable rasterizing: from clip coordinates to images, with gradients of coverage."""
 
+from ..io.scenes import load_scene
 from .boundaries import antialias, edge_gradient
 from .compositing import Composite, blend_points, render_volume, sample_grid
 from .graph import SceneGraph
@@ -44,6 +45,7 @@ __all__ = [
     "blend_points",
     "edge_gradient",
     "interpolate",
+    "load_scene",
     "rasterize",
     "rasterize_points",
     "render_volume",

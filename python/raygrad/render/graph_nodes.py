@@ -25,6 +25,7 @@ from .._arrays import (
     shape_of,
 )
 from .._constants import Constant, Table, array_of, table_of
+from .._places import is_frozen
 from .._record import Record
 from .._traced import TracedArray, stand_in
 from ..camera import Camera
@@ -59,7 +60,7 @@ def blaming(what: str) -> Iterator[None]:
 
 
 def _held(value: Array, dtype: Dtype, name: str) -> Array:
-    if isinstance(value, TracedArray):
+    if isinstance(value, TracedArray) or (is_frozen(value) and value.dtype == dtype):
         return value
     if framework_of(value) and layout_of(value, name).dtype.kind != "f":
         return _held(convert(value, dtype, name), dtype, name)
