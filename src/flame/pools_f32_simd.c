@@ -6,7 +6,6 @@
 #include "math/compress.h"
 
 enum { POOL_VECTORS = POOL_CHAINS / RG_LANES, LIST_LENGTH = POOL_CHAINS + BATCH };
-enum { PREFETCH_AHEAD = 32 };
 
 /* Any member of a pool, by chain. */
 #define REAL_AT(member, slot) (((scalar *)(member))[slot])
@@ -14,6 +13,16 @@ enum { PREFETCH_AHEAD = 32 };
 
 typedef real reals[POOL_VECTORS];
 typedef ints integers[POOL_VECTORS];
+typedef float quad __attribute__((vector_size(16)));
+typedef int32_t int_quad __attribute__((vector_size(16)));
+typedef uint32_t word_quad __attribute__((vector_size(16)));
+
+/* Four numbers for each chain, side by side, so that one load fetches them. Within a vector, the
+ * chains stand in the order that is quickest to transpose. */
+typedef union fours {
+    real vectors[POOL_VECTORS][4];
+    quad quads[POOL_CHAINS + 1];
+} fours;
 
 /* Chains in play fill the first `count` slots. The others hold chains too, whose steps are idle. */
 typedef struct pool {
@@ -26,22 +35,23 @@ typedef struct pool {
         integers members[13];
     };
     integers k, step_word;
-    reals moved[3]; /* where the step leads, and then the plotted copy */
+    fours moved; /* where the step leads, and then the plotted copy */
+    fours more;  /* the depth and the dice, if a program needs them */
     int32_t list[LIST_LENGTH];
-    int32_t with_programs[RG_FLAME_MOST_ITERATORS];
+    int16_t with_programs[RG_FLAME_MOST_ITERATORS], ends[RG_FLAME_MOST_ITERATORS];
     int count, vectors, program_count;
+    bool uses_more;
     machine m;
 } pool;
 
-/* What a step has plotted, without gaps. */
+/* What a step has plotted, without gaps. Its cells, of 1 << cell_shift bytes, are fetched during the
+ * next step, and added to after it. */
 typedef struct samples {
-    int32_t place[LIST_LENGTH + PREFETCH_AHEAD], shade[LIST_LENGTH];
+    int32_t place[LIST_LENGTH], shade[LIST_LENGTH];
     float fraction[LIST_LENGTH], weight[LIST_LENGTH];
-    int count;
+    int count, cell_shift;
+    const char *cells;
 } samples;
-
-typedef float quad __attribute__((vector_size(16)));
-typedef int32_t int_quad __attribute__((vector_size(16)));
 
 #define EACH_VECTOR(v, p) for (int v = 0, end_##v = (p)->vectors; v < end_##v; v++)
 
@@ -49,12 +59,41 @@ RG_KERNEL ints slots_of(int v) { return lane_numbers() + v * RG_LANES; }
 RG_KERNEL mask in_play(int v, int count) { return slots_of(v) < splat_int(count); }
 RG_KERNEL vec3 point_of(const pool *p, int v) { return make3(p->x[v], p->y[v], p->z[v]); }
 
-RG_KERNEL vec3 moved_of(const pool *p, int v) {
-    return make3(p->moved[0][v], p->moved[1][v], p->moved[2][v]);
+#if RG_AVX_FLOATS
+#define QUAD_OF(slot) (((slot) & -RG_LANES) | ((slot) & 3) * (RG_LANES / 4) | ((slot) & (RG_LANES - 1)) >> 2)
+#else
+#define QUAD_OF(slot) (slot)
+#endif
+
+RG_KERNEL void write_fours(real *vectors, const real *values) {
+#if RG_AVX_FLOATS
+    transpose_fours(values, vectors);
+#else
+    store_rows((float *)vectors, values, 4);
+#endif
 }
 
 RG_KERNEL void put_moved(pool *p, int v, vec3 to) {
-    p->moved[0][v] = to.x, p->moved[1][v] = to.y, p->moved[2][v] = to.z;
+    write_fours(p->moved.vectors[v], (real[]){to.x, to.y, to.z, to.z});
+}
+
+RG_KERNEL vec3 moved_of(const pool *p, int v) {
+    real values[4];
+#if RG_AVX_FLOATS
+    transpose_fours(p->moved.vectors[v], values);
+#else
+    load_rows(values, (const float *)p->moved.vectors[v], 4);
+#endif
+    return from_array(values);
+}
+
+/* Half of the cells that belong to a vector of samples. */
+RG_KERNEL void fetch_cells(const samples *s, int v, int half) {
+    if (!s->cells || v * RG_LANES >= s->count)
+        return;
+#pragma GCC unroll 8
+    for (int lane = half; lane < RG_LANES; lane += 2)
+        __builtin_prefetch(s->cells + ((int64_t)s->place[v * RG_LANES + lane] << s->cell_shift), 1);
 }
 
 RG_KERNEL dice dice_of(const pool *p, int v) {
@@ -73,9 +112,16 @@ RG_KERNEL void put_chain(pool *p, int v, const chain *c) {
     p->last[v] = c->last, p->depth[v] = c->depth, p->clock[v] = c->clock;
 }
 
+RG_KERNEL bool uses_more(const game *g, int32_t k) {
+    return (int)g->rows[k * TRAITS + TRAIT_FLAGS] & USES_DICE_OR_DEPTH;
+}
+
 static void fill_pool(pool *p, const game *g, const film *f, int64_t first, int64_t end) {
     memset(&p->m, 0, sizeof p->m);
     memset(p->members, 0, sizeof p->members);
+    memset(p->list, 0, sizeof p->list);
+    memset(&p->moved, 0, sizeof p->moved);
+    memset(&p->more, 0, sizeof p->more);
     p->count = (int)(end - first);
     p->vectors = (p->count + RG_LANES - 1) / RG_LANES;
     EACH_VECTOR(v, p) {
@@ -89,10 +135,12 @@ static void fill_pool(pool *p, const game *g, const film *f, int64_t first, int6
         p->number[v] = slots_of(v) + (int32_t)first;
     }
     p->program_count = 0;
+    p->uses_more = false;
     for (int32_t k = 0; k < g->iterators; k++) {
         program own = program_of(g, k, false, 0);
-        p->with_programs[p->program_count] = k;
+        p->with_programs[p->program_count] = (int16_t)k;
         p->program_count += own.begin < own.end;
+        p->uses_more |= uses_more(g, k);
     }
 }
 
@@ -125,7 +173,7 @@ static void reset_chains(pool *p, const game *g, const int32_t *slots, int count
     }
 }
 
-static void choose_iterators(pool *p, const game *shared) {
+static void choose_iterators(pool *p, const game *shared, const samples *earlier) {
     const game g = *shared;
     int resets = 0, count = p->count;
     EACH_VECTOR(v, p) {
@@ -135,81 +183,95 @@ static void choose_iterators(pool *p, const game *shared) {
         p->step_word[v] = RG_CONVERT(d.step, ints);
         store_selected(p->list + resets, slots_of(v), bits);
         resets += count_bits(bits);
+        fetch_cells(earlier, v, 0);
     }
     for (int first = 0; first < resets; first += RG_LANES)
         reset_chains(p, shared, p->list + first, RG_MIN(resets - first, RG_LANES));
 }
 
-/* The inverse of store_selected: the selected lanes take the list's first entries. */
-RG_KERNEL real load_selected(const float *list, real values, mask selected, unsigned bits) {
-#if RG_LANES == 16
-    (void)selected;
-    return _mm512_mask_expand_ps(values, (__mmask16)bits, load_lanes(list));
-#elif RG_AVX_FLOATS
-    uint64_t ranks = bits * 0x0101010101010101U & 0x7f3f1f0f07030100U; /* to count, by byte */
-    ranks -= ranks >> 1 & 0x5555555555555555U;
-    ranks = (ranks & 0x3333333333333333U) + (ranks >> 2 & 0x3333333333333333U);
-    ranks = (ranks + (ranks >> 4)) & 0x0f0f0f0f0f0f0f0fU;
-    __m256i lanes = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)ranks));
-    return pick(selected, _mm256_permutevar8x32_ps(load_lanes(list), lanes), values);
-#else
-    real taken;
-    for (int lane = 0; lane < RG_LANES; list += bits >> lane++ & 1)
-        LANE(taken, lane) = *list;
-    return pick(selected, taken, values);
-#endif
+RG_KERNEL void gather_quads(real *out, const fours *f, const int32_t *list) {
+    const float *rows[RG_LANES];
+#pragma GCC unroll 16
+    for (int lane = 0; lane < RG_LANES; lane++)
+        rows[lane] = (const float *)&f->quads[list[lane]];
+    gather_fours(out, rows);
 }
 
-/* Packs the chains of one iterator, runs its program on them, and puts the results back. */
-static void run_iterator(pool *p, const game *g, int32_t k) {
-    _Alignas(64) float packed[6][LIST_LENGTH];
-    bool uses_more = (int)g->rows[k * TRAITS + TRAIT_FLAGS] & USES_DICE_OR_DEPTH;
-    int count = 0, in_pool = p->count;
-    EACH_VECTOR(v, p) {
-        unsigned bits = mask_bits((p->k[v] == splat_int(k)) & in_play(v, in_pool));
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++)
-            store_selected((int32_t *)packed[axis] + count, to_bits(p->moved[axis][v]), bits);
-        if (uses_more) {
-            store_selected((int32_t *)packed[3] + count, p->depth[v], bits);
-            store_selected((int32_t *)packed[4] + count, p->step_word[v], bits);
-            store_selected((int32_t *)packed[5] + count, p->key[0][v], bits);
-        }
-        count += count_bits(bits);
+/* Runs an iterator's program on up to a batch of its chains. The list is valid beyond them. */
+static void run_batch(pool *p, const game *g, int32_t k, const int32_t *list, int count) {
+    int vectors = (count + RG_LANES - 1) / RG_LANES;
+    real values[4];
+    for (ptrdiff_t v = 0; v < vectors; v++) {
+        gather_quads(values, &p->moved, list + v * RG_LANES);
+        put_point(&p->m, (int)v, from_array(values));
     }
-    if (!count)
-        return;
+    for (ptrdiff_t v = 0; v < vectors && uses_more(g, k); v++) {
+        gather_quads(values, &p->more, list + v * RG_LANES);
+        p->m.registers[RG_FLAME_DEPTH][v] = values[0];
+        p->m.draws[v] = (dice){RG_CONVERT(to_bits(values[1]), words), RG_CONVERT(to_bits(values[2]), words)};
+    }
     program own = program_of(g, k, false, DRAW_PROGRAM);
-    for (int first = 0; first < count; first += BATCH) {
-        EACH_OF_BATCH {
-            int at = first + v * RG_LANES;
-            mask used = slots_of(v) < splat_int(count - first);
-#pragma GCC unroll 3
-            for (int axis = 0; axis < 3; axis++)
-                p->m.registers[axis][v] = pick(used, load_lanes(packed[axis] + at), R(1));
-            if (!uses_more)
-                continue;
-            p->m.registers[RG_FLAME_DEPTH][v] =
-                RG_CONVERT(to_bits(load_lanes(packed[3] + at)), real);
-            p->m.draws[v].step = RG_CONVERT(to_bits(load_lanes(packed[4] + at)), words);
-            p->m.draws[v].key = RG_CONVERT(to_bits(load_lanes(packed[5] + at)), words);
+    run_program(&p->m, &own, count);
+    for (int v = 0; v < vectors; v++) {
+        vec3 to = point_at(&p->m, RG_FLAME_RESULT, v);
+        int32_t targets[RG_LANES]; /* spare lanes go to the end of the pool */
+        store_int_lanes(targets, pick_int(in_play(v, count), load_int_lanes(list + (ptrdiff_t)v * RG_LANES),
+                                          splat_int(POOL_CHAINS)));
+        __asm__("" : "+m"(targets));
+        union {
+            real vectors[4];
+            quad quads[RG_LANES];
+        } turned;
+        write_fours(turned.vectors, (real[]){to.x, to.y, to.z, to.z});
+#pragma GCC unroll 16
+        for (int lane = 0; lane < RG_LANES; lane++)
+            p->moved.quads[targets[lane]] = turned.quads[QUAD_OF(lane)];
+    }
+}
+
+/* Lists the chains by iterator, and ends[i] where those of the i-th with a program end. */
+static void list_by_iterator(pool *p, const game *g) {
+    int count = 0, in_pool = p->count;
+    if (RG_AVX_FLOATS && p->program_count <= RG_LANES) {
+        if (in_pool % RG_LANES)
+            p->k[p->vectors - 1] |= invert(in_play(p->vectors - 1, in_pool)) & RG_FLAME_MOST_ITERATORS;
+        for (int i = 0; i < p->program_count; i++) {
+            ints k = splat_int(p->with_programs[i]), quads = QUAD_OF(lane_numbers());
+            EACH_VECTOR(v, p) {
+                unsigned bits = mask_bits(p->k[v] == k);
+                store_selected(p->list + count, quads, bits);
+                count += count_bits(bits);
+                quads += RG_LANES;
+            }
+            p->ends[i] = (int16_t)count;
         }
-        run_program(&p->m, &own, RG_MIN(count - first, BATCH));
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++)
-            memcpy(packed[axis] + first, p->m.registers[RG_FLAME_RESULT + axis],
-                   sizeof(float) * BATCH);
+        p->k[p->vectors - 1] &= ALIAS_MASK;
+        return;
     }
-    count = 0;
-    EACH_VECTOR(v, p) {
-        mask selected = (p->k[v] == splat_int(k)) & in_play(v, in_pool);
-        unsigned bits = mask_bits(selected);
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++)
-            p->moved[axis][v] =
-                load_selected(packed[axis] + count, p->moved[axis][v], selected, bits);
-        count += count_bits(bits);
+    int32_t next[RG_FLAME_MOST_ITERATORS];
+    memset(next, 0, sizeof *next * (size_t)g->iterators);
+    for (int slot = 0; slot < in_pool; slot++)
+        next[INT_AT(p->k, slot)]++;
+    for (int k = 0, i = 0, last = in_pool; k < g->iterators; k++) {
+        int own = next[k];
+        bool has_program = i < p->program_count && p->with_programs[i] == k;
+        next[k] = has_program ? count : (last -= own);
+        if (has_program)
+            p->ends[i++] = (int16_t)(count += own);
     }
+    for (int slot = 0; slot < in_pool; slot++)
+        p->list[next[INT_AT(p->k, slot)]++] = QUAD_OF(slot);
+}
+
+static void run_programs(pool *p, const game *g) {
+    for (int v = 0; v < p->vectors && p->uses_more; v++) {
+        real depth = RG_CONVERT(p->depth[v], real);
+        write_fours(p->more.vectors[v], (real[]){depth, from_bits(p->step_word[v]), from_bits(p->key[0][v]), depth});
+    }
+    list_by_iterator(p, g);
+    for (int i = 0, first = 0; i < p->program_count; first = p->ends[i++])
+        for (; first < p->ends[i]; first += BATCH)
+            run_batch(p, g, p->with_programs[i], p->list + first, RG_MIN(p->ends[i] - first, BATCH));
 }
 
 /* What `arrive` has left for the outputs. A weight of 0 is not plotted. */
@@ -239,13 +301,13 @@ static void apply_final(pool *p, const game *shared, plots *out) {
     }
 }
 
-static void take_steps(pool *p, const game *shared, plots *out) {
+static void take_steps(pool *p, const game *shared, const samples *earlier, plots *out) {
     const game g = *shared;
     int count = p->count;
-    choose_iterators(p, shared);
+    choose_iterators(p, shared, earlier);
     EACH_VECTOR(v, p) { put_moved(p, v, apply_map(&g, p->k[v], point_of(p, v))); }
-    for (int i = 0; i < p->program_count; i++)
-        run_iterator(p, shared, p->with_programs[i]);
+    if (p->program_count)
+        run_programs(p, shared);
     EACH_VECTOR(v, p) {
         chain c = chain_of(p, v);
         real opacity;
@@ -253,6 +315,7 @@ static void take_steps(pool *p, const game *shared, plots *out) {
         put_chain(p, v, &c);
         out->color[v] = c.color;
         out->weight[v] = keep(plotted, opacity);
+        fetch_cells(earlier, v, 1);
     }
     if (g.final_chance > 0)
         apply_final(p, shared, out);
@@ -276,30 +339,31 @@ RG_KERNEL quad color_of(const float *shades, const samples *s, int i) {
 
 /* ---- Points ---- */
 
-static void write_points(const cloud *c, const pool *p, const plots *out, const samples *s) {
+/* `sources` has the samples' places in `moved`. */
+static void write_points(const cloud *c, const pool *p, const samples *s, const int32_t *sources) {
     float *positions = c->positions, *colors = c->colors;
     const float *shades = c->g.shades;
     for (int i = 0, count = s->count; i < count; i++) {
-        int slot = s->place[i];
-        int64_t at = INT_AT(p->next, slot) - 1;
+        int64_t at = s->place[i];
         if (positions) {
-            __builtin_prefetch(positions + at * 3 + 24, 1);
-#pragma GCC unroll 3
-            for (int axis = 0; axis < 3; axis++)
-                positions[at * 3 + axis] = REAL_AT(p->moved[axis], slot);
+            __builtin_prefetch(positions + at * 3 + 32, 1);
+            memcpy(positions + at * 3, &p->moved.quads[sources[i]], 3 * sizeof(float));
         }
         if (colors) {
             quad color = color_of(shades, s, i);
             color[3] = s->weight[i];
-            __builtin_prefetch(colors + at * 4 + 24, 1);
+            __builtin_prefetch(colors + at * 4 + 32, 1);
             memcpy(colors + at * 4, &color, sizeof color);
         }
     }
-    for (int i = 0; i < s->count && (c->shades || c->iterators); i++) {
-        int slot = s->place[i], at = INT_AT(p->next, slot) - 1;
-        if (c->shades)
+}
+
+static void write_labels(const cloud *c, const pool *p, const plots *out) {
+    for (int slot = 0; slot < p->count; slot++) {
+        int32_t at = INT_AT(p->next, slot) - 1;
+        if (c->shades && REAL_AT(out->weight, slot) != 0)
             c->shades[at] = REAL_AT(out->color, slot);
-        if (c->iterators)
+        if (c->iterators && REAL_AT(out->weight, slot) != 0)
             c->iterators[at] = INT_AT(p->k, slot);
     }
 }
@@ -321,54 +385,56 @@ void RG_ENTRY(rg_plot_flame_pool)(void *data, int64_t first, int64_t end) {
     const game g = c->g;
     pool p;
     plots out;
-    samples s;
+    samples s = {0};
     fill_pool(&p, &c->g, NULL, first, end);
     for (int slot = 0; slot < p.count; slot++) {
         INT_AT(p.next, slot) = slice_start(c, first + slot);
         INT_AT(p.end, slot) = slice_start(c, first + slot + 1);
     }
     for (close_slices(c, &p); p.count; close_slices(c, &p)) {
-        take_steps(&p, &c->g, &out);
+        take_steps(&p, &c->g, &s, &out);
         int count = 0;
         EACH_VECTOR(v, &p) {
             mask plotted = out.weight[v] != R(0);
-            list_samples(&s, &count, &g, plotted, slots_of(v), out.color[v], out.weight[v]);
+            store_selected(p.list + count, QUAD_OF(lane_numbers()) + v * RG_LANES, mask_bits(plotted));
+            list_samples(&s, &count, &g, plotted, p.next[v], out.color[v], out.weight[v]);
             p.next[v] += plotted & 1;
             p.plotted_at[v] = pick_int(plotted, p.clock[v], p.plotted_at[v]);
         }
         s.count = count;
-        write_points(c, &p, &out, &s);
+        write_points(c, &p, &s, p.list);
+        if (c->shades || c->iterators)
+            write_labels(c, &p, &out);
     }
 }
 
 /* ---- Sums ---- */
 
-__attribute__((noinline, cold)) static void carry(const film *f, int_quad *partial, int32_t cell) {
+__attribute__((noinline, cold)) static void carry(const film *f, word_quad *partial, int32_t cell) {
     for (int k = 0; k < 4; k++)
-        rg_add_word(f->sums + (int64_t)cell * 4 + k, (uint32_t)partial[cell][k]);
-    partial[cell] = (int_quad){0};
+        rg_add_word(f->sums + (int64_t)cell * 4 + k, partial[cell][k]);
+    partial[cell] = (word_quad){0};
 }
 
 /* A term is at most 2^30, and no color exceeds its weight by more than rounding does. So a partial
- * sum whose weight is carried on reaching 2^29 cannot overflow. */
-static void add_samples(const film *f, int_quad *partial, const samples *s) {
+ * sum whose weight is carried on reaching 2^31 cannot overflow. */
+static void add_to_copy(const film *f, word_quad *partial, const samples *s) {
     const float *shades = f->g.shades;
     for (int i = 0, count = s->count; i < count; i++) {
         int32_t cell = s->place[i];
-        int_quad sum =
-            __builtin_convertvector(color_of(shades, s, i) * s->weight[i] + 0.5F, int_quad);
-        __builtin_prefetch(partial + s->place[i + PREFETCH_AHEAD], 1);
+        word_quad sum = (word_quad)__builtin_convertvector(color_of(shades, s, i) * s->weight[i] + 0.5F, int_quad);
         partial[cell] = sum += partial[cell];
-        if (__builtin_expect(sum[3] >= 1 << 29, 0))
+        if (__builtin_expect(sum[3] >> 31, 0))
             carry(f, partial, cell);
     }
 }
 
-static void add_shared_samples(const film *f, const samples *s) {
-    for (int i = 0; i < s->count; i++) {
-        __builtin_prefetch(f->sums + (int64_t)s->place[i + PREFETCH_AHEAD] * 4, 1);
+/* `partial` is NULL for a thread that has no copy of its own. */
+static void add_samples(const film *f, word_quad *partial, const samples *s) {
+    if (partial)
+        add_to_copy(f, partial, s);
+    for (int i = 0; i < s->count && !partial; i++)
         add_sample(f, s->place[i], s->shade[i] / 8, s->fraction[i], s->weight[i]);
-    }
 }
 
 static void suspend_chains(const film *f, pool *p) {
@@ -409,17 +475,18 @@ void RG_ENTRY(rg_expose_flame_pool)(void *data, int64_t first, int64_t end) {
         copy++;
     fill_pool(&p, &f->g, f, first, end);
     EACH_VECTOR(v, &p) { p.end[v] = last_clock(f, p.clock[v]); }
+    word_quad *partial = copy < f->copies ? (word_quad *)(f->partial + copy * f->copy_words) : NULL;
+    s.cells = partial ? (const char *)partial : (const char *)f->sums;
+    s.cell_shift = partial ? 4 : 5;
     for (int32_t round = 1; p.count; round++) {
-        take_steps(&p, &f->g, &out);
+        take_steps(&p, &f->g, &s, &out);
+        add_samples(f, partial, &s);
         find_cells(f, &w, &p, &out, &s);
-        if (copy < f->copies)
-            add_samples(f, (int_quad *)(f->partial + copy * f->copy_words), &s);
-        else
-            add_shared_samples(f, &s);
         if (round >= f->steps)
             suspend_chains(f, &p);
     }
-    if (copy < f->copies)
+    add_samples(f, partial, &s);
+    if (partial)
         __atomic_store_n(&f->owners[copy], -1, __ATOMIC_RELEASE);
 }
 

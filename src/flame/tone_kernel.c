@@ -13,7 +13,8 @@ RG_KERNEL real in_unit(real a) { return clamped(a, R(0), R(1)); }
 RG_KERNEL real low_part(ints word, int shift) { return RG_CONVERT(word >> shift & 0xffff, real); }
 
 RG_ROUTINE void raise_to(real *base, const real *power) {
-    *base = exponential(any_logarithm(*base) * *power);
+    if (any_of(*base != R(0)))
+        *base = exponential(any_logarithm(*base) * *power);
 }
 
 RG_KERNEL mask flame_tone_load(row *r, flame_tone_state *s) {

@@ -50,7 +50,7 @@ def _camera_view(flame: Flame, shape: tuple[int, int, int]) -> View:
 
 def _plane_view(flame: Flame2D, shape: tuple[int, int, int]) -> View:
     scale = number(flame.scale, "scale", 1e-12, 1e12) * shape[1] / size_of(flame.size)[1]
-    axes = scale * _turn(2, -number(flame.rotate, "rotate"))[[1, 0, 2]]
+    axes = scale * _turn(2, number(flame.rotate, "rotate"))[[1, 0, 2]]
     center = np.append(array(flame.center, "center", (2,)), 0)
     return View(PLANE, shape, center - [shape[0] / 2, shape[1] / 2, 0] @ axes / scale**2, axes)
 

@@ -73,7 +73,7 @@ def _chain_count(count: int, chains: int | None) -> int:
     """Each chain costs its burn-in, and equal slices leave a bias of about chains / count."""
     if chains is not None:
         return whole(chains, "chains", 1, MOST_CHAINS)
-    return min(max(1 << (count // 600).bit_length() >> 1, 64), 16384)
+    return min(max(1 << (count.bit_length() // 2), 16), 16384)
 
 
 def _play(
@@ -176,7 +176,7 @@ def points(
     """Exactly `count` points of the flame as it now is, with their colors.
 
     The bytes depend on the flame, `count`, `seed` and `chains`, and not on threads or `device`,
-    which may be "cuda". By default there is a chain for about every thousand points. A flame that
+    which may be "cuda". By default there are about `sqrt(count)` chains. A flame that
     plots nothing, or diverges, is a ValueError that gives the likely cause.
     """
     count, s = whole(count, "count", 0, 2**31 - 1), system(flame, differentiable=False)

@@ -187,7 +187,8 @@ def _of_iterators(flame: Flame, linearize: bool) -> tuple[list[_Step], dict[str,
         "start": _scaled(start),
         "moves": _moves(flame, _column(iterators, "weight", 0, 1e30)),
         "entropy": number(flame.entropy, "entropy", 0, 1),
-        "warmup": whole(flame.warmup, "warmup", 0, MOST_WARMUP),
+        "warmup": (warmup := whole(flame.warmup, "warmup", 0, MOST_WARMUP)),
+        "burn_in": max(1000, warmup),
         "start_radius": number(radius, "start_radius", 0),
     }
 
@@ -228,6 +229,7 @@ def _of_xforms(flame: Flame2D, linearize: bool) -> tuple[list[_Step], dict[str, 
         "moves": np.pad(moves, ((0, spare * (len(moves) > 1)), (0, spare))),
         "entropy": 1e-4,
         "warmup": 16,
+        "burn_in": 100,
         "start_radius": 1.0,
         "final_chance": min(float(opacity[-1]), 1.0) * spare,
         "planar": True,
@@ -261,7 +263,7 @@ def system(flame: Document, *, differentiable: bool = True, dtype: Any = np.floa
     palette = array(flame.palette, "palette", (-1, 3), 0, 1)
     if isinstance(flame, Flame2D) and flame.smooth_palette:  # entry i stands at i / P
         palette = np.vstack([palette, palette[-1]])
-    fields |= _linked(steps) | {"palette": palette, "burn_in": max(1000, fields["warmup"])}
+    fields |= _linked(steps) | {"palette": palette}
     with np.errstate(over="ignore"):
         for name, value in fields.items():
             if isinstance(value, np.ndarray) and value.dtype.kind == "f":
