@@ -29,7 +29,9 @@ def main(picture: Path) -> None:
     first = maps = 0.6 * straight.maps
     mean, square, losses = 0.0, 0.0, []
     for step in range(1, STEPS + 1):
-        loss, pullback = rg.vjp(lambda maps, s=step: rg.points.chamfer(cloud(maps, s), target), maps)
+        loss, pullback = rg.vjp(
+            lambda maps, s=step: rg.points.chamfer(cloud(maps, s), target), maps
+        )
         gradient = pullback(np.ones_like(loss))["maps"]
         mean, square = 0.8 * mean + 0.2 * gradient, 0.95 * square + 0.05 * gradient**2
         maps = maps - 0.02 * (1 - step / STEPS) * mean / np.sqrt(square + 1e-12)

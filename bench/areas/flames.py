@@ -6,11 +6,12 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 from timing import Result, best_time
 
@@ -30,14 +31,18 @@ def _flames() -> dict[str, Flame2D]:
 
     def xforms(*variations: dict[str, float], **parameters: float) -> list[Xform]:
         return [
-            Xform(v, random.uniform(-0.9, 0.9, 6), color_index=random.random(), parameters=parameters)
+            Xform(
+                v, random.uniform(-0.9, 0.9, 6), color_index=random.random(), parameters=parameters
+            )
             for v in variations
         ]
 
     corners = ((-0.9, 0.5), (0.9, 0.5), (0, -0.5))
     names = "swirl disc polar heart spiral julia eyefish bubble cylinder diamond power elliptic"
     return {
-        "3 affine maps": Flame2D([Xform(coefs=(0.5, 0, 0, 0.5, *c), color_index=c[1]) for c in corners]),
+        "3 affine maps": Flame2D(
+            [Xform(coefs=(0.5, 0, 0, 0.5, *c), color_index=c[1]) for c in corners]
+        ),
         "3 variations": Flame2D(xforms({"linear": 1}, {"spherical": 1}, {"sinusoidal": 1})),
         "julians and a final": Flame2D(
             xforms({"julian": 1}, {"julian": 0.6}, {"bubble": 0.3, "blur": 0.1}, julian_power=5),
@@ -59,7 +64,9 @@ def _by_flam3(flame: Flame2D, quality: float, folder: Path) -> tuple[float, np.n
         return seconds, np.asarray(image) / 255
 
 
-def _against_flam3(name: str, flame: Flame2D, size: tuple[int, int], quality: int) -> Iterator[Result]:
+def _against_flam3(
+    name: str, flame: Flame2D, size: tuple[int, int], quality: int
+) -> Iterator[Result]:
     """flam3's time is less that of a run with hardly any samples; ours is the whole call."""
     flame = dataclasses.replace(flame, size=size, scale=size[1] / 4, palette=np.eye(3), gamma=2)
     with tempfile.TemporaryDirectory() as folder:
@@ -75,7 +82,9 @@ def _against_flam3(name: str, flame: Flame2D, size: tuple[int, int], quality: in
     if size[0] == 1080:
         emit = partial(rg.flame.points, flame, 10**7)
         theirs = seconds / steps * emit().statistics.steps
-        yield Result(f"flame of {name}, 10M points", best_time(emit, 0.2, 2), theirs, "flam3's steps", 10)
+        yield Result(
+            f"flame of {name}, 10M points", best_time(emit, 0.2, 2), theirs, "flam3's steps", 10
+        )
 
 
 def _plugin_against_standard() -> Result:
@@ -87,8 +96,33 @@ def _plugin_against_standard() -> Result:
     return Result("flame with a plugin", times[0], times[1], "the standard transform", 1 / 3)
 
 
+def _gradients_against_pytorch() -> Result:
+    """The same number of chains and steps, one step at a time."""
+    system = dataclasses.replace(rg.flame.system(rg.flame.preset("tetrahedron")), burn_in=30)
+    maps, chains, steps = torch.tensor(system.maps, requires_grad=True), 1024, 100
+
+    def ours() -> torch.Tensor:
+        varied = dataclasses.replace(system, maps=maps)
+        return rg.flame.sample(varied, chains * steps, chains=chains).positions
+
+    def theirs() -> torch.Tensor:
+        orbit = [torch.zeros(chains, 3)]
+        for chosen in maps[torch.randint(4, (30 + steps, chains))].unbind():
+            orbit.append((chosen[..., :3] * orbit[-1][:, None]).sum(2) + chosen[..., 3])
+        return torch.cat(orbit[-steps:])
+
+    def gradient(points: Callable[[], torch.Tensor]) -> torch.Tensor:
+        return torch.autograd.grad(points().square().mean(), maps)[0]
+
+    if not torch.allclose(gradient(ours), gradient(theirs), atol=0.03):
+        raise SystemExit("the gradient of a flame differs from that of PyTorch")
+    times = [best_time(partial(gradient, points), 0.2, 3) for points in (ours, theirs)]
+    return Result("flame of 100k points, and backward", times[0], times[1], "PyTorch")
+
+
 def run() -> Iterator[Result]:
     yield _plugin_against_standard()
+    yield _gradients_against_pytorch()
     if not shutil.which("flam3-render"):
         print("flam3-render is not installed, so flames have no peer")
         return

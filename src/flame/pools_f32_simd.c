@@ -44,13 +44,20 @@ typedef struct pool {
     machine m;
 } pool;
 
-/* What a step has plotted, without gaps. Its cells, of 1 << cell_shift bytes, are fetched during the
- * next step, and added to after it. */
+/* Every second sample's place in an array, from the `first` on. */
+typedef struct targets {
+    const char *array;
+    int64_t stride;
+    int first;
+} targets;
+
+/* What a step has plotted, without gaps. Memory is slower than the game, so `ahead` is fetched in
+ * the course of the next step. */
 typedef struct samples {
     int32_t place[LIST_LENGTH], shade[LIST_LENGTH];
     float fraction[LIST_LENGTH], weight[LIST_LENGTH];
-    int count, cell_shift;
-    const char *cells;
+    int count;
+    targets ahead[2];
 } samples;
 
 #define EACH_VECTOR(v, p) for (int v = 0, end_##v = (p)->vectors; v < end_##v; v++)
@@ -60,7 +67,8 @@ RG_KERNEL mask in_play(int v, int count) { return slots_of(v) < splat_int(count)
 RG_KERNEL vec3 point_of(const pool *p, int v) { return make3(p->x[v], p->y[v], p->z[v]); }
 
 #if RG_AVX_FLOATS
-#define QUAD_OF(slot) (((slot) & -RG_LANES) | ((slot) & 3) * (RG_LANES / 4) | ((slot) & (RG_LANES - 1)) >> 2)
+#define QUAD_OF(slot)                                                                              \
+    (((slot) & -RG_LANES) | ((slot)&3) * (RG_LANES / 4) | ((slot) & (RG_LANES - 1)) >> 2)
 #else
 #define QUAD_OF(slot) (slot)
 #endif
@@ -87,13 +95,14 @@ RG_KERNEL vec3 moved_of(const pool *p, int v) {
     return from_array(values);
 }
 
-/* Half of the cells that belong to a vector of samples. */
-RG_KERNEL void fetch_cells(const samples *s, int v, int half) {
-    if (!s->cells || v * RG_LANES >= s->count)
+RG_KERNEL void fetch_ahead(const samples *s, int v, int part) {
+    const targets *t = &s->ahead[part];
+    if (!t->array || v * RG_LANES >= s->count)
         return;
+    const int32_t *places = s->place + (ptrdiff_t)v * RG_LANES + t->first;
 #pragma GCC unroll 8
-    for (int lane = half; lane < RG_LANES; lane += 2)
-        __builtin_prefetch(s->cells + ((int64_t)s->place[v * RG_LANES + lane] << s->cell_shift), 1);
+    for (int lane = 0; lane < RG_LANES; lane += 2)
+        __builtin_prefetch(t->array + places[lane] * t->stride, 1);
 }
 
 RG_KERNEL dice dice_of(const pool *p, int v) {
@@ -183,7 +192,7 @@ static void choose_iterators(pool *p, const game *shared, const samples *earlier
         p->step_word[v] = RG_CONVERT(d.step, ints);
         store_selected(p->list + resets, slots_of(v), bits);
         resets += count_bits(bits);
-        fetch_cells(earlier, v, 0);
+        fetch_ahead(earlier, v, 0);
     }
     for (int first = 0; first < resets; first += RG_LANES)
         reset_chains(p, shared, p->list + first, RG_MIN(resets - first, RG_LANES));
@@ -208,16 +217,18 @@ static void run_batch(pool *p, const game *g, int32_t k, const int32_t *list, in
     for (ptrdiff_t v = 0; v < vectors && uses_more(g, k); v++) {
         gather_quads(values, &p->more, list + v * RG_LANES);
         p->m.registers[RG_FLAME_DEPTH][v] = values[0];
-        p->m.draws[v] = (dice){RG_CONVERT(to_bits(values[1]), words), RG_CONVERT(to_bits(values[2]), words)};
+        p->m.draws[v] =
+            (dice){RG_CONVERT(to_bits(values[1]), words), RG_CONVERT(to_bits(values[2]), words)};
     }
     program own = program_of(g, k, false, DRAW_PROGRAM);
     run_program(&p->m, &own, count);
     for (int v = 0; v < vectors; v++) {
         vec3 to = point_at(&p->m, RG_FLAME_RESULT, v);
-        int32_t targets[RG_LANES]; /* spare lanes go to the end of the pool */
-        store_int_lanes(targets, pick_int(in_play(v, count), load_int_lanes(list + (ptrdiff_t)v * RG_LANES),
-                                          splat_int(POOL_CHAINS)));
-        __asm__("" : "+m"(targets));
+        int32_t homes[RG_LANES]; /* spare lanes go to the end of the pool */
+        store_int_lanes(homes,
+                        pick_int(in_play(v, count), load_int_lanes(list + (ptrdiff_t)v * RG_LANES),
+                                 splat_int(POOL_CHAINS)));
+        __asm__("" : "+m"(homes));
         union {
             real vectors[4];
             quad quads[RG_LANES];
@@ -225,7 +236,7 @@ static void run_batch(pool *p, const game *g, int32_t k, const int32_t *list, in
         write_fours(turned.vectors, (real[]){to.x, to.y, to.z, to.z});
 #pragma GCC unroll 16
         for (int lane = 0; lane < RG_LANES; lane++)
-            p->moved.quads[targets[lane]] = turned.quads[QUAD_OF(lane)];
+            p->moved.quads[homes[lane]] = turned.quads[QUAD_OF(lane)];
     }
 }
 
@@ -234,7 +245,8 @@ static void list_by_iterator(pool *p, const game *g) {
     int count = 0, in_pool = p->count;
     if (RG_AVX_FLOATS && p->program_count <= RG_LANES) {
         if (in_pool % RG_LANES)
-            p->k[p->vectors - 1] |= invert(in_play(p->vectors - 1, in_pool)) & RG_FLAME_MOST_ITERATORS;
+            p->k[p->vectors - 1] |=
+                invert(in_play(p->vectors - 1, in_pool)) & RG_FLAME_MOST_ITERATORS;
         for (int i = 0; i < p->program_count; i++) {
             ints k = splat_int(p->with_programs[i]), quads = QUAD_OF(lane_numbers());
             EACH_VECTOR(v, p) {
@@ -266,12 +278,14 @@ static void list_by_iterator(pool *p, const game *g) {
 static void run_programs(pool *p, const game *g) {
     for (int v = 0; v < p->vectors && p->uses_more; v++) {
         real depth = RG_CONVERT(p->depth[v], real);
-        write_fours(p->more.vectors[v], (real[]){depth, from_bits(p->step_word[v]), from_bits(p->key[0][v]), depth});
+        write_fours(p->more.vectors[v],
+                    (real[]){depth, from_bits(p->step_word[v]), from_bits(p->key[0][v]), depth});
     }
     list_by_iterator(p, g);
     for (int i = 0, first = 0; i < p->program_count; first = p->ends[i++])
         for (; first < p->ends[i]; first += BATCH)
-            run_batch(p, g, p->with_programs[i], p->list + first, RG_MIN(p->ends[i] - first, BATCH));
+            run_batch(p, g, p->with_programs[i], p->list + first,
+                      RG_MIN(p->ends[i] - first, BATCH));
 }
 
 /* What `arrive` has left for the outputs. A weight of 0 is not plotted. */
@@ -315,7 +329,7 @@ static void take_steps(pool *p, const game *shared, const samples *earlier, plot
         put_chain(p, v, &c);
         out->color[v] = c.color;
         out->weight[v] = keep(plotted, opacity);
-        fetch_cells(earlier, v, 1);
+        fetch_ahead(earlier, v, 1);
     }
     if (g.final_chance > 0)
         apply_final(p, shared, out);
@@ -346,13 +360,11 @@ static void write_points(const cloud *c, const pool *p, const samples *s, const 
     for (int i = 0, count = s->count; i < count; i++) {
         int64_t at = s->place[i];
         if (positions) {
-            __builtin_prefetch(positions + at * 3 + 32, 1);
             memcpy(positions + at * 3, &p->moved.quads[sources[i]], 3 * sizeof(float));
         }
         if (colors) {
             quad color = color_of(shades, s, i);
             color[3] = s->weight[i];
-            __builtin_prefetch(colors + at * 4 + 32, 1);
             memcpy(colors + at * 4, &color, sizeof color);
         }
     }
@@ -396,13 +408,18 @@ void RG_ENTRY(rg_plot_flame_pool)(void *data, int64_t first, int64_t end) {
         int count = 0;
         EACH_VECTOR(v, &p) {
             mask plotted = out.weight[v] != R(0);
-            store_selected(p.list + count, QUAD_OF(lane_numbers()) + v * RG_LANES, mask_bits(plotted));
+            store_selected(p.list + count, QUAD_OF(lane_numbers()) + v * RG_LANES,
+                           mask_bits(plotted));
             list_samples(&s, &count, &g, plotted, p.next[v], out.color[v], out.weight[v]);
             p.next[v] += plotted & 1;
             p.plotted_at[v] = pick_int(plotted, p.clock[v], p.plotted_at[v]);
         }
         s.count = count;
         write_points(c, &p, &s, p.list);
+        int turn = !s.ahead[0].first; /* a cache line lasts a chain for four steps or more */
+        s.ahead[0] =
+            (targets){c->positions ? (char *)c->positions + RG_CACHE_LINE : NULL, 12, turn};
+        s.ahead[1] = (targets){c->colors ? (char *)c->colors + RG_CACHE_LINE : NULL, 16, turn};
         if (c->shades || c->iterators)
             write_labels(c, &p, &out);
     }
@@ -422,7 +439,8 @@ static void add_to_copy(const film *f, word_quad *partial, const samples *s) {
     const float *shades = f->g.shades;
     for (int i = 0, count = s->count; i < count; i++) {
         int32_t cell = s->place[i];
-        word_quad sum = (word_quad)__builtin_convertvector(color_of(shades, s, i) * s->weight[i] + 0.5F, int_quad);
+        word_quad sum = (word_quad) __builtin_convertvector(
+            color_of(shades, s, i) * s->weight[i] + 0.5F, int_quad);
         partial[cell] = sum += partial[cell];
         if (__builtin_expect(sum[3] >> 31, 0))
             carry(f, partial, cell);
@@ -476,8 +494,9 @@ void RG_ENTRY(rg_expose_flame_pool)(void *data, int64_t first, int64_t end) {
     fill_pool(&p, &f->g, f, first, end);
     EACH_VECTOR(v, &p) { p.end[v] = last_clock(f, p.clock[v]); }
     word_quad *partial = copy < f->copies ? (word_quad *)(f->partial + copy * f->copy_words) : NULL;
-    s.cells = partial ? (const char *)partial : (const char *)f->sums;
-    s.cell_shift = partial ? 4 : 5;
+    for (int part = 0; part < 2; part++)
+        s.ahead[part] =
+            partial ? (targets){(char *)partial, 16, part} : (targets){(char *)f->sums, 32, part};
     for (int32_t round = 1; p.count; round++) {
         take_steps(&p, &f->g, &s, &out);
         add_samples(f, partial, &s);

@@ -55,3 +55,14 @@ def test_the_benchmark_runs_and_agrees_with_the_cpu(torch_kind, monkeypatch, cap
     report = capsys.readouterr().out
     for peer in ("RayD", "a billion rays", "float atomics", "PyTorch"):
         assert any(peer in row for row in report.splitlines()[2:])
+
+
+def test_flames_on_a_device_have_the_bytes_of_the_cpu(kind):
+    flame = rg.flame.preset("lace")
+
+    def results(**where):
+        yield rg.flame.points(flame, 300, **where).positions
+        yield rg.flame.render(flame, (6, 8), smooth=True, chains=8, **where)
+        yield rg.flame.volume(flame, 4, steps=999, chains=8, **where).density
+
+    assert [a.tobytes() for a in results(device="cuda")] == [a.tobytes() for a in results()]

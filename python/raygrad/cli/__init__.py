@@ -5,9 +5,16 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import fit, info, paths, radio_map, rir
+from . import fit, flame, info, paths, radio_map, rir
 
-_COMMANDS = {"fit": fit, "radio-map": radio_map, "paths": paths, "rir": rir, "info": info}
+_COMMANDS = {
+    "fit": fit,
+    "radio-map": radio_map,
+    "paths": paths,
+    "rir": rir,
+    "flame": flame,
+    "info": info,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -42,7 +42,8 @@ def array(
     fits = values.ndim == len(shape) and values.size and values.dtype.kind in "fiub"
     if not fits or any(size not in (-1, n) for size, n in zip(shape, values.shape, strict=True)):
         sizes = " by ".join("1 or more" if size < 0 else str(size) for size in shape)
-        raise ValueError(f"{name} must be {sizes} numbers, not {reprlib.repr(value)}")
+        noun = "number" if shape == (1,) else "numbers"
+        raise ValueError(f"{name} must be {sizes} {noun}, not {reprlib.repr(value)}")
     values = values.astype(np.float64)
     for index in np.argwhere(~((values >= least) & (values <= most)))[:1]:
         number(values[tuple(index)].item(), name + "".join(f"[{i}]" for i in index), least, most)

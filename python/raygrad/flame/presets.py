@@ -96,7 +96,8 @@ def _sponge() -> Flame:
 
 
 _PRESETS: dict[str, Callable[[], Flame]] = {
-    make.__name__[1:]: make for make in (_spiral, _romanesco, _blossom, _lace, _tetrahedron, _sponge)
+    make.__name__[1:]: make
+    for make in (_spiral, _romanesco, _blossom, _lace, _tetrahedron, _sponge)
 }
 PRESETS = tuple(_PRESETS)
 
