@@ -105,7 +105,8 @@ def test_plugins_come_from_files_and_folders():
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("", "not valid JSON"),
+        ("", "the file is empty"),
+        ("{", "not valid JSON"),
         ("[" * 100_000, "nested too deeply"),
         ("[1]", "the document must be an object"),
         ({"xaos": []}, "Iterators is missing"),

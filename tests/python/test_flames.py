@@ -219,7 +219,8 @@ def test_trapped_chains_hand_their_points_on():
     ("flame", "words"),
     [
         (Flame([at((1, 0, 0), opacity=0), at((2, 0, 0), weight=0, start_weight=0)]), "any opacity"),
-        (Flame([Iterator("Cube")], entropy=0.5, warmup=100), "warmup is 100, but orbits last 2"),
+        (Flame([Iterator("Cube")], warmup=10**7), "warmup is 10000000, but orbits last 100 "),
+        (Flame([Iterator("Cube")], xaos=[[0]], warmup=5), r"last 1 steps \(reset by dead end"),
         (Flame([Iterator("Scale Center", {"Scale": 1e5})], warmup=30), "every orbit diverges"),
         (Flame([Iterator("Scale Center", {"Scale": 2})]), "the flame diverges"),
         (Flame([at((0, 0, 0))]), "ends at the origin"),

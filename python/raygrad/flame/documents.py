@@ -114,7 +114,6 @@ class Flame2D(Document):
     scale: float = 240.0  #: pixels per unit
     rotate: float = 0.0  #: degrees
     smooth_palette: bool = False
-    size: Sequence[int] = (1080, 1920)
     quality: float = 100.0
     brightness: float = 4.0
     gamma: float = 4.0

@@ -69,6 +69,8 @@ def load(
     try:
         text = _text_of(path).strip()
         flame: Flame | Flame2D
+        if not text:
+            raise ValueError("the file is empty")
         if text.startswith("<"):
             flame = flam3.read(text, index, notes.append)
         else:

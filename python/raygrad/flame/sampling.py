@@ -108,14 +108,24 @@ def sample(system: System, count: int, *, seed: int = 0, chains: int | None = No
     return _play(system, count, _chain_count(count, chains), seed, 0)
 
 
-def _why_nothing_plots(s: System, statistics: Statistics) -> str:
+def _refuse_if_hopeless(s: System) -> None:
+    """What can be seen without playing."""
     allowed = np.broadcast_to(s.moves > 0, (len(s.start),) * 2)
     reached = front = s.start > 0
     while front.any():
         front = allowed[front].any(0) & ~reached
         reached = reached | front
     if not s.opacity[reached].any():
-        return "no iterator that a chain can reach has any opacity"
+        raise ValueError("the flame plots nothing: no iterator that it can reach has any opacity")
+    if (1 - s.entropy) ** max(s.warmup - 1, 0) < 1e-9:
+        raise ValueError(f"the flame plots nothing: {_too_short(s, 1 / s.entropy, 'entropy')}")
+
+
+def _too_short(s: System, length: float, cause: str) -> str:
+    return f"warmup is {s.warmup}, but orbits last {length:.3g} steps (reset by {cause})"
+
+
+def _why_nothing_plots(s: System, statistics: Statistics) -> str:
     cause, resets = max(statistics.resets.items(), key=lambda pair: pair[1])
     if not resets:
         return "chains are trapped among invisible iterators; give it some entropy"
@@ -125,7 +135,7 @@ def _why_nothing_plots(s: System, statistics: Statistics) -> str:
         return "every orbit ends at the origin"
     length = statistics.steps / sum(statistics.resets.values())
     if s.warmup > length:
-        return f"warmup is {s.warmup}, but orbits last {length:.3g} steps (reset by {cause})"
+        return _too_short(s, length, cause)
     return "its visible iterators are almost never chosen, or their points are lost"
 
 
@@ -142,6 +152,7 @@ def exact_samples(
     s: System, count: int, chains: int, seed: int, device: Any = None, progress: bool = False
 ) -> tuple[Samples, Statistics]:
     """Chains that give up hand the rest of their slices to the others, and all play again."""
+    _refuse_if_hopeless(s)
     quotas = count // chains + (np.arange(chains) < count % chains)
     going, handed_on, offsets = np.ones(chains, bool), 0, None
     wanted, on_device = _POINTS.mask("positions", "colors", "tallies"), placed(s, device)
@@ -194,6 +205,7 @@ def points(
 
 def pilot(s: System, count: int, seed: int) -> NumpyArray:
     """Some positions, from a run that fails as `points` would unless anything plots."""
+    _refuse_if_hopeless(s)
     samples = _play(s, count, 64, seed, _POINTS.mask("positions", "iterators", "tallies"))
     positions: NumpyArray = samples.positions[samples.iterators >= 0]
     if not len(positions):
