@@ -9,9 +9,10 @@
 
 enum { JUNK = 0xfd };
 
-bool send_all(int socket, const void *data, size_t bytes) {
+/* Waking the other process costs far more than a command, so bytes travel in bulk. */
+static bool send_now(int socket, const char *data, size_t bytes) {
     for (size_t done = 0; done < bytes;) {
-        ssize_t count = send(socket, (const char *)data + done, bytes - done, MSG_NOSIGNAL);
+        ssize_t count = send(socket, data + done, bytes - done, MSG_NOSIGNAL);
         if (count < 0 && errno != EINTR)
             return false;
         done += count > 0 ? (size_t)count : 0;
@@ -19,12 +20,33 @@ bool send_all(int socket, const void *data, size_t bytes) {
     return true;
 }
 
-bool receive_all(int socket, void *data, size_t bytes) {
+static bool send_kept(channel *c) {
+    size_t bytes = c->unsent;
+    c->unsent = 0;
+    return send_now(c->socket, c->outgoing, bytes);
+}
+
+bool send_all(channel *c, const void *data, size_t bytes) {
+    if (c->unsent + bytes > CHANNEL_BYTES)
+        return send_kept(c) && send_now(c->socket, data, bytes);
+    memcpy(c->outgoing + c->unsent, data, bytes);
+    c->unsent += bytes;
+    return true;
+}
+
+bool receive_all(channel *c, void *data, size_t bytes) {
     for (size_t done = 0; done < bytes;) {
-        ssize_t count = recv(socket, (char *)data + done, bytes - done, 0);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        done += count > 0 ? (size_t)count : 0;
+        if (c->taken == c->received) {
+            ssize_t count = send_kept(c) ? recv(c->socket, c->incoming, CHANNEL_BYTES, 0) : 0;
+            if (count == 0 || (count < 0 && errno != EINTR))
+                return false;
+            c->received = count > 0 ? (size_t)count : 0;
+            c->taken = 0;
+        }
+        size_t count = c->received - c->taken < bytes - done ? c->received - c->taken : bytes - done;
+        memcpy((char *)data + done, c->incoming + c->taken, count);
+        c->taken += count;
+        done += count;
     }
     return true;
 }
@@ -41,7 +63,7 @@ static void run_threads(const command *c) {
     while (common_divisor(step, threads) != 1)
         step++;
     for (int64_t i = 0; i < threads; i++) {
-        thread = (thread + step) % threads;
+        thread += thread + step < threads ? step : step - threads;
         if (c->translated)
             c->translated(c->arguments, &span, (uint32_t)(thread / RG_BLOCK_THREADS),
                           thread % RG_BLOCK_THREADS);
@@ -66,7 +88,7 @@ static void sort(const rg_sorting *s) {
     }
 }
 
-bool execute(const command *c, int socket) {
+bool execute(const command *c, channel *host) {
     if (c->scratch.memory)
         memset(c->scratch.memory, JUNK, c->scratch.bytes);
     switch (c->action) {
@@ -79,9 +101,9 @@ bool execute(const command *c, int socket) {
     case COPY:
         return memmove(c->target, c->source, c->bytes);
     case RECEIVE:
-        return receive_all(socket, c->target, c->bytes);
+        return receive_all(host, c->target, c->bytes);
     case SEND:
-        return send_all(socket, c->source, c->bytes);
+        return send_all(host, c->source, c->bytes);
     case LAUNCH:
         run_threads(c);
         return true;
@@ -93,15 +115,17 @@ bool execute(const command *c, int socket) {
             ((uint32_t *)c->target)[i] += ((uint32_t *)c->target)[i - 1];
         return true;
     default:
-        return send_all(socket, "", 1);
+        return send_all(host, "", 1);
     }
 }
 
 void serve(int socket) {
     static command c;
+    static channel host;
+    host.socket = socket;
     (void)signal(SIGINT, SIG_IGN);
-    while (receive_all(socket, &c, offsetof(command, arguments)) &&
-           receive_all(socket, c.arguments, c.argument_bytes) && execute(&c, socket))
+    while (receive_all(&host, &c, offsetof(command, arguments)) &&
+           receive_all(&host, c.arguments, c.argument_bytes) && execute(&c, &host))
         ;
     _exit(0);
 }

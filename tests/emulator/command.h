@@ -24,11 +24,20 @@ typedef struct command {
     _Alignas(16) char arguments[MOST_ARGUMENT_BYTES];
 } command;
 
-/* RECEIVE, SEND and ANSWER use the socket. False on failure. */
-bool execute(const command *c, int socket);
+enum { CHANNEL_BYTES = 1 << 17 };
 
-bool send_all(int socket, const void *data, size_t bytes);
-bool receive_all(int socket, void *data, size_t bytes);
+/* One end of a socket. What is sent may be kept until something must be received. */
+typedef struct channel {
+    int socket;
+    size_t unsent, received, taken;
+    char outgoing[CHANNEL_BYTES], incoming[CHANNEL_BYTES];
+} channel;
+
+/* RECEIVE, SEND and ANSWER use the channel. False on failure. */
+bool execute(const command *c, channel *host);
+
+bool send_all(channel *c, const void *data, size_t bytes);
+bool receive_all(channel *c, void *data, size_t bytes);
 
 /* A device's process. */
 _Noreturn void serve(int socket);

@@ -41,11 +41,13 @@ static struct {
     pthread_mutex_t lock;
     bool is_inline, capturing;
     void *captured_stream, *kernels;
-    int sockets[DEVICES];
+    bool is_idle[DEVICES]; /* it has answered, and has been given no stream's work since */
     char *memory, *shared;
     size_t used[DEVICES], shared_used;
     entry *pending, *recorded, *blocks;
 } state = {PTHREAD_MUTEX_INITIALIZER};
+
+static channel channels[DEVICES];
 
 #define LOCKED(expression) (pthread_mutex_lock(&state.lock), unlock(expression))
 
@@ -59,7 +61,7 @@ static size_t bytes_of(const command *c) {
 }
 
 static int perform(int ordinal, const command *c) {
-    bool fine = state.is_inline ? execute(c, -1) : send_all(state.sockets[ordinal], c, bytes_of(c));
+    bool fine = state.is_inline ? execute(c, NULL) : send_all(&channels[ordinal], c, bytes_of(c));
     return fine ? 0 : CRASHED;
 }
 
@@ -98,11 +100,14 @@ static int flush(rg_stream stream) {
             continue;
         }
         (void)perform(stream.ordinal, &(*e)->command);
+        state.is_idle[stream.ordinal] = false;
         remove_first(e);
     }
     char answer;
-    return perform(stream.ordinal, &(command){ANSWER}) ||
-           !receive_all(state.sockets[stream.ordinal], &answer, 1);
+    bool *is_idle = &state.is_idle[stream.ordinal];
+    *is_idle = *is_idle || (!perform(stream.ordinal, &(command){ANSWER}) &&
+                            receive_all(&channels[stream.ordinal], &answer, 1));
+    return *is_idle ? 0 : CRASHED;
 }
 
 /* The stream that was used last goes first. */
@@ -137,7 +142,7 @@ static int count_devices(int *count) {
         close(ends[child != 0]);
         if (!child)
             serve(ends[1]);
-        state.sockets[ordinal] = ends[0];
+        channels[ordinal].socket = ends[0];
     }
     *count = DEVICES;
     return 0;
@@ -203,10 +208,12 @@ static int copy_across(char *target, const char *source, size_t bytes) {
     int from = owner_of(source), to = owner_of(target);
     char *staged = from >= 0 && to >= 0 ? malloc(bytes) : NULL;
     bool fine = from < 0 || (!perform(from, &(command){SEND, NULL, source, bytes}) &&
-                             receive_all(state.sockets[from], staged ? staged : target, bytes));
+                             receive_all(&channels[from], staged ? staged : target, bytes));
     fine = fine && (to < 0 || (!perform(to, &(command){RECEIVE, target, NULL, bytes}) &&
-                               send_all(state.sockets[to], staged ? staged : source, bytes)));
+                               send_all(&channels[to], staged ? staged : source, bytes)));
     free(staged);
+    if (!fine && from >= 0)
+        state.is_idle[from] = false;
     return fine ? 0 : CRASHED;
 }
 
