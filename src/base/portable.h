@@ -20,7 +20,7 @@ RG_KERNEL int rg_lowest_bit(uint32_t bits) { return __ffs((int)bits) - 1; }
 RG_KERNEL int rg_leading_zeros(uint64_t bits) { return __clzll((long long)bits); }
 #else
 #define RG_HOST 1
-#ifdef __NO_INLINE__ /* sanitizer builds, which would take minutes to compile */
+#if defined(__NO_INLINE__) || defined(RG_QUICK_BUILD) /* for builds that only check */
 #define RG_KERNEL static inline
 #else
 #define RG_KERNEL static inline __attribute__((always_inline))
