@@ -48,7 +48,6 @@ enum {
     RG_LOGIT_TO_OPACITY,
     RG_SCALE_TO_LOGARITHM, /* ln x, for x held to normal, positive numbers */
     RG_LOGARITHM_TO_SCALE,
-    RG_SRGB_TO_LINEAR,
     RG_COLOR_TO_BYTE /* a whole number from 0 to 255 */
 };
 

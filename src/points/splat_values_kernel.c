@@ -35,11 +35,6 @@ RG_ROUTINE void convert_value(int conversion, const real *value, splat_value_sta
         s->slope = keep(scale == x, R(1) / scale);
     } else if (conversion == RG_LOGARITHM_TO_SCALE) {
         s->result = s->slope = exponential(x);
-    } else if (conversion == RG_SRGB_TO_LINEAR) {
-        real base = held_within((x + R(0.055)) / R(1.055), R(0.05), R(RG_SCALAR_MAX));
-        real curve = exponential(R(2.4) * logarithm(base));
-        s->result = pick(x > R(0.04045), curve, x / R(12.92));
-        s->slope = pick(x > R(0.04045), R(2.4 / 1.055) * curve / base, R(1 / 12.92));
     } else {
         s->result = round_small(R(255) * keep(x > R(0), smaller(x, R(1))));
         s->slope = R(0);

@@ -43,9 +43,8 @@ def test_colors_have_the_worked_coefficients():
 
 def test_conversions_follow_their_formulas_and_stay_finite():
     x = np.linspace(0.001, 0.999, 50)
-    linear = np.where(x > 0.04045, ((x + 0.055) / 1.055) ** 2.4, x / 12.92)
     formulas = [(x - 0.5) * 2 * np.pi**0.5, 0.5 + x / 2 / np.pi**0.5, np.log(x / (1 - x))]
-    formulas += [1 / (1 + np.exp(-x)), np.log(x), np.exp(x), linear, np.rint(255 * x)]
+    formulas += [1 / (1 + np.exp(-x)), np.log(x), np.exp(x), np.rint(255 * x)]
     for convert, expected in zip(Conversion, formulas, strict=True):
         assert_allclose(convert(x), expected, rtol=1e-12)
         assert np.isfinite(convert(np.float32([-1, 0, 1, 2]))).all()

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._arrays import FLOAT32, Array
-from ..points.splats import Conversion, Splats
+from ..image import srgb_decode
+from ..points import Splats, color_to_harmonic
 
 #: The key of foreach_set, and the numbers for each point.
 _TYPES = {
@@ -74,7 +75,7 @@ def make(bpy: Any, name: str, splats: Splats, decode_srgb: bool, splat_color: bo
     data = _sized(bpy, name, len(splats))
     _fill(data, "position", "FLOAT_VECTOR", splats.positions)
     _fill_sizes(data, scales)
-    shown = Conversion.SRGB_TO_LINEAR(colors) if decode_srgb else colors
+    shown = srgb_decode(colors) if decode_srgb else colors
     _fill(data, "ifs_color", "FLOAT_COLOR", shown, 1)
     _fill(data, "opacity", "FLOAT", opacity)
     _fill(
@@ -83,7 +84,7 @@ def make(bpy: Any, name: str, splats: Splats, decode_srgb: bool, splat_color: bo
         "QUATERNION",
         [[1, 0, 0, 0]] if splats.rotations is None else splats.rotations,
     )
-    harmonic = Conversion.COLOR_TO_HARMONIC(colors)
+    harmonic = color_to_harmonic(colors)
     if splat_color:
         _fill(data, "color", "FLOAT_COLOR", harmonic, opacity)
     if _has_choice(data, "type", "GAUSSIAN_SPLAT"):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._arrays import FLOAT32
+from ..image import srgb_decode
 from ..io import replacing
-from ..points.splats import Conversion
 from .volumes import Volume
 
 
@@ -26,7 +26,7 @@ def _grids(vdb: Any, volume: Volume, decode_srgb: bool) -> list[Any]:
     """Densities are scaled to about 1, as renderers keep them in 16 bits."""
     arrays = {
         "density": volume.density * volume.emission_scale,
-        "color": Conversion.SRGB_TO_LINEAR(volume.color) if decode_srgb else volume.color,
+        "color": srgb_decode(volume.color) if decode_srgb else volume.color,
         "filled": volume.density > 0,
     }
     matrix = np.diag([volume.voxel_size] * 3 + [1.0])

@@ -37,7 +37,7 @@ class Conversion(IntEnum):
     """As in raygrad/splats.h. Each is a function of an array of any shape."""
 
     COLOR_TO_HARMONIC, HARMONIC_TO_COLOR, OPACITY_TO_LOGIT, LOGIT_TO_OPACITY = range(4)
-    SCALE_TO_LOGARITHM, LOGARITHM_TO_SCALE, SRGB_TO_LINEAR, COLOR_TO_BYTE = range(4, 8)
+    SCALE_TO_LOGARITHM, LOGARITHM_TO_SCALE, COLOR_TO_BYTE = range(4, 7)
 
     def __call__(self, values: Array) -> Array:
         return _CONVERT((values,), 0, (int(self),))[0]

@@ -109,7 +109,7 @@ static void size_own_points(example *e) { *named(e, "points") = e->held[0]; }
 /* Each of the four variants takes one of the conversions that have a formula of their own. */
 static void convert_four_ways(example *e) {
     static const int conversions[] = {RG_LOGARITHM_TO_SCALE, RG_OPACITY_TO_LOGIT,
-                                      RG_LOGIT_TO_OPACITY, RG_SRGB_TO_LINEAR};
+                                      RG_LOGIT_TO_OPACITY, RG_SCALE_TO_LOGARITHM};
     e->call.options[0] =
         conversions[2 * (int)e->call.options[0] + (e->call.precision == RG_FLOAT64)];
     refill(e, "values", 0.1, 0.9);
@@ -128,7 +128,7 @@ static void round_some_splats(example *e) {
 const recipe points_recipes[] = {
     {"distinct_points", 0x48fe5107, NULL, "D3", repeat_points, 20001},
     {"point_sizes", 0x3fdcb256, &one_cloud_fixture, NULL, size_own_points, 9001},
-    {"convert_splat_values", 0xfccb8547, NULL, NULL, convert_four_ways, 9001},
+    {"convert_splat_values", 0xab506ee0, NULL, NULL, convert_four_ways, 9001},
     {"splat_discs", 0x0bb378bf, NULL, "K5H8", round_some_splats, 9001},
     {"nearest_by_l1", 0x365d7b2c, &cloud_fixture, NULL, split_probes, 5001},
     {"match_costs", 0xcfdba463, NULL, "D3", measure_every_way},
