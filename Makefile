@@ -3,6 +3,7 @@
 # make test    the tests of C, the installed library, and Python
 # make test-builds    the C tests again: on older SIMD levels, under sanitizers, with clang, for
 #                     arm64, and on the CUDA provider's PTX
+# make test-blender    the tests in Blender's package bpy, which is for Python 3.11 and 3.13
 # make lint    formatters, clang-tidy, ruff and mypy
 # make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
 # make blender-extension    build/raygrad_flames.zip, for this platform
@@ -13,11 +14,12 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 BENCH := build/bench
+BPY := build/bpy
 # Embree 4 comes from conda-forge, unless EMBREE names the prefix of one that you have.
 EMBREE ?= $(CURDIR)/build/embree
 SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find cmake include src python -type f -not -name '*.pyc')
-C_FILES := $(shell find include src python tests examples bench -name '*.[ch]' -o -name '*.cu*')
+C_FILES := $(shell find $(filter-out build/ dist/ shared/,$(wildcard */)) -name '*.[ch]' -o -name '*.cu*')
 GPU := build/gpu
 GPU_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(BIN):$(PATH)
@@ -25,7 +27,7 @@ unexport MAKEFLAGS # Ninja cannot join make's job server
 
 .PHONY: demo test test-c test-install test-python lint format bench blender-extension clean
 .PHONY: test-builds test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
-.PHONY: gpu-package test-gpu bench-gpu
+.PHONY: test-blender gpu-package test-gpu bench-gpu
 
 demo: .venv/raygrad
 	$(BIN)/raygrad fit
@@ -82,6 +84,18 @@ test-install: test-c
 
 test-python: .venv/raygrad .venv/test
 	$(BIN)/pytest -q
+
+# bpy needs an older NumPy than JAX does, so it has an environment of its own.
+$(BPY)/ready:
+	$(PYTHON) -m venv $(BPY)
+	$(BPY)/bin/pip install --quiet --no-compile bpy pillow pytest
+	touch $@
+
+test-blender: $(BPY)/ready blender-extension
+	rm -rf $(BPY)/package
+	$(PYTHON) -m zipfile --extract build/wheel/*.whl $(BPY)/package
+	PYTHONPATH=$(CURDIR)/$(BPY)/package RAYGRAD_TEST_WHEEL=$$(ls $(CURDIR)/build/wheel/*.whl) \
+		$(BPY)/bin/pytest -q tests/python/test_blender.py
 
 # The result hashes in tests/c hold for every compiler and processor. Needs clang, and for arm64
 # Debian's gcc-aarch64-linux-gnu and qemu-user.

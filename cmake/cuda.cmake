@@ -49,14 +49,9 @@ target_link_libraries(raygrad_cuda PRIVATE raygrad_cuda_settings ${CMAKE_DL_LIBS
 target_link_options(raygrad_cuda PRIVATE LINKER:--exclude-libs,ALL)
 set(cuda_targets raygrad_cuda)
 
+include(cmake/cuda-groups.cmake)
 foreach(precision f32 f64)
-  # nvcc goes by the suffix, and CMake by the file, so each source gets a .cu that includes it.
-  set(wrappers "")
-  foreach(source ${row_kernels} ${${precision}_tasks})
-    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
-    file(CONFIGURE OUTPUT cuda/${name}u CONTENT "#include \"${name}\"\n")
-    list(APPEND wrappers ${CMAKE_CURRENT_BINARY_DIR}/cuda/${name}u)
-  endforeach()
+  raygrad_wrap_for_cuda(wrappers ${precision} ${row_kernels} ${${precision}_tasks})
   add_library(raygrad_cuda_${precision} OBJECT ${wrappers})
   target_link_libraries(raygrad_cuda_${precision} PRIVATE raygrad_cuda_settings)
   target_compile_definitions(raygrad_cuda_${precision} PRIVATE

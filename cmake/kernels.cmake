@@ -40,7 +40,7 @@ set(avx2_bytes 32)
 set(avx512_bytes 64)
 list(LENGTH levels level_count)
 if(level_count GREATER 1) # then only tests run the scalar level, and it should compile quickly
-  set(scalar_flags -O1)
+  set(scalar_flags -O1 -DRG_QUICK_BUILD)
 endif()
 set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
@@ -58,6 +58,19 @@ file(GLOB_RECURSE f64_tasks CONFIGURE_DEPENDS src/*_real_tasks.c src/*_f64_tasks
 file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM plain_sources ${f32_kernels} ${f32_tasks})
 list(FILTER f32_tasks EXCLUDE REGEX "_f64_tasks.c$")
+
+# Without forced inlining, kernels compile in under half the time, and give the same bits.
+set(RAYGRAD_TUNED_TURN "$ENV{RAYGRAD_TUNED_TURN}" CACHE STRING
+  "For a quick build: 0, 1 or 2 optimizes only that third of the row kernels, and 3 none")
+if(NOT RAYGRAD_TUNED_TURN STREQUAL "")
+  set(turn 0)
+  foreach(source ${row_kernels})
+    if(NOT turn EQUAL RAYGRAD_TUNED_TURN)
+      set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "-O1;-DRG_QUICK_BUILD")
+    endif()
+    math(EXPR turn "(${turn} + 1) % 3")
+  endforeach()
+endif()
 
 raygrad_add_objects(raygrad_common ${plain_sources})
 foreach(precision f32 f64)

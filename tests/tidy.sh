@@ -10,7 +10,8 @@ flags="$flags -Xclang -analyzer-config -Xclang max-nodes=40000"
 kernel="-DRG_BUILD=scalar_f32"
 if [ "$(uname -m)" = x86_64 ]; then
     flags="$flags -DRG_WITH_avx2"
-    kernel="-DRG_BUILD=avx2_f32 -DRG_VECTOR_BYTES=32 -mavx2 -mfma -mbmi2"
+    # With __SCE__, immintrin.h leaves out the extensions that are off, which took half of the time.
+    kernel="-DRG_BUILD=avx2_f32 -DRG_VECTOR_BYTES=32 -mavx2 -mfma -mbmi -mbmi2 -D__SCE__"
 fi
 for file in "$@"; do
     case $file in

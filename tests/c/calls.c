@@ -138,3 +138,8 @@ bool is_chosen(const rg_op *op) {
     const char *only = getenv("ONLY");
     return !only || strstr(rg_op_describe(op).name, only);
 }
+
+bool has_its_turn(int number) {
+    const char *turn = getenv("RAYGRAD_TEST_TURN");
+    return !turn || (strtol(turn, NULL, 10) + number) % 3 == 0;
+}

@@ -27,9 +27,13 @@ void check_same(const rg_array *a, const rg_array *b, int count);
 /* Operations whose names contain the environment's ONLY, if that is set. */
 bool is_chosen(const rg_op *op);
 
+/* For the slowest tests: with RAYGRAD_TEST_TURN set to a number, a third of the operations. */
+bool has_its_turn(int number);
+
 #define EACH_OPERATION(op)                                                                         \
     for (int op_number = 0; rg_op_at(op_number); op_number++)                                      \
         for (const rg_op *(op) = rg_op_at(op_number); (op) && is_chosen(op); (op) = NULL)
+#define EACH_OPERATION_IN_TURN(op) EACH_OPERATION(op) if (has_its_turn(op_number))
 #define EACH_VARIANT(e, operation, rows)                                                           \
     for (int number = 0; number < 4; number++)                                                     \
         for (example e =                                                                           \

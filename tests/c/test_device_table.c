@@ -47,7 +47,7 @@ static void same_bits_on_small_inputs(void) {
 
 /* More rows than one chunk of the scatter-add holds. */
 static void same_bits_on_large_inputs(void) {
-    EACH_OPERATION(op) {
+    EACH_OPERATION_IN_TURN(op) {
         const char *name = rg_op_describe(op).name;
         int64_t most = recipe_for(name)->most_rows;
         example e = make_example(op, strlen(name) % 3 ? RG_FLOAT32 : RG_FLOAT64,
@@ -128,7 +128,7 @@ static void compare_with_input(example *e, int index, double value, void *host_o
 
 static void bad_values_in_small_inputs_are_judged_alike(void) {
     const double reals[] = {0, -1, NAN, INFINITY}, indices[] = {0, -1, -2, 2e9};
-    EACH_OPERATION(op) EACH_VARIANT(e, op, 5) {
+    EACH_OPERATION_IN_TURN(op) EACH_VARIANT(e, op, 5) {
         example on_host = e;
         e.object = NULL;
         move_to_device(&e);

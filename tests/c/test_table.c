@@ -41,7 +41,7 @@ static void same_bits_on_every_simd_level(void) {
 
 /* More rows than one chunk of the scatter-add holds. */
 static void same_bits_on_1_2_and_7_threads(void) {
-    EACH_OPERATION(op) {
+    EACH_OPERATION_IN_TURN(op) {
         const char *name = rg_op_describe(op).name;
         int64_t most = recipe_for(name)->most_rows;
         example e = make_example(op, strlen(name) % 3 ? RG_FLOAT32 : RG_FLOAT64,
