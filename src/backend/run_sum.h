@@ -35,19 +35,20 @@ RG_KERNEL int64_t run_limit(int64_t first, int64_t end) {
         body(&r, &state);                                                                          \
     }
 
-/* Only a VJP starts and finishes sums. */
-RG_KERNEL void start_run_sum(run_sum *sum, const rg_job *job, int port, int64_t first) {
-    sum->first = first;
-    if (job->wanted & RG_BIT(port))
-        memset(sum->parts, 0, sizeof sum->parts[0] * (size_t)job->ports[port].width);
+/* Only a VJP starts and finishes sums. A wide element takes several, of `each` columns. */
+RG_KERNEL void start_run_sums(run_sum *sums, int each, const rg_job *job, int port, int64_t first) {
+    sums->first = first;
+    for (int k = 0; (job->wanted & RG_BIT(port)) && k * each < job->ports[port].width; k++) {
+        sums[k].first = first;
+        memset(sums[k].parts, 0, sizeof sums->parts[0] * (size_t)each);
+    }
 }
 
-/* As sink_at, for a port with one term. Columns past `used` are zero. */
-RG_KERNEL void sink_run(row *r, int port, run_sum *sum, const real *grad, int width, int used) {
-    if (r->pass == RG_JVP)
-        sink_at(r, port, 0, splat_int((scalar_int)sum->element), grad, width);
-    if (r->pass == RG_JVP || !wants(r, port))
-        return;
+RG_KERNEL void start_run_sum(run_sum *sum, const rg_job *job, int port, int64_t first) {
+    start_run_sums(sum, job->ports[port].width, job, port, first);
+}
+
+RG_KERNEL void add_to_run(const row *r, run_sum *sum, const real *grad, int used) {
     mask counted = r->live & lanes_in_use(r);
     int64_t part = (r->first - sum->first) & (RUN_PARTS - 1);
 #pragma GCC unroll 16
@@ -57,22 +58,37 @@ RG_KERNEL void sink_run(row *r, int port, run_sum *sum, const real *grad, int wi
     }
 }
 
+/* As sink_at, for a port with one term. Columns past `used` are zero. */
+RG_KERNEL void sink_run(row *r, int port, run_sum *sum, const real *grad, int width, int used) {
+    if (r->pass == RG_JVP)
+        sink_at(r, port, 0, splat_int((scalar_int)sum->element), grad, width);
+    else if (wants(r, port))
+        add_to_run(r, sum, grad, used);
+}
+
 /* A run begins at the row `boundary` too, as at a camera's first. */
-RG_INLINE void finish_run_sum(const run_sum *sum, const rg_job *job, int port, int64_t boundary,
-                              int64_t end) {
+RG_INLINE void finish_run_sums(const run_sum *sums, int each, const rg_job *job, int port,
+                               int64_t boundary, int64_t end) {
     if (!(job->wanted & RG_BIT(port)))
         return;
     const rg_port_data *p = &job->ports[port];
-    int64_t at = sum->first - job->chunk_first;
-    memset(p->term_index + at, -1, sizeof *p->term_index * (size_t)(end - sum->first));
-    bool begins = sum->first % RG_RUN_ROWS == 0 || sum->first == boundary;
-    p->term_index[at] = begins ? (int32_t)sum->element : RG_CONTINUES_RUN;
-    for (int k = 0; k < p->width; k++) {
-        double total = 0;
-        for (int part = 0; part < RUN_PARTS; part++)
-            total += (double)sum->parts[k][part];
-        ((scalar *)p->term_value)[at * p->width + k] = (scalar)total;
-    }
+    int64_t at = sums->first - job->chunk_first;
+    memset(p->term_index + at, -1, sizeof *p->term_index * (size_t)(end - sums->first));
+    bool begins = sums->first % RG_RUN_ROWS == 0 || sums->first == boundary;
+    p->term_index[at] = begins ? (int32_t)sums->element : RG_CONTINUES_RUN;
+    scalar *term = (scalar *)p->term_value + at * p->width;
+    for (int sum = 0; sum * each < p->width; sum++)
+        for (int k = 0; k < each; k++) {
+            double total = 0;
+            for (int part = 0; part < RUN_PARTS; part++)
+                total += (double)sums[sum].parts[k][part];
+            *term++ = (scalar)total;
+        }
+}
+
+RG_KERNEL void finish_run_sum(const run_sum *sum, const rg_job *job, int port, int64_t boundary,
+                              int64_t end) {
+    finish_run_sums(sum, job->ports[port].width, job, port, boundary, end);
 }
 
 #endif

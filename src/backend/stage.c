@@ -97,7 +97,8 @@ void rg_begin_terms(const rg_sums *sums, const rg_job *job, rg_arena *arena) {
 void rg_add_terms(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
     const rg_stage *stage = sums->stage;
     for (int i = 0; i < sums->count; i++) {
-        if (arena->queue && stage->sums_runs && stage->ports[sums->ports[i]].terms == 1)
+        const rg_port *port = &stage->ports[sums->ports[i]];
+        if (arena->queue && stage->sums_runs && port->terms == 1 && !port->times)
             rg_fold_runs[job->precision == RG_FLOAT64](&sums->scatters[i], job->chunk_rows, arena);
         rg_scatter_add(&sums->scatters[i], job->chunk_rows, !sums->has_begun, last, arena);
     }

@@ -100,11 +100,15 @@ RG_KERNEL mask rows_to_look_up(const row *r) {
 }
 
 /* Terms are listed run by run, so that their order does not depend on where batches are cut. */
+RG_KERNEL int64_t place_of_tap(const row *r, int tap) {
+    int64_t own = r->first - r->job->chunk_first, run = own & -(int64_t)RG_RUN_ROWS;
+    return run * rg_dim(&r->job->dims, TAP_COUNT) +
+           tap * RG_MIN(r->job->chunk_rows - run, (int64_t)RG_RUN_ROWS) + (own - run);
+}
+
 RG_KERNEL void list_tap(const row *r, int tap, ints rows, channel_group g, channels values) {
     const rg_port_data *p = port_of(r, TAP_TEXELS);
-    int64_t own = r->first - r->job->chunk_first, run = own & -(int64_t)RG_RUN_ROWS;
-    int64_t at = run * rg_dim(&r->job->dims, TAP_COUNT) +
-                 tap * RG_MIN(r->job->chunk_rows - run, (int64_t)RG_RUN_ROWS) + (own - run);
+    int64_t at = place_of_tap(r, tap);
     store_some_ints(p->term_index + at, rows, 1, r->count);
     store_channels(p->term_value, g, at, r->count, &values);
 }

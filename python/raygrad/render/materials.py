@@ -104,7 +104,7 @@ class Material(Record):
     ) -> Material:
         """`function(normal, view, direction, **parameters)` gives the BRDF, without the cosine.
 
-        It gets [..., Q, 3] unit vectors, both above the surface, and returns [..., Q, 3]. A constant
+        It gets [..., Q, 3] unit vectors above the surface, and returns [..., Q, 3]. A constant
         reaches it as it is, and an attribute or a texture as [..., 1, C].
         """
         names, values = tuple(parameters or ()), tuple((parameters or {}).values())
