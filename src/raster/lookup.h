@@ -75,8 +75,7 @@ RG_KERNEL real lod_from_steps(lookup *s, const vec3 *steps) {
 }
 
 /* Moves taps that are past their face's edge. One past a corner is the mean of the others. */
-RG_KERNEL void cross_seams(lookup *s, ints column, ints line, ints side,
-                           ints first, mask used) {
+RG_KERNEL void cross_seams(lookup *s, ints column, ints line, ints side, ints first, mask used) {
     taps *t = &s->taps;
     real spare = R(0);
     vec3 spare_slope = zero3();
@@ -97,13 +96,14 @@ RG_KERNEL void cross_seams(lookup *s, ints column, ints line, ints side,
 }
 
 /* Appends the taps of one level. `share` is its weight, and `by_lod` the slope of that. */
-RG_ROUTINE void tap_level(lookup *s, ints level, mask used, real share,
-                          real by_lod) {
+RG_ROUTINE void tap_level(lookup *s, ints level, mask used, real share, real by_lod) {
     taps *t = &s->taps;
     ints first = s->first_texel, sizes[2], low[2], ends[2][2];
     for (int k = 0; any_of(level > k); k++)
-        first += pick_int(level > k, splat_int((scalar_int)(side_at_level(s->height, k) * side_at_level(s->width, k))),
-                          splat_int(0));
+        first += pick_int(
+            level > k,
+            splat_int((scalar_int)(side_at_level(s->height, k) * side_at_level(s->width, k))),
+            splat_int(0));
     bool blends = s->blends;
     real parts[2][2], sides[2];
 #pragma GCC unroll 2
@@ -118,8 +118,7 @@ RG_ROUTINE void tap_level(lookup *s, ints level, mask used, real share,
         ends[axis][0] = wrapped(low[axis], sizes[axis], s->wraps[axis]);
         ends[axis][1] = wrapped(low[axis] + 1, sizes[axis], s->wraps[axis]);
     }
-    ints on_face =
-        s->is_cube ? first + face_number(&s->face) * s->face_texels : first;
+    ints on_face = s->is_cube ? first + face_number(&s->face) * s->face_texels : first;
     int count = t->count;
 #pragma GCC unroll 4
     for (int k = 0; k < 4; k++) {

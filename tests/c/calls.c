@@ -2,7 +2,7 @@
 
 /* clang-format off */
 #define EACH_AREA(X) \
-    X(image) \
+    X(image) X(shade) \
     X(camera) X(animate) X(points) X(mesh) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(raster) \
     X(wave) X(radio) X(radio_maps) X(diffraction) X(scattering) X(propagate) X(reflections) \
     X(paths) X(flame) X(acoustics) X(texture)

@@ -1,0 +1,70 @@
+/* The arrays of the shading operations, which are also the ports of their kernels. */
+#ifndef RG_SHADE_PORTS_H
+#define RG_SHADE_PORTS_H
+
+#include "shade/lit_stage.h"
+
+/* A material's arrays, from the first of them on; and its options. */
+enum {
+    SURFACE_NORMALS,
+    SURFACE_VIEW,
+    SURFACE_ALBEDO,
+    SURFACE_SPECULAR,
+    SURFACE_WIDTH,
+    SURFACE_PORTS
+};
+enum { SURFACE_KIND, SURFACE_TWO_SIDED };
+
+enum { SHADE_POINTS = LIT_PORTS, SHADE_SURFACE, SHADE_COLOR = SHADE_SURFACE + SURFACE_PORTS };
+
+enum {
+    BRDF_DIRECTIONS = SURFACE_PORTS,
+    BRDF_VALUES,
+    BRDF_DISTRIBUTION,
+    BRDF_VISIBILITY,
+    BRDF_FRESNEL,
+    BRDF_LOST,
+    BRDF_VALID,
+    BRDF_UNIT_NORMAL,
+    BRDF_UNIT_VIEW,
+    BRDF_UNIT_DIRECTION
+};
+
+enum {
+    INTEGRAL_NORMALS,
+    INTEGRAL_BRDF,
+    INTEGRAL_DIRECTION,
+    INTEGRAL_VALUE,
+    INTEGRAL_WEIGHT,
+    INTEGRAL_VALID,
+    INTEGRAL_VIEW,
+    INTEGRAL_BASE,
+    INTEGRAL_SHADOWS,
+    INTEGRAL_COLOR
+};
+enum { INTEGRAL_TWO_SIDED, INTEGRAL_FIRST_LAMP };
+
+enum {
+    PLACE_LIGHTS,
+    PLACE_TRANSFORMS,
+    PLACE_KIND,
+    PLACE_LIGHT,
+    PLACE_TRANSFORM,
+    PLACE_CELL,
+    PLACE_LAMPS
+};
+
+enum { SAMPLE_POINTS, SAMPLE_LAMPS, SAMPLE_DIRECTION, SAMPLE_VALUE, SAMPLE_WEIGHT, SAMPLE_VALID };
+
+enum {
+    TANGENT_CORNERS,
+    TANGENT_UV,
+    TANGENT_NORMALS,
+    TANGENT_AUTHORED,
+    TANGENT_RESULT,
+    TANGENT_GROUP,
+    TANGENT_SUMS,
+    TANGENT_FRAMES /* each corner's unit normal and sign */
+};
+
+#endif
