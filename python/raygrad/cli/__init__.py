@@ -5,10 +5,11 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import fit, flame, info, paths, radio_map, rir
+from . import fit, flame, info, paths, radio_map, render, rir
 
 _COMMANDS = {
     "fit": fit,
+    "render": render,
     "radio-map": radio_map,
     "paths": paths,
     "rir": rir,

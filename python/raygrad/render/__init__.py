@@ -1,4 +1,4 @@
-"""Differentiable rasterizing: from clip coordinates to images, with gradients of coverage."""
+"""Differentiable pictures: scene graphs, materials and lights, and the rasterizer below them."""
 
 from ..io.scenes import load_scene
 from .boundaries import antialias, edge_gradient
@@ -12,6 +12,7 @@ from .lights import (
     EnvironmentLight,
     HarmonicsLight,
     Light,
+    LightSamples,
     PointLight,
     RectangleLight,
     SpotLight,
@@ -19,7 +20,11 @@ from .lights import (
 from .materials import Material
 from .parameters import Attribute, Texture
 from .rasterizing import Fragments, PointFragments, rasterize, rasterize_points
+from .rendering import Rendering, render
+from .shading import Lobes, brdf, integrate_light, lobes, sample_light, shade
 from .silhouettes import soft_silhouette
+from .studio import frame_scene, studio_lights
+from .tangents import tangent_frames
 from .textures import TexturePyramid, texture, texture_pyramid
 
 __all__ = [
@@ -33,24 +38,36 @@ __all__ = [
     "Fragments",
     "HarmonicsLight",
     "Light",
+    "LightSamples",
+    "Lobes",
     "Material",
     "PointFragments",
     "PointLight",
     "RectangleLight",
+    "Rendering",
     "SceneGraph",
     "SpotLight",
     "Texture",
     "TexturePyramid",
     "antialias",
     "blend_points",
+    "brdf",
     "edge_gradient",
+    "frame_scene",
+    "integrate_light",
     "interpolate",
     "load_scene",
+    "lobes",
     "rasterize",
     "rasterize_points",
+    "render",
     "render_volume",
     "sample_grid",
+    "sample_light",
+    "shade",
     "soft_silhouette",
+    "studio_lights",
+    "tangent_frames",
     "texture",
     "texture_pyramid",
 ]

@@ -4,10 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 from .._arrays import Array
 from .._record import Record
+
+
+@dataclass(eq=False)
+class LightSamples(Record):
+    """The light that reaches some points from Q directions each."""
+
+    direction: Array  #: [..., Q, 3], toward the light
+    value: Array  #: [..., Q, 3]: irradiance on a surface that faces it, or with `weight`, radiance
+    weight: Array | None = None  #: [..., Q] solid angles
+    valid: Array | None = None  #: [..., Q]
+
+    _continuous = ("direction", "value", "weight")
+
+    @property
+    def tag(self) -> Literal["delta", "solid_angle"]:
+        """Whether `value` is irradiance or radiance."""
+        return "delta" if self.weight is None else "solid_angle"
 
 
 class Light(Record):
@@ -98,8 +115,11 @@ class HarmonicsLight(Light):
 
 @dataclass(eq=False)
 class CustomLight(Light):
-    """`function(points)` gives the `LightSamples` at [..., 3] points in the world."""
+    """`function(points)` gives the `LightSamples` at [..., 3] points in the world.
 
-    function: Callable[[Array], Any]
+    It takes no transform, and casts no shadow.
+    """
+
+    function: Callable[[Array], LightSamples]
 
     _settings = ("function",)

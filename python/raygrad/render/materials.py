@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .._arrays import Array
 from .._record import Record
-from .parameters import Parameter, Texture
+from .parameters import Parameter, Texture, with_arrays_replaced
 
 #: The parameters of each kind, in the order of the library's `rg_material_kind`.
 KINDS = {
@@ -105,10 +106,32 @@ class Material(Record):
         """`function(normal, view, direction, **parameters)` gives the BRDF, without the cosine.
 
         It gets [..., Q, 3] unit vectors above the surface, and returns [..., Q, 3]. A constant
-        reaches it as it is, and an attribute or a texture as [..., 1, C].
+        reaches it as it is, and an attribute or a texture as [..., 1, C] with C 1 or 3.
         """
         names, values = tuple(parameters or ()), tuple((parameters or {}).values())
         return cls("custom", function=function, argument_names=names, arguments=values, **common)
+
+    def _is_opaque(self) -> bool:
+        return isinstance(self.opacity, int | float) and self.opacity >= 1
+
+    def _parameters(self) -> dict[str, Parameter]:
+        """Those that have an effect, but for a custom function's."""
+        if self.kind not in KINDS:
+            raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {self.kind!r}")
+        names = [*KINDS[self.kind], "emission", *["opacity"] * (not self._is_opaque())]
+        for name, strength in (("normal_map", "normal_strength"), ("bump_map", "bump_strength")):
+            if not isinstance(given := getattr(self, name), Texture | None):
+                raise TypeError(f"{name} must be a Texture, not {type(given).__name__}")
+            names += [name, strength] if given else []
+        return {name: getattr(self, name) for name in names}
+
+    def _replace_arrays(self, replace: Callable[[str, Array], Array]) -> Material:
+        other = copy.copy(self)
+        for name, parameter in self._parameters().items():
+            setattr(other, name, with_arrays_replaced(parameter, name, replace))
+        pairs = zip(self.arguments, self.argument_names, strict=True)
+        other.arguments = tuple(with_arrays_replaced(*pair, replace) for pair in pairs)
+        return other
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in KINDS.get(self.kind, ()))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -36,6 +38,23 @@ class Product(Factor):
 
 def factors_of(parameter: Parameter) -> tuple[Parameter, ...]:
     return parameter.factors if isinstance(parameter, Product) else (parameter,)
+
+
+def with_arrays_replaced(
+    parameter: Parameter, name: str, replace: Callable[[str, Array], Array]
+) -> Parameter:
+    """Its first constant goes by `name`, and its textures by `name.image`, `name.image1`..."""
+    factors, textures, constants = [], 0, 0
+    for factor in factors_of(parameter):
+        if isinstance(factor, Texture):
+            label, factor = f"{name}.image{textures or ''}", copy.copy(factor)
+            vars(factor)["image"] = replace(label, factor.image)
+            textures += 1
+        elif not isinstance(factor, Factor):
+            factor = factor if constants else replace(name, factor)
+            constants += 1
+        factors.append(factor)
+    return Product(tuple(factors)) if isinstance(parameter, Product) else factors[0]
 
 
 def _checked_channels(channels: Any) -> tuple[int, ...] | None:
