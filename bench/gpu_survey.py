@@ -178,6 +178,18 @@ def textured_image(put: Put, rows: int) -> Callable[[], Any]:
     return draw
 
 
+@workload(1 << 20)
+def lit_image(put: Put, rows: int) -> Callable[[], Any]:
+    mesh, size = _scan(), (round(rows**0.5),) * 2
+    camera = rg.Camera.look_at([3, 1, 1], [0, 0, 0], size=size, dtype=np.float32)
+    texture = rg.render.Texture(put(abs(_points(1 << 16)).reshape(256, 256, 3), True))
+    graph, uv = rg.render.SceneGraph(), put(mesh.vertices[:, 1:] / 2.5 + 0.5)
+    mesh, material = mesh.with_vertices(put(mesh.vertices)), rg.render.Material.principled(texture)
+    graph.add_mesh("scan", mesh, material, attributes={"uv": uv})
+    lights = [rg.render.PointLight(position, 9.0) for position in 3 * np.eye(3)]
+    return lambda: rg.render.render(graph, camera, "color", lights=lights).color
+
+
 class Passes:
     """A workload's forward pass, and that with the backward one, on one device."""
 

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--time", type=_finite, metavar="SECONDS", help="of the file's first animation")
     add("--lights", choices=("studio", "file"), default="studio", help="(studio)")
     add("--exposure", type=_finite, default=0, metavar="STOPS", help="(0)")
-    add("--background", default="#e8eaee", metavar="COLOR", help="a CSS color, or none (#e8eaee)")
+    add("--background", default="#3a3f4a", metavar="COLOR", help="a CSS color, or none (#3a3f4a)")
     add("--supersample", type=between(1, 8), default=2, metavar="N", help="along each side (2)")
     add("--no-shadows", dest="shadows", action="store_false")
     add("--no-materials", dest="materials", action="store_false", help="draw it in gray")

@@ -205,8 +205,8 @@ class Packer:
             own = tuple(numbers[id(material) if name is None else name] for name, material in pairs)
             chosen.append((own, _key_of(node._face_material)))
         self._materials = list(found.values())
-        #: A number stands for one without a name.
-        self.material_names = [k if isinstance(k, str) else n for k, n in numbers.items()]
+        #: None for one without a name.
+        self.material_names = [key if isinstance(key, str) else None for key in numbers]
         self._face_material = self._memory.recall(
             "materials", (self._topology, chosen), lambda: self._layout.face_material(chosen)
         )

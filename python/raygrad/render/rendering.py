@@ -95,19 +95,26 @@ class _Shot:
             )
 
     def _used_materials(self) -> tuple[dict[str, Material], NumpyArray]:
-        given, meshes = self._packer._face_material, self._packer.meshes
+        packer = self._packer
+        given = packer._face_material
 
-        def renumbered() -> tuple[list[int], NumpyArray]:
-            used, inverse = np.unique(given, return_inverse=True)
-            return used.tolist(), frozen(inverse.astype(INT32))
+        def renumbered() -> tuple[list[int], list[int], NumpyArray]:
+            used, firsts, inverse = np.unique(given, return_index=True, return_inverse=True)
+            owners = packer._layout.face_object[firsts]
+            return used.tolist(), owners.tolist(), frozen(inverse.astype(INT32))
 
-        used, numbers = self._memory.recall("used materials", None, renumbered, [given])
+        def label(number: int, owner: int) -> str:
+            name = packer.material_names[number] if number >= 0 else None
+            mesh = packer.meshes[owner].name
+            return f"material {name!r}" if name else f"material {number} of {mesh!r}"
+
+        used, owners, numbers = self._memory.recall("used materials", None, renumbered, [given])
+        labels = map(label, used, owners)
         if "color" in self._outputs and used[:1] == [-1]:
-            bare = meshes[self._packer._layout.face_object[np.argmin(given)]].name
+            bare = packer.meshes[owners[0]].name
             raise ValueError(f"{bare!r} has faces with no material, and so no color")
-        names = dict(enumerate(self._packer.material_names))
-        found = {k: self._packer._materials[k] if k >= 0 else PLAIN for k in used or [-1]}
-        return {f"material {names.get(k, k)!r}": m for k, m in found.items()}, numbers
+        materials = [packer._materials[k] if k >= 0 else PLAIN for k in used]
+        return dict(zip(labels, materials, strict=True)) or {"no material": PLAIN}, numbers
 
     @cached_property
     def painter(self) -> Painter:
