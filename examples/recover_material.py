@@ -7,7 +7,7 @@ from PIL import Image
 
 import raygrad as rg
 
-STEPS = 80
+STEPS = 150
 TORUS = rg.shapes.torus(rows=24, columns=48, radius=0.9, tube_radius=0.45)
 TURNS = np.linspace(0, 2 * np.pi, 6, endpoint=False)
 CAMERAS = rg.render.frame_scene(TORUS, (48, 64), azimuth=TURNS, elevation=0.8)

@@ -36,14 +36,18 @@ def test_a_bare_mesh_is_framed_and_lit(suffix):
     rg.io.save_mesh(torus.with_vertices(300 * torus.vertices + 5000), name := f"torus.{suffix}")
     picture = drawn(name, "--background", "none")
     alpha = picture[..., 3]
-    assert picture.shape == (48, 64, 4) and not alpha[[0, -1]].any() and not alpha[:, [0, -1]].any()
-    assert (alpha == 255).mean() > 0.15 and 140 < picture[alpha == 255, :3].mean() < 220
+    assert picture.shape == (48, 64, 4)
+    assert not alpha[[0, -1]].any()
+    assert not alpha[:, [0, -1]].any()
+    assert (alpha == 255).mean() > 0.15
+    assert 140 < picture[alpha == 255, :3].mean() < 220
 
 
 def test_a_texture_is_upright(tmp_path):
     picture = drawn(painted_square(tmp_path), *FRONT, "--background", "white")
     assert [picture[at].argmax() for at in ((12, 20), (12, 44), (36, 20))] == [0, 1, 2]
-    assert (picture[0, 0] == 255).all() and not picture[36, 44].any()
+    assert (picture[0, 0] == 255).all()
+    assert not picture[36, 44].any()
     assert np.ptp(drawn("square.obj", *FRONT, "--no-materials")[12, 20]) < 10
 
 
@@ -63,7 +67,8 @@ def test_a_turntable_shows_the_back_halfway(tmp_path, suffix):
     assert not cli.main(["render", painted_square(tmp_path), *options])
     with Image.open(f"turn.{suffix}") as animation:
         frames = [np.array(own.convert("RGB")) for own in ImageSequence.Iterator(animation)]
-    assert len(frames) == 6 and [frames[k][14, 22].argmax() for k in (0, 3)] == [0, 1]
+    assert len(frames) == 6
+    assert [frames[k][14, 22].argmax() for k in (0, 3)] == [0, 1]
 
 
 def test_a_files_own_camera_and_lights_can_be_used(tmp_path):
@@ -80,7 +85,8 @@ def test_a_files_own_camera_and_lights_can_be_used(tmp_path):
         ],
     )
     picture = drawn(path, "--camera", "eye", "--lights", "file")
-    assert picture[..., 0].min() > 200 and not picture[..., 1:].any()
+    assert picture[..., 0].min() > 200
+    assert not picture[..., 1:].any()
 
 
 @pytest.mark.parametrize(
@@ -100,4 +106,5 @@ def test_bad_input_is_named_and_writes_nothing(tmp_path, capsys, options, messag
         (tmp_path / "paint.png").unlink()
     before = set(tmp_path.iterdir())
     assert cli.main(["render", model, *options])
-    assert message in capsys.readouterr().err and set(tmp_path.iterdir()) == before
+    assert message in capsys.readouterr().err
+    assert set(tmp_path.iterdir()) == before

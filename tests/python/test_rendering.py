@@ -69,8 +69,10 @@ def test_outputs_are_what_rays_find():
     graph = still_life()
     drawn = render(graph, CAMERA, (*EVERYTHING, "barycentric", "visible"), edges="none")
     ray, hit = cast(graph)
-    assert np.array_equal(drawn.face, hit.global_prim_id) and 0.3 < hit.valid.mean() < 0.9
-    assert np.array_equal(drawn.object, hit.shape_id) and np.array_equal(drawn.mask, hit.valid)
+    assert np.array_equal(drawn.face, hit.global_prim_id)
+    assert 0.3 < hit.valid.mean() < 0.9
+    assert np.array_equal(drawn.object, hit.shape_id)
+    assert np.array_equal(drawn.mask, hit.valid)
     assert np.array_equal(drawn.material, hit.shape_id)
     for ours, theirs in (("position", "p"), ("normal", "geo_n"), ("barycentric",) * 2):
         assert np.allclose(getattr(drawn, ours), getattr(hit, theirs) * hit.valid[..., None])
@@ -202,7 +204,8 @@ def test_clear_surfaces_are_composited_in_depth_order():
         material = Material.classic(color, opacity=opacity)
         graph.add_mesh(name, square(3), material, transform=translation((0, 0, height)))
     drawn = render(graph, ABOVE, lights=AMBIENT, background=(0, 0, 1))
-    assert np.allclose(drawn.color, [0.5, 0.125, 0.375]) and np.allclose(drawn.mask, 0.625)
+    assert np.allclose(drawn.color, [0.5, 0.125, 0.375])
+    assert np.allclose(drawn.mask, 0.625)
     assert np.allclose(render(graph, ABOVE, "mask", layers=1).mask, 0.5)
 
     cut = Material.classic(opacity=Texture(IMAGE, channels=0), alpha_cutoff=0.4)
@@ -304,7 +307,8 @@ def test_degenerate_surfaces_give_finite_pictures_and_gradients(dtype):
     for uv in (square().uv, np.zeros((4, 2))):
         given = square().vertices, uv, np.zeros((4, 3)), np.full((2, 2, 3), 0.5), on_a_pixel
         image, pullback = rg.vjp(draw, *(own.astype(dtype) for own in given))
-        assert np.isfinite(image).all() and (image[..., 3] == 1).all()
+        assert np.isfinite(image).all()
+        assert (image[..., 3] == 1).all()
         assert all(np.isfinite(own).all() for own in pullback(np.ones_like(image)).values())
 
 
@@ -313,13 +317,16 @@ def test_any_model_is_framed_and_lit(scale):
     torus = rg.shapes.torus()
     model = torus.with_vertices(scale * (torus.vertices + 7))
     drawn = render(model, frame_scene(model, (40, 60)), shadows=True)
-    assert not drawn.mask[[0, -1]].any() and not drawn.mask[:, [0, -1]].any()
-    assert drawn.mask.any(0).mean() > 0.8 and 0.3 < drawn.color[drawn.mask == 1, :3].mean() < 0.8
+    assert not drawn.mask[[0, -1]].any()
+    assert not drawn.mask[:, [0, -1]].any()
+    assert drawn.mask.any(0).mean() > 0.8
+    assert 0.3 < drawn.color[drawn.mask == 1, :3].mean() < 0.8
 
 
 def test_an_empty_scene_shows_the_background():
     drawn = render(SceneGraph(), CAMERA, EVERYTHING, background=(0.1, 0.2, 0.3), shadows=True)
-    assert np.allclose(drawn.color, [0.1, 0.2, 0.3]) and (drawn.face == -1).all()
+    assert np.allclose(drawn.color, [0.1, 0.2, 0.3])
+    assert (drawn.face == -1).all()
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,8 @@ def test_the_distribution_is_normalized(roughness):
 def test_the_peak_of_a_smooth_lobe_is_right_in_float32(roughness):
     up = np.float32(UP)
     found = lobes(Material.principled(0, roughness), up, up, up[None]).distribution
-    assert found.dtype == np.float32 and found[0] == pytest.approx(1 / (np.pi * roughness**4), 1e-5)
+    assert found.dtype == np.float32
+    assert found[0] == pytest.approx(1 / (np.pi * roughness**4), 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +132,8 @@ def test_the_white_furnace_gives_back_all_light(roughness):
     ):
         assert np.allclose(reflected_share(material, cosines), 1, atol=1e-3, rtol=0)
     darker = reflected_share(Material.metallic_roughness((0, 0.5, 0.99), 0.7, roughness), cosines)
-    assert darker.max() <= 1.001 and (np.diff(darker) > 0).all()
+    assert darker.max() <= 1.001
+    assert (np.diff(darker) > 0).all()
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -139,7 +141,8 @@ def test_materials_are_reciprocal(kind):
     _, normals, a = surface()
     b = surface(seed=1)[1]
     there, back = (brdf(KINDS[kind], normals, v, w[:, None]) for v, w in ((a, b), (b, a)))
-    assert there.min() > 0 and np.allclose(there, back, rtol=1e-12)
+    assert there.min() > 0
+    assert np.allclose(there, back, rtol=1e-12)
 
 
 def test_a_back_is_black_unless_two_sided():
@@ -177,7 +180,8 @@ def test_a_panorama_has_its_axes_and_keeps_its_energy_when_pooled():
         found = irradiance(EnvironmentLight(image, (32, 64)), normals=np.array(normal, float))
         assert found[0] == pytest.approx(angle, 5e-3)
         pooled = sample_light(EnvironmentLight(image, (5, 7)), ORIGIN)
-        assert pooled.tag == "solid_angle" and pooled.weight.sum() == pytest.approx(4 * np.pi)
+        assert pooled.tag == "solid_angle"
+        assert pooled.weight.sum() == pytest.approx(4 * np.pi)
         assert pooled.weight @ pooled.value[:, 0] == pytest.approx(angle)
 
 
@@ -311,7 +315,8 @@ def test_tangents_run_along_u_and_their_sign_points_up_the_image():
     found = tangent_frames(corners, uv)
     assert np.allclose(found[..., :3], unit(along[:, :1]))
     upward = found[:, 0, 3:] * np.cross(normals, found[:, 0, :3])
-    assert (np.sum(upward * along[:, 1], -1) < 0).all() and set(found[..., 3].flat) == {-1, 1}
+    assert (np.sum(upward * along[:, 1], -1) < 0).all()
+    assert set(found[..., 3].flat) == {-1, 1}
 
 
 def test_tangents_are_shared_around_a_smooth_vertex():

@@ -3,6 +3,7 @@
 import argparse
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -113,7 +114,8 @@ def run(options: argparse.Namespace) -> None:
     flat = graph.flatten(())
     for material in flat.materials:
         material.two_sided = True  # or faces that are wound the wrong way would be black
-    pictures, stops = [], options.exposure
+    pictures: list[Image.Image] = []
+    stops = options.exposure
     for camera in tqdm(_cameras(graph, options), unit="frame", disable=options.quiet or None):
         radiance = _radiance(graph, camera, options)
         if options.lights == "file" and not pictures:
@@ -123,7 +125,8 @@ def run(options: argparse.Namespace) -> None:
         picture = Image.fromarray((255 * encoded + 0.5).astype(np.uint8))
         pictures.append(picture.convert("RGB") if background[3] == 1 else picture)
     duration = max(1000 * _SECONDS_FOR_A_TURN // len(pictures), 20)
-    animation = {"save_all": True, "append_images": pictures[1:], "duration": duration, "loop": 0}
+    animation: dict[str, Any] = {"save_all": True, "append_images": pictures[1:]}
+    animation |= {"duration": duration, "loop": 0}
     if options.output.suffix.lower() == ".gif":
         animation["disposal"] = 2  # or earlier frames show through a clear background
     with replacing(options.output) as temporary:
