@@ -171,15 +171,15 @@ RG_ROUTINE void sum_light_vjp(row *r, lighting *g, const reflector *f, const vec
 }
 
 /* Returns where the run ends. `other` is the port of `of_frame`, or -1. */
-RG_ROUTINE int64_t start_lit_run(lighting *g, const rg_job *job, int other, int64_t begin,
-                                 int64_t end) {
+RG_ROUTINE int64_t start_lit_run(lighting *g, const rg_job *job, bool sums, int other,
+                                 int64_t begin, int64_t end) {
     int64_t frame_rows = job->rows / rg_dim(&job->dims, LIT_FRAMES);
     g->frame = begin / frame_rows;
     g->sums[0].element = job->ports[LIT_LAMPS].length > 1 ? g->frame : 0;
     g->of_frame.element = other >= 0 && job->ports[other].length > 1 ? g->frame : 0;
-    if (job->pass == RG_VJP)
+    if (sums)
         start_run_sums(g->sums, RG_LAMP_WIDTH, job, LIT_LAMPS, begin);
-    if (job->pass == RG_VJP && other >= 0)
+    if (sums && other >= 0)
         start_run_sum(&g->of_frame, job, other, begin);
     return run_limit(begin, RG_MIN((g->frame + 1) * frame_rows, end));
 }
@@ -196,7 +196,7 @@ RG_ROUTINE void finish_lit_run(const lighting *g, const rg_job *job, int other, 
     RG_INLINE void name##_##suffix(const rg_job *job, int64_t begin, int64_t end) {                \
         lighting g;                                                                                \
         for (int64_t stop; begin < end; begin = stop) {                                            \
-            stop = start_lit_run(&g, job, name##_frame_port, begin, end);                          \
+            stop = start_lit_run(&g, job, (pass) == RG_VJP, name##_frame_port, begin, end);        \
             RG_EACH_ROW(name, pass, body, begin, stop, lamps = &g)                                 \
             if ((pass) == RG_VJP)                                                                  \
                 finish_lit_run(&g, job, name##_frame_port, stop);                                  \
