@@ -20,14 +20,22 @@ RG_KERNEL bool first_three(const cloud *c, int32_t id, scalar point[3]) {
     return copy_point(point, 1, c->points + (int64_t)id * c->columns, RG_MIN(c->columns, 3));
 }
 
+/* Fits the last 30 octaves into one. Clamping would pile distinct points up in a few corners, whose
+ * leaves would then all overlap. */
+RG_KERNEL rg_quad squeezed(rg_quad point) {
+    enum { KNEE = (127 + 98) << 23 };
+    rg_int_quad bits = (rg_int_quad)point, size = bits & INT32_MAX;
+    rg_int_quad beyond = (size - KNEE) & (size > KNEE);
+    return (rg_quad)(bits - beyond + (beyond >> 5));
+}
+
 static void list_points(const void *data, int64_t begin, int64_t end, rg_item *items) {
     const cloud c = *(const cloud *)data;
     for (int64_t i = begin; i < end; i++) {
         scalar p[3];
         bool finite = first_three(&c, c.first_id + (int32_t)i, p);
-        rg_quad point =
-            finite ? (rg_quad){(float)p[0], (float)p[1], (float)p[2], 0} : rg_quad_of(FAR_OFF);
-        point = rg_quad_min(rg_quad_max(point, rg_quad_of(-FAR_OFF)), rg_quad_of(FAR_OFF));
+        rg_quad point = finite ? squeezed((rg_quad){(float)p[0], (float)p[1], (float)p[2], 0})
+                               : rg_quad_of(FAR_OFF);
         ((rg_quad *)items)[i] = rg_with_id(point, c.first_id + (int32_t)i);
     }
 }
