@@ -122,7 +122,9 @@ def test_plugins_come_from_files_and_folders():
         (with_iterator(BaseWeight=float("nan")), r"Iterators\[0\].BaseWeight"),
         (with_iterator(StartWeight=0), "every StartWeight is 0"),
         (with_iterator(Transform="Cube"), r"Iterators\[0\].Transform must be an object"),
-        ("<flame>", "not valid XML"),
+        ('\n\n{"a":}', "not valid JSON: .* line 3 "),
+        ("\n\n<flame>", "not valid XML: .* line 3$"),
+        ('<flame><xform weight="1"/><finalxform/><finalxform/></flame>', "only one <finalxform>"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><flame/>', "not valid XML"),
         ("<flames/>", "it has 0 <flame>"),
         ('<flame><xform linear="1"/></flame>', "<xform> 1: weight is missing"),
@@ -140,6 +142,27 @@ def test_plugins_come_from_files_and_folders():
 def test_a_malformed_document_names_the_field(content, words):
     with pytest.raises(ValueError, match=f"^a: .*{words}"):
         load(content)
+
+
+def test_accents_may_be_decomposed():
+    flame = load(with_iterator(Transform={"Item1": "He\u0301non", "Item2": "1.0"}))
+    assert flame.iterators[0].transform == "Hénon"
+    assert rg.flame.plugin("@Name: e\u0301\n@Version: 1\nreturn p;").name == "é"
+
+
+def test_a_camera_in_space_gets_a_warning():
+    with pytest.warns(UserWarning, match="drawn flat, without its cam_pitch$"):
+        load(XML.replace("<flame ", '<flame cam_pitch="0.5" cam_yaw="0.0E0" '))
+
+
+def test_results_are_not_saved_under_the_suffix_of_another_format():
+    with pytest.raises(ValueError, match=r"a\.jpg: this is saved as \.png"):
+        rg.flame.save_picture(np.zeros((2, 2, 4)), "a.jpg")
+    with pytest.raises(ValueError, match=r"a\.vdb: this is saved as \.npz"):
+        rg.flame.volume(rg.flame.preset(), 2, steps=1).save("a.vdb")
+    with pytest.raises(ValueError, match=r"image must be \[height, width"):
+        rg.flame.save_picture(np.zeros((4, 4)), "a.png")
+    assert not os.listdir()
 
 
 def test_xml_is_read_and_saved():
@@ -228,6 +251,7 @@ def test_the_command_writes_a_picture_that_holds_its_flame_and_a_volume(capsys):
     [
         (["spirl"], "nor one of the presets"),
         (["-o", "a.obj"], "must end with one of .ply, .png, .npz"),
+        (["--plugins", ".", "a"], "need a document, named before them"),
         (["-n", "5", "-o", "a.png"], "--points is for .ply files"),
         (["a", "-o", "b.png", "--size", "8", "8"], "the picture is empty"),
     ],

@@ -223,6 +223,8 @@ def test_trapped_chains_hand_their_points_on():
         (Flame([Iterator("Cube")], xaos=[[0]], warmup=5), r"last 1 steps \(reset by dead end"),
         (Flame([Iterator("Scale Center", {"Scale": 1e5})], warmup=30), "every orbit diverges"),
         (Flame([Iterator("Scale Center", {"Scale": 2})]), "the flame diverges"),
+        (Flame([Iterator("Scale Center", {"Scale": 2})], entropy=0), "the flame diverges"),
+        (rg.flame.Flame2D([rg.flame.Xform(coefs=(1.5, 0, 0, 1.5, 0, 0))]), "the flame diverges"),
         (Flame([at((0, 0, 0))]), "ends at the origin"),
         (
             Flame([Iterator("Cube"), at((1, 1, 1), opacity=0)], xaos=[[0, 1]] * 2, entropy=0),
@@ -232,7 +234,31 @@ def test_trapped_chains_hand_their_points_on():
 )
 def test_a_hopeless_flame_fails_with_its_cause(run, flame, words):
     with pytest.raises(ValueError, match=words):
-        run(flame, 4000) if run is rg.flame.points else run(flame)
+        run(flame, 4000, chains=16) if run is rg.flame.points else run(flame)
+
+
+@pytest.mark.parametrize(("count", "chains"), [(4096 * 64 - 1, 1024), (2**31 - 1, None)])
+def test_divergence_is_seen_with_chains_in_step_and_before_a_long_run(count, chains):
+    flame = Flame([Iterator("Scale Center", {"Scale": 4})], entropy=0)
+    with pytest.raises(ValueError, match="the flame diverges"):
+        rg.flame.points(flame, count, chains=chains)
+
+
+@pytest.mark.parametrize(
+    ("flame", "words"),
+    [
+        (Flame(["Cube"]), r"iterators\[0\] must be an Iterator"),
+        (Flame([Iterator(abs)]), "transform must be a name or a Transform"),
+        (Flame([Iterator("Cube", None)]), "parameters must be a dict"),
+        (Flame([Iterator("Cube", name=3)]), "name must be a string"),
+        (Flame([Iterator("Cube")], camera=None), "camera must be a Viewpoint"),
+        (rg.flame.Flame2D([rg.flame.Xform("swirl")]), "variations must be a dict of weights"),
+        (rg.flame.Flame2D([rg.flame.Xform()], final="swirl"), "final must be an Xform"),
+    ],
+)
+def test_a_field_of_the_wrong_type_is_named(flame, words):
+    with pytest.raises(TypeError, match=words):
+        rg.flame.points(flame, 10)
 
 
 @pytest.mark.parametrize(

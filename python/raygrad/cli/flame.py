@@ -67,6 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _document(options: argparse.Namespace) -> Document:
     name = options.document
     if not Path(name).exists() and name in flames.PRESETS:
+        if options.plugins or options.index:
+            raise ValueError("--plugins and --index need a document, named before them")
         return flames.preset(name)
     if not Path(name).exists():
         raise OSError(f"{name}: no such file, nor one of the presets {', '.join(flames.PRESETS)}")

@@ -1,9 +1,11 @@
-"""Checks of the numbers in documents. Each failure names its field."""
+"""Checks of the values in documents. Each failure names its field."""
 
 from __future__ import annotations
 
 import numbers
+import os
 import reprlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ LARGEST = 1e30
 
 
 def _refuse(name: str, what: str, least: float, most: float, value: Any) -> ValueError:
-    bounds = f" from {least:g} to {most:g}" if most < LARGEST else f", at least {least:g}"
+    bounds = f" from {least:.10g} to {most:.10g}" if most < LARGEST else f", at least {least:g}"
     bounds = bounds if least > -LARGEST else ""
     return ValueError(f"{name} must be {what}{bounds}, not {reprlib.repr(value)}")
 
@@ -29,6 +31,16 @@ def whole(value: Any, name: str, least: int, most: int) -> int:
     if not isinstance(value, numbers.Real) or not least <= value <= most or value % 1:  # type: ignore[operator]
         raise _refuse(name, "a whole number", least, most, value)
     return int(value)  # type: ignore[call-overload, no-any-return]
+
+
+def require_type(value: Any, name: str, kind: Any, what: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {what}, not {reprlib.repr(value)}")
+
+
+def require_suffix(path: str | os.PathLike[str], *suffixes: str) -> None:
+    if Path(path).suffix.lower() not in suffixes:
+        raise ValueError(f"{path}: this is saved as {' or '.join(suffixes)}")
 
 
 def array(

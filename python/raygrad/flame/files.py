@@ -14,7 +14,7 @@ from .._arrays import NumpyArray
 from ..io import replacing
 from . import flam3, ifsjson
 from .documents import Document, Flame, Flame2D
-from .fields import whole
+from .fields import require_suffix, require_type, whole
 from .pictures import tone_of, view_of
 from .systems import system
 from .transforms import Transform, load_plugin
@@ -67,11 +67,11 @@ def load(
     """
     transforms, notes = _plugins(plugins), list[str]()
     try:
-        text = _text_of(path).strip()
+        text = _text_of(path)
         flame: Flame | Flame2D
-        if not text:
+        if not text.strip():
             raise ValueError("the file is empty")
-        if text.startswith("<"):
+        if text.lstrip().startswith("<"):
             flame = flam3.read(text, index, notes.append)
         else:
             whole(index, "index", 0, 0)
@@ -92,6 +92,7 @@ def _check(flame: Document) -> None:
 
 def _written(flame: Document) -> str:
     _check(flame)
+    require_type(flame.title, "title", str, "a string")
     if isinstance(flame, Flame):
         return ifsjson.written(flame)
     assert isinstance(flame, Flame2D)
@@ -100,8 +101,7 @@ def _written(flame: Document) -> str:
 
 def save(flame: Document, path: Name) -> None:
     suffixes = (".ifsjson",) if isinstance(flame, Flame) else (".flame", ".flam3", ".xml")
-    if Path(path).suffix.lower() not in suffixes:
-        raise ValueError(f"{path}: a {type(flame).__name__} is saved as {' or '.join(suffixes)}")
+    require_suffix(path, *suffixes)
     data = _written(flame).encode("utf-8-sig" if isinstance(flame, Flame) else "utf-8")
     with replacing(path) as temporary:
         temporary.write_bytes(data)
@@ -111,6 +111,9 @@ def save_picture(image: NumpyArray, path: Name, flame: Document | None = None) -
     """Writes the RGB of what `render` gives as a PNG, from which `load` can read `flame` back."""
     from PIL import Image, PngImagePlugin
 
+    require_suffix(path, ".png")
+    if np.ndim(image) != 3 or np.shape(image)[2] not in (3, 4):
+        raise ValueError(f"image must be [height, width, 3 or 4], not {np.shape(image)}")
     texts = PngImagePlugin.PngInfo()
     if flame is not None:
         texts.add_text("Comment", _written(flame))

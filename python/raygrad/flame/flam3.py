@@ -21,6 +21,7 @@ from .transforms import variations
 _FLAME_NUMBERS = ("rotate", "quality", "brightness", "gamma", "gamma_threshold", "vibrancy")
 #: Of an xform, and without effect on a still picture of a flat flame.
 _KEPT = ("name", "animate", "var_color", "flatten", "motion_frequency", "motion_function")
+_CAMERA_IN_SPACE = ("cam_pitch", "cam_yaw", "cam_dof")
 _COLORS = 256
 
 
@@ -46,6 +47,10 @@ class _Element:
         return self.numbers(key, None if default is None else [default], 1, least)[0]
 
 
+def _is_zero(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+0. ]*([eE][-+]?\d+)?", text))
+
+
 def _xform(item: _Element, is_final: bool, unknown: set[str]) -> Xform:
     speed = (1 - item.number("symmetry", 0)) / 2
     xform = Xform(
@@ -67,7 +72,7 @@ def _xform(item: _Element, is_final: bool, unknown: set[str]) -> Xform:
             xform.variations[name] = xform.variations.get(name, 0) + item.number(key, 0)
         elif key in parameters:
             xform.parameters[key] = item.number(key, 0)
-        elif not re.fullmatch(r"[-+0. ]*", item.rest[key]):
+        elif not _is_zero(item.rest[key]):
             owners = (key[: bar.start()] for bar in re.finditer("_", key[:100]))
             if not any(owner in keys and owner not in variations() for owner in owners):
                 unknown.add(key)
@@ -119,7 +124,9 @@ def _flame(element: ElementTree.Element, warn: Warn) -> Flame2D:
         for item in items
     ]
     xforms, final = [_xform(item, False, unknown) for item in items], None
-    if (last := element.find("finalxform")) is not None:
+    for last in element.findall("finalxform"):
+        if final:
+            raise ValueError("a flame may have only one <finalxform>")
         last.attrib.pop("chaos", None)
         final = _xform(_Element(last, "<finalxform>"), True, unknown)
     refuse_unknown("variations", unknown)
@@ -134,6 +141,8 @@ def _flame(element: ElementTree.Element, warn: Warn) -> Flame2D:
         xaos[k, : min(len(row), len(items))] = row[: len(items)]
     item, usual = _Element(element, "<flame>"), Flame2D([])
     item.rest.pop("palette", None)
+    if tilts := [key for key in _CAMERA_IN_SPACE if not _is_zero(item.rest.get(key, ""))]:
+        warn(f"it is drawn flat, without its {' and '.join(tilts)}")
     zoom = number(item.number("zoom", 0), "<flame>: zoom", -64, 64)
     numbers: dict[str, Any] = {key: item.number(key, getattr(usual, key)) for key in _FLAME_NUMBERS}
     background = np.array(item.numbers("background", (0, 0, 0), 3, 0))
@@ -157,7 +166,8 @@ def read(text: str, index: int, warn: Warn) -> Flame2D:
     try:  # within a root of ours, flames may follow one another, and no entity can be declared
         root = ElementTree.fromstring(f"<file>{re.sub(r'<[?]xml[^<>]*>', '', text)}</file>")
     except ElementTree.ParseError as error:
-        raise ValueError(f"not valid XML: {error}") from None
+        cause = str(error).partition(", column")[0]  # which our root has shifted
+        raise ValueError(f"not valid XML: {cause}") from None
     flames = [
         f for child in root for f in ([child] if child.tag == "flame" else child.findall("flame"))
     ]

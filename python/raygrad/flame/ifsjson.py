@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import reprlib
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -87,6 +88,7 @@ class _Object:
 def _reference(item: _Object) -> tuple[str, str]:
     reference = _Object(item.take("Transform", dict), f"{item.prefix}Transform")
     name, version = reference.take("Item1", str), reference.take("Item2", str, "")
+    name = unicodedata.normalize("NFC", name)
     return ("Möbius Pow2", "1.0") if (name, version) == ("Möbius", "1.1") else (name, version)
 
 

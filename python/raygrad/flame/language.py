@@ -230,6 +230,8 @@ class _Reader:
         kind, size = TYPES[type_name]
         while True:
             name = self.name()
+            if self.peek() == "(":
+                raise ProgramError(f"{name} is a function, and a plugin is only the body of one")
             value = self.expression() if self.accept("=") else Value(kind, (0.0,) * size)
             self.scopes[-1][name] = _Variable(converted(value, type_name), self.condition)
             if not self.accept(","):

@@ -104,7 +104,7 @@ class Preview:
         s, view = system(self.flame, differentiable=False), view_of(self.flame, self.size)
         key = [np.array(part).tobytes() for part in (*arrays_of(s), rules_of(s, 0, 0), *view)]
         if key != self._key:
-            pilot(s, 1024, self._run[1])
+            pilot(s, self._run[1])
             self._film, self._view, self._key = Film(s, view, *self._run), view, key
         return self._film
 

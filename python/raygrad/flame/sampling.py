@@ -22,7 +22,8 @@ from .systems import System, system
 _POINTS = OPERATIONS["flame_points"]
 MOST_STEPS, MOST_CHAINS = 2**30, 2**22
 _RESETS = ("entropy", "dead end", "invalid point", "origin")
-_MOST_ROUNDS, _FAR = 12, 1e10
+_MOST_ROUNDS, _TRIAL_POINTS, _WORTH_A_TRIAL = 12, 32768, 2**24
+_FAR, _FAR_IN_PLANE = 1e10, 1e4  # flam3's rules end an orbit at 1e10
 
 
 @dataclass(eq=False, slots=True)
@@ -139,12 +140,16 @@ def _why_nothing_plots(s: System, statistics: Statistics) -> str:
     return "its visible iterators are almost never chosen, or their points are lost"
 
 
-def _refuse_if_diverging(positions: NumpyArray) -> None:
-    some = abs(positions[:: len(positions) // 4096 + 1]).max(1, initial=0)
-    if len(some) >= 64 and np.median(some) > _FAR:
+def _refuse_if_diverging(s: System, positions: NumpyArray, statistics: Statistics) -> None:
+    if len(positions) < 64:
+        return
+    # Diverging chains run in step, so even strides could see them all at their start.
+    rows = np.arange(1024) * (5**0.5 - 1) / 2 % 1 * len(positions)
+    far = _FAR_IN_PLANE if s.planar and statistics.resets["invalid point"] else _FAR
+    if (abs(positions[rows.astype(np.intp)]) > far).any(1).mean() > 0.5:
         raise ValueError(
-            f"the flame diverges: most of its points lie beyond {_FAR:g}; its iterators must "
-            "contract on average, or its entropy be higher"
+            f"the flame diverges: most of its points lie beyond {far:g}; its iterators must "
+            f"contract on average{'' if s.planar else ', or its entropy be higher'}"
         )
 
 
@@ -153,6 +158,8 @@ def exact_samples(
 ) -> tuple[Samples, Statistics]:
     """Chains that give up hand the rest of their slices to the others, and all play again."""
     _refuse_if_hopeless(s)
+    if count > _WORTH_A_TRIAL:
+        pilot(s, seed)
     quotas = count // chains + (np.arange(chains) < count % chains)
     going, handed_on, offsets = np.ones(chains, bool), 0, None
     wanted, on_device = _POINTS.mask("positions", "colors", "tallies"), placed(s, device)
@@ -160,7 +167,7 @@ def exact_samples(
         samples = _play(on_device, count, chains, seed, wanted, offsets, progress)
         statistics, made = Statistics.of(samples.tallies), samples.tallies[:, 0]
         if not (short := count - statistics.points):
-            _refuse_if_diverging(samples.positions)
+            _refuse_if_diverging(s, samples.positions, statistics)
             return samples, replace(statistics, handed_on=handed_on)
         del samples
         going &= made == quotas
@@ -203,13 +210,15 @@ def points(
     return Cloud(samples.positions, samples.colors, statistics, radius_scale)
 
 
-def pilot(s: System, count: int, seed: int) -> NumpyArray:
+def pilot(s: System, seed: int) -> NumpyArray:
     """Some positions, from a run that fails as `points` would unless anything plots."""
     _refuse_if_hopeless(s)
-    samples = _play(s, count, 64, seed, _POINTS.mask("positions", "iterators", "tallies"))
-    positions: NumpyArray = samples.positions[samples.iterators >= 0]
-    if not len(positions):
-        cause = _why_nothing_plots(s, Statistics.of(samples.tallies))
-        raise ValueError(f"the flame plots nothing: {cause}")
-    _refuse_if_diverging(positions)
+    samples = _play(s, _TRIAL_POINTS, 64, seed, _POINTS.mask("positions", "tallies"))
+    statistics = Statistics.of(samples.tallies)
+    if not statistics.points:
+        raise ValueError(f"the flame plots nothing: {_why_nothing_plots(s, statistics)}")
+    positions: NumpyArray = samples.positions
+    if statistics.points < _TRIAL_POINTS:
+        positions = positions[(np.arange(_TRIAL_POINTS // 64) < samples.tallies[:, :1]).ravel()]
+    _refuse_if_diverging(s, positions, statistics)
     return positions

@@ -13,8 +13,8 @@ import numpy as np
 from .._arrays import Array, NumpyArray, checked_precision
 from .._record import Record
 from .bytecode import Instruction, assemble
-from .documents import Document, Flame, Flame2D, Iterator, Xform
-from .fields import array, number, whole
+from .documents import Document, Flame, Flame2D, Iterator, Viewpoint, Xform
+from .fields import array, number, require_type, whole
 from .graph import Graph, ProgramError, Term
 from .library import real
 from .transforms import Parameter, Transform, standard_transforms, variations
@@ -163,6 +163,12 @@ def _moves(flame: Document, weights: NumpyArray) -> NumpyArray:
 
 def _of_iterators(flame: Flame, linearize: bool) -> tuple[list[_Step], dict[str, Any]]:
     iterators = _numbered(flame.iterators, "iterators", MOST_ITERATORS)
+    for where, i in iterators.items():
+        require_type(i, where, Iterator, "an Iterator")
+        require_type(i.transform, f"{where}.transform", str | Transform, "a name or a Transform")
+        require_type(i.parameters, f"{where}.parameters", Mapping, "a dict")
+        require_type(i.name, f"{where}.name", str | None, "a string")
+    require_type(flame.camera, "camera", Viewpoint, "a Viewpoint")
     names = {i.transform for i in flame.iterators if not isinstance(i.transform, Transform)}
     refuse_unknown("transforms", names - standard_transforms().keys())
     mixes, adds = (_column(iterators, key).tolist() for key in ("mix", "add"))
@@ -212,11 +218,16 @@ def _checked_xform_step(xform: Xform, where: str, linearize: bool) -> _Step:
 
 def _of_xforms(flame: Flame2D, linearize: bool) -> tuple[list[_Step], dict[str, Any]]:
     xforms = _numbered(flame.xforms, "xforms", MOST_ITERATORS - 1)
+    final = {} if flame.final is None else {"final": flame.final}
+    for where, xform in (xforms | final).items():
+        require_type(xform, where, Xform, "an Xform")
+        require_type(xform.variations, f"{where}.variations", Mapping, "a dict of weights")
+        require_type(xform.parameters, f"{where}.parameters", Mapping, "a dict")
     weights = _column(xforms, "weight", 0, 1e30)
     if not weights.any():
         raise ValueError("every xform's weight is 0")
-    moves, spare = _moves(flame, weights), int(flame.final is not None)
-    xforms |= {"final": flame.final} if flame.final else {}
+    moves, spare = _moves(flame, weights), len(final)
+    xforms |= final
     names = {name for xform in xforms.values() for name in xform.variations}
     refuse_unknown("variations", names - variations().keys())
     opacity = _column(xforms, "opacity", 0, 50)

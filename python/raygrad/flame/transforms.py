@@ -6,6 +6,7 @@ import ctypes
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -79,7 +80,7 @@ def _parse(source: str) -> Transform:
         if header := _HEADER.fullmatch(line.strip()):
             key, value, lines[index] = header[1].strip(), header[2].strip(), ""
             if key in _METADATA:
-                about.setdefault(key, value)
+                about.setdefault(key, unicodedata.normalize("NFC", value))
             elif key not in defaults:
                 defaults[key] = _default(value, index + 1)
             if len(defaults) > _MOST_PARAMETERS:

@@ -12,7 +12,7 @@ from .._arrays import NumpyArray
 from .._boundary import untraced
 from ..io import replacing
 from .documents import Document
-from .fields import array, whole
+from .fields import array, require_suffix, whole
 from .film import UNIT, VOXELS, Film, View
 from .pictures import CHAINS
 from .sampling import MOST_CHAINS, Statistics, pilot
@@ -33,6 +33,7 @@ class Volume:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the fields above, and a `version`, as a compressed NumPy archive."""
+        require_suffix(path, ".npz")
         names = ("density", "color", "origin", "voxel_size", "outside", "emission_scale")
         arrays = {name: getattr(self, name) for name in names}
         with replacing(path) as temporary, temporary.open("wb") as file:
@@ -57,7 +58,7 @@ def volume(
     percentile of a trial's points. Samples outside are counted and dropped.
     """
     s, resolution = system(flame, differentiable=False), whole(resolution, "resolution", 1, 1024)
-    trial = pilot(s, 65536 if bounds is None else 1024, seed)
+    trial = pilot(s, seed)
     if bounds is None:
         low, high = np.percentile(trial.astype(np.float64), (0.5, 99.5), axis=0)
         margin = 1e-5 * (max(abs(low).max(), abs(high).max()) or 1)  # the far faces are open
