@@ -78,13 +78,14 @@ def _against_flam3(
         raise SystemExit(f"{name}: the picture differs from that of flam3")
     steps = quality * size[0] * size[1]
     task = f"flame of {name}, {size[1]}x{size[0]}, {steps / 1e6:.0f}M steps"
-    yield Result(task, best_time(render, 0.2, 2), seconds, "flam3", 10)
+    ours = best_time(render, 0.2, 2)
+    yield Result(task, ours, seconds, "flam3", 10)
     if size[0] == 1080:
         emit = partial(rg.flame.points, flame, 10**7)
-        theirs = seconds / steps * emit().statistics.steps
-        yield Result(
-            f"flame of {name}, 10M points", best_time(emit, 0.2, 2), theirs, "flam3's steps", 10
-        )
+        share, emitting = emit().statistics.steps / steps, best_time(emit, 0.2, 4)
+        task = f"flame of {name}, 10M points"
+        yield Result(task, emitting, seconds * share, "flam3's steps", 10)
+        yield Result(task, emitting, ours * share, "our picture's steps", 1)
 
 
 def _plugin_against_standard() -> Result:
@@ -130,3 +131,4 @@ def run() -> Iterator[Result]:
     for name, flame in flames.items():
         yield from _against_flam3(name, flame, (1080, 1920), 50)
     yield from _against_flam3("3 variations", flames["3 variations"], (360, 640), 100)
+    yield from _against_flam3("3 variations", flames["3 variations"], (90, 160), 200)

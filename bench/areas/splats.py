@@ -19,11 +19,12 @@ MILLION = 1_000_000
 _time = partial(best_time, seconds=0.2, least=2)
 
 _PEAK = """
-import sys, raygrad as rg
+import contextlib, sys
+from raygrad.cli import main
 def peak(): return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
-before, count = peak(), 10_000_000
-rg.flame.points(rg.flame.preset("tetrahedron"), count).save(sys.argv[1], "compact")
-print((peak() - before) / count)
+with contextlib.redirect_stdout(None):
+    main(["flame", "-q", "-n", "1e7", "--layout", "compact", "-o", sys.argv[1]])
+print(peak() / 1e7)
 """
 
 
@@ -74,9 +75,8 @@ def _files(folder: Path) -> Iterator[Result]:
         yield Result(f"Load a million splats, {layout}", ours, _time(read), "plyfile")
     if sys.platform == "linux":
         peak = float(subprocess.check_output([sys.executable, "-c", _PEAK, path]))
-        yield Result(
-            "Emit, size and save ten million points: peak", peak, 100, "the limit", 1, "B/point"
-        )
+        task = "raygrad flame, ten million points: peak of the process"
+        yield Result(task, peak, 100, "the limit", 1, "B/point")
 
 
 def run() -> Iterator[Result]:

@@ -190,8 +190,10 @@ static void choose_iterators(pool *p, const game *shared, const samples *earlier
         dice d = dice_at(c.key, c.clock);
         unsigned bits = mask_bits(choose(&g, c.last, c.clock, d, &p->k[v]) & in_play(v, count));
         p->step_word[v] = RG_CONVERT(d.step, ints);
-        store_selected(p->list + resets, slots_of(v), bits);
-        resets += count_bits(bits);
+        if (bits) {
+            store_selected(p->list + resets, slots_of(v), bits);
+            resets += count_bits(bits);
+        }
         fetch_ahead(earlier, v, 0);
     }
     for (int first = 0; first < resets; first += RG_LANES)
@@ -380,7 +382,17 @@ static void write_labels(const cloud *c, const pool *p, const plots *out) {
     }
 }
 
-static void close_slices(const cloud *c, pool *p) {
+/* Returns a number of steps before whose end no other chain can be done. */
+static int close_slices(const cloud *c, pool *p) {
+    enum { AHEAD = 32 };
+    bool nears_end = false;
+    EACH_VECTOR(v, p) {
+        mask soon =
+            is_done(c, p->next[v], p->end[v] - AHEAD, p->clock[v] + AHEAD, p->plotted_at[v]);
+        nears_end |= any_of(soon & in_play(v, p->count));
+    }
+    if (!nears_end)
+        return AHEAD;
     for (int v = p->vectors - 1; v >= 0; v--) {
         mask done = is_done(c, p->next[v], p->end[v], p->clock[v], p->plotted_at[v]);
         for (uint64_t bits = mask_bits(done & in_play(v, p->count)); bits;) {
@@ -390,10 +402,10 @@ static void close_slices(const cloud *c, pool *p) {
             bits ^= UINT64_C(1) << lane;
         }
     }
+    return 1;
 }
 
-void RG_ENTRY(rg_plot_flame_pool)(void *data, int64_t first, int64_t end) {
-    const cloud *c = data;
+static void plot_pool(const cloud *c, int64_t first, int64_t end) {
     const game g = c->g;
     pool p;
     plots out;
@@ -403,7 +415,11 @@ void RG_ENTRY(rg_plot_flame_pool)(void *data, int64_t first, int64_t end) {
         INT_AT(p.next, slot) = slice_start(c, first + slot);
         INT_AT(p.end, slot) = slice_start(c, first + slot + 1);
     }
-    for (close_slices(c, &p); p.count; close_slices(c, &p)) {
+    for (int round = 0, next_check = 0;; round++) {
+        if (round == next_check)
+            round = 0, next_check = close_slices(c, &p);
+        if (!p.count)
+            return;
         take_steps(&p, &c->g, &s, &out);
         int count = 0;
         EACH_VECTOR(v, &p) {
@@ -423,6 +439,18 @@ void RG_ENTRY(rg_plot_flame_pool)(void *data, int64_t first, int64_t end) {
         if (c->shades || c->iterators)
             write_labels(c, &p, &out);
     }
+}
+
+/* Only programs need a large pool. The lines that a small one writes to stay in the first cache. */
+void RG_ENTRY(rg_plot_flame_pool)(void *data, int64_t first, int64_t end) {
+    const cloud *c = data;
+    int64_t size = POOL_CHAINS / 4;
+    for (int32_t k = 0; k < c->g.iterators; k++) {
+        program own = program_of(&c->g, k, false, 0);
+        size = own.begin < own.end ? POOL_CHAINS : size;
+    }
+    for (; first < end; first += size)
+        plot_pool(c, first, RG_MIN(first + size, end));
 }
 
 /* ---- Sums ---- */

@@ -104,6 +104,20 @@ class Graph:
     def both(self, a: Term, b: Term) -> Term:
         return 0.0 if a == 0 or b == 0 else self.multiply(a, b)
 
+    def is_never_negative(self, a: Term, levels: int = 6) -> bool:
+        """As far as a look at so many levels of its formula tells."""
+        if isinstance(a, float):
+            return a >= 0
+        if a.operation in ("absolute", "root", "exponential", "random"):
+            return True
+        if a.operation == "multiply" and a.arguments[0] is a.arguments[1]:
+            return True
+        return (
+            levels > 0
+            and a.operation in ("add", "multiply")
+            and all(self.is_never_negative(b, levels - 1) for b in a.arguments)
+        )
+
     def dot(self, left: Sequence[Term], right: Sequence[Term]) -> Term:
         """Leaves out terms with a constant 0."""
         total: Term = 0.0

@@ -83,13 +83,13 @@ def _power(g: Graph, base: Term, exponent: Term) -> Term:
                 g.multiply(base, base),
             )
         return g.divide(1.0, result) if exponent < 0 else result
-    size = g.make(
-        "exponential", g.multiply(g.make("logarithm", g.make("absolute", base)), exponent)
-    )
-    odd = g.subtract(1.0, g.multiply(_modulo(g, exponent, 2.0), 2.0))
-    sign = g.select(g.make("equal", g.make("floor", exponent), exponent), odd, math.nan)
-    signed = g.multiply(size, g.select(g.make("less", base, 0.0), sign, 1.0))
-    return g.select(g.make("equal", exponent, 0.0), 1.0, signed)
+    size, sign = base, 1.0  # type: Term, Term
+    if not g.is_never_negative(base):
+        odd = g.subtract(1.0, g.multiply(_modulo(g, exponent, 2.0), 2.0))
+        sign = g.select(g.make("equal", g.make("floor", exponent), exponent), odd, math.nan)
+        size, sign = g.make("absolute", base), g.select(g.make("less", base, 0.0), sign, 1.0)
+    size = g.make("exponential", g.multiply(g.make("logarithm", size), exponent))
+    return g.select(g.make("equal", exponent, 0.0), 1.0, g.multiply(size, sign))
 
 
 def _wave(name: str, g: Graph, radians: Term) -> Term:
