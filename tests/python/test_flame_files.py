@@ -229,7 +229,7 @@ def test_the_command_writes_a_cloud_by_default(capsys):
     printed = capsys.readouterr()
     assert "3,000 points in" in printed.out
     assert "dimension" in printed.out
-    assert "100%" in printed.err
+    assert "saving: 100%" in printed.err
     wanted = rg.flame.points(rg.flame.preset(), 3000).positions
     assert_array_equal(rg.io.load_splats("flame.ply").positions, wanted)
 

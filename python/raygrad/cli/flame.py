@@ -103,7 +103,7 @@ def _write_cloud(flame: Document, options: argparse.Namespace, usual: dict[str, 
         f"{np.median(cloud.radius):.4g}.",
         flush=True,
     )
-    cloud.save(options.output, options.layout or "full")
+    cloud.save(options.output, options.layout or "full", progress=not options.quiet)
 
 
 def _write_picture(flame: Document, options: argparse.Namespace, usual: dict[str, Any]) -> None:

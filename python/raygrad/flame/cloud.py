@@ -77,10 +77,13 @@ class Cloud:
         """Discs for ray queries, each in the plane of its neighbors."""
         return self.to_splats().to_surfels(options)
 
-    def save(self, path: str | os.PathLike[str], layout: Layout = "full") -> None:
+    def save(
+        self, path: str | os.PathLike[str], layout: Layout = "full", *, progress: bool = False
+    ) -> None:
         """Writes a PLY file, of "full" or "compact" splats or "plain" points; see `rg.io`."""
         require_ply(path)  # before the search for radii
-        self._splats(None if layout == "plain" else self.radius).save(path, layout)
+        splats = self._splats(None if layout == "plain" else self.radius)
+        splats.save(path, layout, progress=progress)
 
     def _splats(self, radius: NumpyArray | None) -> Splats:
         colors = host_floats(self.colors, "colors")

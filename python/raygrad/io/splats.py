@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -56,13 +56,16 @@ _DEFAULTS = {"colors": [1, 1, 1], "opacity": [1], "rotations": [1, 0, 0, 0]}
 
 
 @untraced
-def save_splats(splats: Splats, path: str | os.PathLike[str], layout: Layout = "full") -> None:
+def save_splats(
+    splats: Splats, path: str | os.PathLike[str], layout: Layout = "full", *, progress: bool = False
+) -> None:
     """Writes a binary PLY file. A failure leaves any earlier file as it was.
 
     Args:
         layout: "full" has the 62 floats of 3D Gaussian Splatting, which every splat viewer reads.
             "compact" has 14, without normals and `harmonics`. "plain" has positions, and colors
             as bytes, for programs that show points.
+        progress: shows a bar.
     """
     groups = chosen("layout", layout, _LAYOUTS)
     if not isinstance(splats, Splats):
@@ -77,9 +80,16 @@ def save_splats(splats: Splats, path: str | os.PathLike[str], layout: Layout = "
     row = np.dtype(
         [(k, f"V{len(v) * (1 if types[k] == 'uchar' else 4)}") for k, v in groups.items()]
     )
+    chunks: Iterable[NumpyArray] = _stored_rows(splats, groups, row)
+    if progress:
+        from tqdm import tqdm
+
+        chunks = tqdm(
+            chunks, "saving", -(-len(splats) // (_CHUNK_BYTES // row.itemsize)), unit="MiB"
+        )
     with replacing(path) as temporary, temporary.open("wb") as file:
         file.write("\n".join([*lines, "end_header\n"]).encode())
-        for chunk in _stored_rows(splats, groups, row):
+        for chunk in chunks:
             file.write(chunk.data)
 
 

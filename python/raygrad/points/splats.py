@@ -116,11 +116,13 @@ class Splats:
         return np.asarray(radii(self.positions)) if self.scales is None else self.scales
 
     @untraced
-    def save(self, path: str | os.PathLike[str], layout: Layout = "full") -> None:
+    def save(
+        self, path: str | os.PathLike[str], layout: Layout = "full", *, progress: bool = False
+    ) -> None:
         """See `rg.io.save_splats`."""
         from ..io import save_splats  # which is built on these
 
-        save_splats(self, path, layout)
+        save_splats(self, path, layout, progress=progress)
 
     @untraced
     def to_surfels(self, options: SurfelOptions | None = None) -> SurfelCloud:
