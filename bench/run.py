@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import at_scale
@@ -17,6 +18,11 @@ import raygrad as rg
 AREAS = sorted(path.stem for path in Path(__file__).with_name("areas").glob("*.py"))
 
 
+def _area(name: str) -> Iterator[Result]:
+    """Imports it only when it runs, so that --only needs no other area's peers."""
+    yield from importlib.import_module(f"areas.{name}").run()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", nargs="*", type=Path, help="more meshes to time against Embree")
@@ -29,7 +35,7 @@ def main() -> None:
         "c": from_c.run(arguments.embree, arguments.meshes),
         "python": from_python.run(),
         "supporting": supporting.run(),
-        **{area: importlib.import_module(f"areas.{area}").run() for area in AREAS},
+        **{area: _area(area) for area in AREAS},
     }
     results: list[Result] = []
     try:
