@@ -4,6 +4,7 @@
 # make test-builds    the C tests again: on older SIMD levels, under sanitizers, with clang, for
 #                     arm64, and on the CUDA provider's PTX
 # make test-blender    the tests in Blender's package bpy, which is for Python 3.11 and 3.13
+# make test-viewer    raygrad view in a headless browser; needs chromium on the PATH
 # make lint    formatters, clang-tidy, ruff and mypy
 # make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
 # make blender-extension    build/raygrad_flames.zip, for this platform
@@ -27,7 +28,7 @@ unexport MAKEFLAGS # Ninja cannot join make's job server
 
 .PHONY: demo test test-c test-install test-python lint format bench blender-extension clean
 .PHONY: test-builds test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
-.PHONY: test-blender gpu-package test-gpu bench-gpu
+.PHONY: test-blender test-viewer gpu-package test-gpu bench-gpu
 
 demo: .venv/raygrad
 	$(BIN)/raygrad fit
@@ -46,7 +47,7 @@ test-builds: test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-
 	$(BIN)/pip install --quiet --no-build-isolation .
 	touch $@
 
-.venv/test .venv/lint: pyproject.toml | .venv/raygrad
+.venv/test .venv/lint .venv/browser: pyproject.toml | .venv/raygrad
 	$(BIN)/pip install --quiet --no-compile --no-build-isolation '.[$(@F)]'
 	touch $@
 
@@ -84,6 +85,9 @@ test-install: test-c
 
 test-python: .venv/raygrad .venv/test
 	$(BIN)/pytest -q
+
+test-viewer: .venv/raygrad .venv/browser
+	$(BIN)/pytest -q tests/browser
 
 # bpy needs an older NumPy than JAX does, so it has an environment of its own.
 $(BPY)/ready:

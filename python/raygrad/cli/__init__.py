@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import fit, flame, info, paths, radio_map, render, rir
+from . import fit, flame, info, paths, radio_map, render, rir, view
 
 _COMMANDS = {
     "fit": fit,
@@ -14,6 +14,7 @@ _COMMANDS = {
     "paths": paths,
     "rir": rir,
     "flame": flame,
+    "view": view,
     "info": info,
 }
 

@@ -5,7 +5,8 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,15 +38,18 @@ def _positive(text: str) -> float:
     return float(text)
 
 
+def add_document_options(add: Callable[..., object]) -> None:
+    add("--plugins", type=Path, nargs="+", default=[], metavar="PATH", help=".ifstf, or folders")
+    number = between(0, 10**6)
+    add("--index", type=number, default=0, metavar="N", help="of an XML file's flame (0)")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     kinds = f".ifsjson, flam3 XML, or a preset: {', '.join(flames.PRESETS)} (the first)"
     add("document", nargs="?", default=flames.PRESETS[0], help=kinds)
     add("-o", "--output", type=Path, default=Path("flame.ply"), help="PLY, PNG or NPZ (flame.ply)")
-    add("--plugins", type=Path, nargs="+", default=[], metavar="PATH", help=".ifstf, or folders")
-    add(
-        "--index", type=between(0, 10**6), default=0, metavar="N", help="of an XML file's flame (0)"
-    )
+    add_document_options(add)
     add("--seed", type=between(0, 2**53), default=0, metavar="N")
     add("--chains", type=_count, metavar="N", help="independent orbits; a GPU wants 100000")
     add("--device", help="such as cuda; the result is the same")
@@ -64,8 +68,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=_count, metavar="N", help="(200000000)")
 
 
-def _document(options: argparse.Namespace) -> Document:
-    name = options.document
+@contextmanager
+def printed_warnings() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = lambda text, *_: print(f"raygrad: warning: {text}", file=sys.stderr)
+        yield
+
+
+def document_named(name: str, options: argparse.Namespace) -> Document:
     if not Path(name).exists() and name in flames.PRESETS:
         if options.plugins or options.index:
             raise ValueError("--plugins and --index need a document, named before them")
@@ -141,8 +152,6 @@ def run(options: argparse.Namespace) -> None:
     usual = {"seed": options.seed, "device": options.device, "progress": not options.quiet}
     usual |= {"chains": options.chains} if options.chains else {}
     write = {".ply": _write_cloud, ".png": _write_picture, ".npz": _write_volume}[suffix]
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", UserWarning)
-        warnings.showwarning = lambda text, *_: print(f"raygrad: warning: {text}", file=sys.stderr)
-        write(_document(options), options, usual)
+    with printed_warnings():
+        write(document_named(options.document, options), options, usual)
     print(f"Wrote {options.output}.")

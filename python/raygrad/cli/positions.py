@@ -11,7 +11,7 @@ import numpy as np
 from .._arrays import NumpyArray
 
 
-def add_positions(parser: argparse.ArgumentParser, flag: str, what: str) -> None:
+def add_positions(parser: argparse._ActionsContainer, flag: str, what: str) -> None:
     parser.add_argument(
         f"--{flag}",
         type=float,

@@ -1,6 +1,7 @@
 """The scene and the search, as the radio commands take them."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from .. import radio
@@ -8,8 +9,12 @@ from .options import PICTURE_SUFFIXES, between, check_destination
 
 
 def add_scene(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("scene", nargs="?", type=Path, help="a Mitsuba XML file or a mesh (default: a town)")
+    kinds = "a Mitsuba XML file or a mesh (default: a town)"
+    parser.add_argument("scene", nargs="?", type=Path, help=kinds)
+    add_scene_options(parser.add_argument)
+
+
+def add_scene_options(add: Callable[..., object]) -> None:
     add("--frequency", type=float, default=3.5e9, metavar="HZ", help="default: 3.5e9")
     add("--material", metavar="ITU", help="of a mesh, and in place of unknown materials")
     add("--clamp-frequency", action="store_true", help="to the range of each ITU material")
