@@ -26,7 +26,7 @@ def test_paths_and_map_follow_a_dragged_transmitter(browser, tmp_path):
     scene.add("ground", rg.shapes.quad(100), "concrete")
     scene.add("wall", rg.shapes.box((1, 100, 16)), "metal")
     scene.save(tmp_path / "wall.xml")
-    devices = ["--tx", -20, -10, 4, "--rx", 30, 30, 1, "--max-depth", 1, "--no-transmission"]
+    devices = ["--tx", -20, -10, 4, "--rx", 30, 30, 4, "--max-depth", 1, "--no-transmission"]
     with viewing(browser, tmp_path / "wall.xml", *devices) as tab:
         tab.wait_for("^0 paths")
         sides = [tab.pixel_of("/map", (x, -35, 0)).astype(int) for x in (-25, 25)]
@@ -39,12 +39,13 @@ def test_paths_and_map_follow_a_dragged_transmitter(browser, tmp_path):
         way = tab.pixel_of("/Transmitter 0", (40, 0, 0)) - start
         arrow = start + 40 * way / np.linalg.norm(way)
         tab.drag(arrow, arrow + way)
-        tab.wait_for("^2 paths")  # direct, and off the ground
+        tab.wait_for("^3 paths")  # direct, off the ground and off the wall
         picture = tab.picture_with(lambda picture: lit(picture) == [False, True])
         x, y, z = tab.numbers("Transmitter 0")
         assert (x, y, z) == (pytest.approx(20, abs=5), -10, 4)
-        column, row = tab.pixel_of("/walls", ((x + 30) / 2, 10, 8 + 2.5)).astype(int)
-        assert len(where(picture[row - 3 : row + 4, column - 3 : column + 4] * [1, 0.5, 1], 0))
+        column, row = tab.pixel_of("/walls", ((x + 30) / 2, 10, 8 + 4)).astype(int)
+        around = picture[row - 3 : row + 4, column - 3 : column + 4]
+        assert (around[..., 2] > around[..., 1] + 30).any()  # the direct path, over a green map
 
 
 def test_a_flame_follows_a_slider_and_the_camera(browser, tmp_path):

@@ -78,10 +78,11 @@ class CityView:
             depth_test=False,
             position=place - self._origin,
         )
-        viewer.scene.add_icosphere(f"/{name}/ball", self._extent / 150, color, subdivisions=2)
+        viewer.scene.add_icosphere(f"/{name}/ball", self._extent / 120, color, subdivisions=2)
         field = viewer.gui.add_vector3(name, place, step=0.01)
-        viewer.watch(handle, lambda _: setattr(field, "value", handle.position + self._origin))
-        viewer.watch(field, lambda _: setattr(handle, "position", field.value - self._origin))
+        origin = self._origin
+        viewer.watch(handle, lambda _: setattr(field, "value", (handle.position + origin).round(3)))
+        viewer.watch(field, lambda _: setattr(handle, "position", field.value - origin))
         return field
 
     def _refine(self) -> Iterator[str]:

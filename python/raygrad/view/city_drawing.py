@@ -12,7 +12,7 @@ from .._arrays import NumpyArray
 from .viewer import Viewer
 
 MOST_PATHS, RANGE_DB = 300, 80
-_MAP_COLORS, _PATH_COLORS = colormaps["viridis"], colormaps["autumn"]
+_MAP_COLORS, _PATH_COLORS = colormaps["viridis"], colormaps["cool"]
 
 
 def _decibels(power: NumpyArray) -> NumpyArray:
@@ -47,7 +47,7 @@ class CityDrawing:
         self._viewer, self._origin = viewer, origin
         whole = scene.geometry.global_geometry()
         viewer.scene.configure_default_lights(cast_shadow=False)
-        viewer.scene.add_mesh_simple(
+        walls = viewer.scene.add_mesh_simple(
             "/walls",
             whole.vertices - origin,
             whole.faces,
@@ -63,8 +63,15 @@ class CityDrawing:
             + _legend("Path's gain", _PATH_COLORS, self._top)
         )
         self.map: Any = None
+        layer = viewer.scene.add_frame("/coverage", show_axes=False)
+        viewer.gui.add_checkbox("Map", True).on_update(
+            lambda event: setattr(layer, "visible", event.target.value)
+        )
+        viewer.gui.add_checkbox("Wireframe", False).on_update(
+            lambda event: setattr(walls, "wireframe", event.target.value)
+        )
         self.paths = viewer.scene.add_line_segments(
-            "/paths", np.zeros((0, 2, 3)), (0, 0, 0), thickness=1.5, thickness_units="screen"
+            "/paths", np.zeros((0, 2, 3)), (0, 0, 0), thickness=2, thickness_units="screen"
         )
 
     def _colors(self, colors: Any, level: NumpyArray) -> NumpyArray:
@@ -84,7 +91,7 @@ class CityDrawing:
         if self.map is None:
             width, height = np.linalg.norm(cells.sides, axis=1)
             self.map = self._viewer.scene.add_image(
-                "/map", image, width, height, format="jpeg", jpeg_quality=95
+                "/coverage/map", image, width, height, format="jpeg", jpeg_quality=95
             )
         self.map.image = image
         self.map.position = cells.corner + cells.sides.sum(0) / 2 - self._origin
