@@ -166,22 +166,22 @@ def test_a_city_follows_its_transmitter_and_survives_a_bad_place(viewer):
     """Over far-off ground, without reflections, the map is that of free space."""
     ground = rg.shapes.quad(100, dtype=np.float64)
     ground.with_vertices(ground.vertices + UTM).save("ground.obj")
-    seen = shown(viewer, "ground.obj", "--material", "brick", "--height", 521, "--max-depth", 0)
+    seen = shown(viewer, "ground.obj", "--material", "brick", "--max-depth", 0)
     settle(viewer)
-    move(seen.tx[0], UTM + np.array([5, 5, 1]))
+    move(seen.tx[0], UTM + np.array([5, 5, 1.5]))
     assert "Not updated: transmitter 0 lies in the plane" in settle(viewer)
-    move(seen.tx[0], UTM + np.array([25, -15, 41]))
+    move(seen.tx[0], UTM + np.array([25, -15, 41.5]))
     assert "80,000 rays, done" in settle(viewer)
     x, y = np.meshgrid(*[np.arange(-45, 50, 10)] * 2)
     friis = (299_792_458 / 3.5e9 / (4 * np.pi)) ** 2 / ((x - 25) ** 2 + (y + 15) ** 2 + 40**2)
     assert np.median(abs(seen.gain / friis - 1)) < 0.05
-    assert np.allclose(seen.drawing.paths.points[:, 0], [25, -15, 41])
-    assert np.allclose(seen.drawing.map.position, [0, 0, 1])
+    assert np.allclose(seen.drawing.paths.points[:, 0], [25, -15, 41.5])
+    assert np.allclose(seen.drawing.map.position, [0, 0, 1.5])
 
 
 def test_legs_add_up_to_the_paths_delays_and_devices_start_outdoors():
     town = rg.radio.town(blocks=3)  # whose middle is built on
-    tx, rx = city.default_places(town, 1.5)
+    tx, rx, _ = city.default_places(town)
     assert not town.geometry.shadow_test(rg.Ray(np.vstack([tx, rx]), np.eye(3)[[2, 2, 2]])).any()
     paths = rg.radio.paths(town, tx, rx, samples=5000)
     ends, _ = city_drawing.segments(paths, tx, rx)
@@ -189,6 +189,16 @@ def test_legs_add_up_to_the_paths_delays_and_devices_start_outdoors():
     assert np.isclose(
         np.linalg.norm(np.diff(ends, axis=1), axis=2).sum(), paths.tau.sum() * 299_792_458
     )
+
+
+def test_devices_start_above_a_terrain():
+    slope, hill = rg.shapes.quad(100), rg.radio.Scene()
+    hill.add(
+        "hill", slope.with_vertices(slope.vertices @ [[1, 0, 0.5], [0, 1, 0], [0, 0, 1]]), "brick"
+    )
+    tx, rx, height = city.default_places(hill)
+    assert np.allclose(rx[:, 2], rx[:, 0] / 2 + 1.5, atol=0.01)
+    assert tx[0, 2] > height == pytest.approx(tx[0, 0] / 2 + 1.5, abs=0.01)
 
 
 def test_orbiting_a_flame_moves_points_as_the_browser_would():

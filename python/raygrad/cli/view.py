@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scene_options(city.add_argument)
     add_positions(city, "tx", "transmitter")
     add_positions(city, "rx", "receiver")
-    city.add_argument("--height", type=float, default=1.5, metavar="Z", help="of the map (1.5)")
+    city.add_argument("--height", type=float, metavar="Z", help="of the map (1.5 above ground)")
     city.add_argument("--diffuse", action="store_true", help="add what rough walls scatter")
     add_document_options(parser.add_argument_group("a flame").add_argument)
 

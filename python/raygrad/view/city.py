@@ -29,15 +29,15 @@ class CityView:
         tx: NumpyArray,
         rx: NumpyArray,
         *,
-        height: float,
+        height: float | None,
         max_depth: int,
         seed: int,
         **interactions: bool,
     ) -> None:
-        """Without rows in `tx` or `rx`, it chooses places."""
+        """Without rows in `tx` or `rx`, or without a `height`, it chooses them."""
         if max(len(tx), len(rx)) > MOST_DEVICES:
             raise ValueError(f"the viewer takes {MOST_DEVICES} transmitters and receivers at most")
-        if not np.isfinite([height, *tx.flat, *rx.flat]).all():
+        if not np.isfinite([height or 0, *tx.flat, *rx.flat]).all():
             raise ValueError("the positions and the height must be finite")
         low, high = scene.bounds
         if not (high > low)[:2].all():
@@ -51,11 +51,13 @@ class CityView:
         self.drawing = city_drawing.CityDrawing(viewer, scene, self._origin)
         viewer.frame(0.5 * self._extent, "z", elevation=1.05)
 
-        usual_tx, usual_rx = default_places(scene, height)
+        usual_tx, usual_rx, usual_height = default_places(scene)
         self.tx = self._devices("Transmitter", tx if len(tx) else usual_tx, (255, 70, 60))
         self.rx = self._devices("Receiver", rx if len(rx) else usual_rx, (255, 255, 255))
         gui = viewer.gui
-        self.height = gui.add_number("Map height", float(height), step=0.01)
+        self.height = gui.add_number(
+            "Map height", usual_height if height is None else height, step=0.01
+        )
         self.depth = gui.add_slider("Max depth", 0, max(max_depth, 8), 1, max_depth)
         self.diffraction = gui.add_checkbox("Diffraction", False)
         for control in (self.height, self.depth, self.diffraction):
