@@ -90,7 +90,7 @@ RG_KERNEL void load_ray_field(const rg_ray_batch *batch, const rg_port_data *fie
     }
     const double *values =
         (const double *)joined_rows(field, rows, (size_t)width * sizeof(double), staged);
-    float rounded[RG_LANES * 3];
+    RG_LIKE_LANES float rounded[RG_LANES * 3];
     for (int lane = 0; lane < count; lane++)
         for (int k = 0; k < width; k++)
             rounded[lane * width + k] =

@@ -333,7 +333,7 @@ static __attribute__((noinline)) void move_in(const rg_segment_rules *rules, wal
     const vec3 *sizes = moved.sizes;
     real columns[8] = {floor,      sizes[0].x, sizes[0].y, sizes[0].z,
                        sizes[1].x, sizes[1].y, sizes[1].z};
-    float inside[RG_LANES][8];
+    RG_LIKE_LANES float inside[RG_LANES][8];
     store_rows(inside[0], columns, 8);
 #pragma GCC unroll 8
     for (int lane = 0; lane < RG_LANES; lane++) {

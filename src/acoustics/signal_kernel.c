@@ -8,7 +8,7 @@
 RG_KERNEL int64_t samples_in(const rg_job *job) { return rg_dim(&job->dims, SIGNAL_SAMPLES); }
 
 RG_ROUTINE real samples_at_an_end(const scalar *signal, int64_t at, int64_t samples) {
-    scalar staged[RG_LANES];
+    RG_LIKE_LANES scalar staged[RG_LANES];
     for (int lane = 0; lane < RG_LANES; lane++)
         staged[lane] = at + lane >= 0 && at + lane < samples ? signal[at + lane] : 0;
     return load_lanes(staged);

@@ -131,7 +131,7 @@ RG_LANE_TASK(pull_skin_vertices, skinning)
 
 /* The gradients of a tile's sums, as a row for each vertex. One more row lets lanes overshoot. */
 typedef struct sum_gradients {
-    scalar rows[TILE_FRAMES][(RG_LANES + 1) * MATRIX_WIDTH];
+    RG_LIKE_LANES scalar rows[TILE_FRAMES][(RG_LANES + 1) * MATRIX_WIDTH];
     scalar *totals; /* of the block, in the first frame */
     int64_t frame_step;
 } sum_gradients;

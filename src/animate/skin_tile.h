@@ -177,7 +177,7 @@ RG_KERNEL void columns_of_rows(real *out, const scalar *rows) {
 /* With the lanes along the rows, so that only their sums are gathered. */
 RG_KERNEL void sum_matrices_by_vertex(tile *t, int frame, const influences *in, int count) {
     const scalar *palette = own_palette(t, frame);
-    scalar staged[RG_LANES * PALETTE_WIDTH];
+    RG_LIKE_LANES scalar staged[RG_LANES * PALETTE_WIDTH];
     for (ptrdiff_t lane = 0; lane < RG_LANES; lane++)
 #pragma GCC unroll 6
         for (ptrdiff_t k = 0; k < ROW_VECTORS; k++) {

@@ -4,6 +4,8 @@
 #include "backend/cpu/simd.h"
 #include "backend/device/runs.h"
 
+#include <string.h>
+
 RG_REAL_BUILDS(rg_run_fold_function, rg_fold_runs);
 
 enum { LEAST_GRAIN = 1024, MOST_GRAIN = 16384 };
@@ -14,10 +16,26 @@ enum { MOST_PLAIN_TERMS = 1024 };
 typedef struct launch {
     rg_kernel *kernel;
     const rg_job *job;
+    const rg_sums *sums;
 } launch;
+
+/* Each thread clears the terms that it is about to list, so they stay in its cache. */
+static void clear_terms(const rg_sums *sums, int64_t rows, int64_t begin, int64_t end) {
+    for (int i = 0; i < sums->count; i++) {
+        const rg_port *port = &sums->stage->ports[sums->ports[i]];
+        int32_t *index = sums->scatters[i].term_index;
+        size_t bytes = (size_t)(end - begin) * sizeof *index;
+        int terms = port->times ? sums->scatters[i].terms : 0;
+        if (port->in_order)
+            memset(index + begin * terms, -1, bytes * (size_t)terms);
+        for (int term = 0; term < terms && !port->in_order; term++)
+            memset(index + term * rows + begin, -1, bytes);
+    }
+}
 
 static void run_rows(void *data, int64_t begin, int64_t end) {
     const launch *l = data;
+    clear_terms(l->sums, l->job->chunk_rows, begin, end);
     l->kernel(l->job, l->job->chunk_first + begin, l->job->chunk_first + end);
 }
 
@@ -28,13 +46,15 @@ void rg_launch_kernel(const rg_row_kernel *kernel, const rg_job *job, rg_arena *
     rg_launch_span(arena, &task, job->chunk_first, job->chunk_first + job->chunk_rows, job);
 }
 
-static rg_status run_batch(const rg_stage *stage, const rg_job *job, const rg_watch *watch,
+static rg_status run_batch(const rg_sums *sums, const rg_job *job, const rg_watch *watch,
                            rg_arena *arena) {
+    const rg_stage *stage = sums->stage;
     if (arena->queue) {
+        rg_begin_terms(sums, job, arena);
         rg_launch_kernel(stage->kernel, job, arena);
         return RG_OK;
     }
-    launch l = {stage->kernel->builds[rg_simd_level()][job->precision == RG_FLOAT64], job};
+    launch l = {stage->kernel->builds[rg_simd_level()][job->precision == RG_FLOAT64], job, sums};
     int64_t grain = rg_grain(job->chunk_rows, LEAST_GRAIN, MOST_GRAIN);
     grain = (grain + RG_RUN_ROWS - 1) / RG_RUN_ROWS * RG_RUN_ROWS;
     return rg_for_each(job->chunk_rows, grain, run_rows, &l, watch);
@@ -106,8 +126,7 @@ void rg_add_terms(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) 
 }
 
 static rg_status add_batch(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
-    rg_begin_terms(sums, job, arena);
-    RG_TRY(run_batch(sums->stage, job, NULL, arena));
+    RG_TRY(run_batch(sums, job, NULL, arena));
     rg_add_terms(sums, job, last, arena);
     return RG_OK;
 }
@@ -145,7 +164,7 @@ static rg_status run_kernel(const rg_stage *stage, rg_job *job, rg_arena *arena)
     job->chunk_first = 0;
     job->chunk_rows = job->rows;
     if (!sums.count)
-        return run_batch(stage, job, &job->watch, arena);
+        return run_batch(&sums, job, &job->watch, arena);
     for (bool last = false; !last; job->chunk_first += batch_rows) {
         job->chunk_rows = RG_MIN(job->rows - job->chunk_first, batch_rows);
         int64_t done = job->chunk_first + job->chunk_rows;

@@ -39,7 +39,8 @@ typedef struct rg_port {
     uint32_t feeds; /* the output ports that an input affects; 0 for all */
     /* Letters of dimensions that multiply `terms`. The kernel may then leave terms out. */
     const char *times;
-    bool in_order; /* a large array is summed in order: see rg_scatter */
+    /* A large array is summed in order (see rg_scatter), and its terms are listed run by run. */
+    bool in_order;
 } rg_port;
 
 typedef struct rg_row_kernel {

@@ -151,7 +151,7 @@ RG_KERNEL void least_of_eight(float out[8], const real v[8]) {
 /* out[k] = array[index * stride + k], for k < width. Every index must be in range. */
 RG_KERNEL void gather_strided(real *out, const scalar *array, ints index, int stride, int width) {
 #if RG_AVX_FLOATS
-    int32_t rows[RG_LANES];
+    RG_LIKE_LANES int32_t rows[RG_LANES];
     store_int_lanes(rows, index);
     __asm__("" : "+m"(rows)); /* reloading the indices is cheaper than extracting them */
 #pragma GCC unroll 4
@@ -183,7 +183,7 @@ RG_KERNEL void gather_rows(real *out, const scalar *array, ints index, int width
 /* The two by two elements from array[index] on, in an array of `width` columns. */
 RG_KERNEL void gather_square(real *out, const scalar *array, ints index, ptrdiff_t width) {
 #if RG_AVX_FLOATS
-    int32_t firsts[RG_LANES];
+    RG_LIKE_LANES int32_t firsts[RG_LANES];
     store_int_lanes(firsts, index);
     __asm__("" : "+m"(firsts));
     __m128 fours[RG_LANES];
@@ -305,7 +305,7 @@ RG_KERNEL void load_some_rows(real *out, const scalar *rows, int width, int coun
 enum { RG_MAX_WIDTH = 16 };
 
 RG_KERNEL void store_some_rows(scalar *rows, const real *values, int width, int count) {
-    scalar staged[RG_LANES * RG_MAX_WIDTH];
+    RG_LIKE_LANES scalar staged[RG_LANES * RG_MAX_WIDTH];
     bool whole = RG_LANES == 1 || count == RG_LANES;
     store_rows(whole ? rows : staged, values, width);
     if (!whole)
@@ -313,7 +313,7 @@ RG_KERNEL void store_some_rows(scalar *rows, const real *values, int width, int 
 }
 
 RG_KERNEL void store_strided(scalar *rows, int stride, const real *values, int width, int count) {
-    scalar staged[RG_LANES * RG_MAX_WIDTH];
+    RG_LIKE_LANES scalar staged[RG_LANES * RG_MAX_WIDTH];
     store_rows(staged, values, width);
     for (ptrdiff_t lane = 0; lane < RG_LANES && lane < count; lane++)
         memcpy(rows + lane * stride, staged + lane * width, sizeof(scalar) * (size_t)width);
@@ -322,7 +322,7 @@ RG_KERNEL void store_strided(scalar *rows, int stride, const real *values, int w
 RG_KERNEL ints load_some_ints(const int32_t *rows, int width, int count) {
     if (count == RG_LANES && width == 1)
         return load_int_lanes(rows);
-    int32_t staged[RG_LANES];
+    RG_LIKE_LANES int32_t staged[RG_LANES];
     for (int lane = 0; lane < RG_LANES; lane++)
         staged[lane] = rows[(ptrdiff_t)(lane < count ? lane : count - 1) * width];
     return load_int_lanes(staged);
@@ -341,7 +341,7 @@ RG_KERNEL mask load_some_flags(const uint8_t *flags, int count) {
     if (count == RG_LANES)
         return (ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)flags)) != 0;
 #endif
-    int32_t staged[RG_LANES];
+    RG_LIKE_LANES int32_t staged[RG_LANES];
     for (int lane = 0; lane < RG_LANES; lane++)
         staged[lane] = flags[lane < count ? lane : count - 1];
     return load_int_lanes(staged) != splat_int(0);

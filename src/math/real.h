@@ -48,6 +48,10 @@ typedef int32_t scalar_int;
 #include "math/real_scalar.h"
 #endif
 
+/* For an array that is stored as lanes and read back by elements, or the other way. A store across
+ * two cache lines is not forwarded to loads, which halves the speed of a gather. */
+#define RG_LIKE_LANES _Alignas(sizeof(real))
+
 #define R(constant) splat((scalar)(constant))
 
 RG_KERNEL mask invert(mask m) {

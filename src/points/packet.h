@@ -28,7 +28,7 @@ RG_KERNEL bool any_at_most(real a, real b) {
 RG_KERNEL void load_packet(packet *p, const rg_neighbor_batch *batch, const rg_point_tree *tree,
                            int64_t first, int64_t end) {
     int columns = batch->index->columns;
-    int32_t homes[RG_LANES];
+    RG_LIKE_LANES int32_t homes[RG_LANES];
     if (batch->rows) {
         for (int lane = 0; lane < RG_LANES; lane++) {
             int64_t position = RG_MIN(first + lane, end - 1), row = batch->rows[position];

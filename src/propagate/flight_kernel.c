@@ -93,8 +93,9 @@ RG_KERNEL mask chain_leg_load(row *r, landing *l) {
 /* In one loop over the lanes, since stores are a third of the work. */
 RG_KERNEL void put_bounces(const row *r, unsigned lanes, ints at, const landing *l) {
     vec3 vectors[3] = {l->out.next.origin, l->out.normal, l->out.next.image};
-    scalar staged[3][3 * RG_LANES], t[RG_LANES], *targets[3];
-    int32_t places[RG_LANES], faces[RG_LANES];
+    RG_LIKE_LANES scalar staged[3][3 * RG_LANES], t[RG_LANES];
+    scalar *targets[3];
+    RG_LIKE_LANES int32_t places[RG_LANES], faces[RG_LANES];
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
         real v[3] = {vectors[k].x, vectors[k].y, vectors[k].z};

@@ -77,8 +77,9 @@ RG_KERNEL void write_field(const row *r, cvec3 field) {
 
 /* `at` counts groups of `width`. */
 RG_KERNEL void put(const row *r, int port, unsigned lanes, ints at, const real *values, int width) {
-    scalar staged[RG_LANES * 3], *array = (scalar *)port_of(r, port)->value;
-    int32_t places[RG_LANES];
+    RG_LIKE_LANES scalar staged[RG_LANES * 3];
+    scalar *array = (scalar *)port_of(r, port)->value;
+    RG_LIKE_LANES int32_t places[RG_LANES];
     if (!array)
         return;
     store_rows(staged, values, width);
@@ -96,7 +97,8 @@ RG_KERNEL void put3(const row *r, int port, unsigned lanes, ints at, vec3 value)
 }
 
 RG_KERNEL void put_id(const row *r, int port, unsigned lanes, ints at, ints id) {
-    int32_t places[RG_LANES], ids[RG_LANES], *array = (int32_t *)port_of(r, port)->value;
+    RG_LIKE_LANES int32_t places[RG_LANES], ids[RG_LANES];
+    int32_t *array = (int32_t *)port_of(r, port)->value;
     store_int_lanes(places, at);
     store_int_lanes(ids, id);
     for (; array && lanes; lanes &= lanes - 1)

@@ -132,8 +132,9 @@ RG_KERNEL void insert(const band *b, int32_t layers, int64_t at, scalar depth, i
 RG_KERNEL void draw_small(const band *b, figure_kind kind, const figure *f, const pixel_box *box,
                           const int32_t *ids, mask going) {
     const canvas *c = &b->drawing.window;
-    scalar depths[SMALL_BOX * RG_LANES];
-    int32_t pixels[SMALL_BOX * RG_LANES], found[(SMALL_BOX + 1) * RG_LANES], count = 0;
+    RG_LIKE_LANES scalar depths[SMALL_BOX * RG_LANES];
+    RG_LIKE_LANES int32_t pixels[SMALL_BOX * RG_LANES], found[(SMALL_BOX + 1) * RG_LANES];
+    int32_t count = 0;
     ints row = box->rows.begin, column = box->columns.begin, at = row * c->columns + column;
     ints to_next_row = c->columns + 1 - (box->columns.end - column);
     for (int step = 0; any_of(going); step += RG_LANES) {

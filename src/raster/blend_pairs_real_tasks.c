@@ -36,12 +36,30 @@ RG_KERNEL void blend_with(const blending *b, int64_t own, int64_t other, int64_t
         b->shift_gradients[pair] = by_shift;
 }
 
+enum { STRETCH = 32 };
+
+/* Whether no boundary touches the STRETCH pixels from `first`, which is past the first row. */
+RG_KERNEL bool is_smooth_stretch(const blending *b, int64_t first) {
+    const int32_t *own = b->boundaries + 2 * first, *above = own - 2 * b->columns;
+    int32_t signs = own[-2];
+    for (int k = 0; k < 2 * STRETCH; k++)
+        signs &= own[k] & above[k];
+    return signs < 0;
+}
+
 RG_KERNEL void blend_pairs(const blending *b, int64_t begin, int64_t end) {
-    for (int64_t i = begin * b->channels; b->results && i < end * b->channels; i++)
-        b->results[i] = b->sources ? b->sources[i] : 0;
+    for (int64_t i = begin * b->channels; b->results && b->sources && i < end * b->channels; i++)
+        b->results[i] = b->sources[i];
+    for (int64_t i = begin * b->channels; b->results && !b->sources && i < end * b->channels; i++)
+        b->results[i] = 0;
     for (int64_t i = 2 * begin; b->shift_gradients && i < 2 * end; i++)
         b->shift_gradients[i] = 0;
     for (int64_t own = begin; own < end; own++) {
+        if (own % STRETCH == 0 && own + STRETCH <= end && own >= b->columns &&
+            is_smooth_stretch(b, own)) {
+            own += STRETCH - 1;
+            continue;
+        }
         const int32_t *codes = b->boundaries + 2 * own;
         int32_t left = own ? codes[-2] : -1,
                 up = own >= b->columns ? codes[1 - 2 * b->columns] : -1;

@@ -1,31 +1,5 @@
 /* Finds the boundary between two pixels, and evaluates where it lies. */
-#include "raster/boundary.h"
-#include "raster/clip_rows.h"
-
-typedef struct pair {
-    canvas window;
-    mask is_vertical;
-    ints column, row, first_vertex;
-    ints faces[2];
-} pair;
-
-RG_KERNEL real along_pair(const pair *p, real x, real y) { return pick(p->is_vertical, y, x); }
-
-RG_KERNEL real pixels_per_ndc(const pair *p) {
-    return along_pair(p, R(0.5 * p->window.width), R(0.5 * p->window.height));
-}
-
-typedef struct centered_face {
-    ints vertices[3];
-    facet face;
-    vec3 around[3];
-} centered_face;
-
-RG_KERNEL void load_centered(const rg_job *job, const pair *p, ints face, real x, real y,
-                             centered_face *f) {
-    load_facet(job, PAIR_CLIP, PAIR_FACES, face, p->first_vertex, f->vertices, &f->face);
-    center_corners(&f->face, x, y, f->around);
-}
+#include "raster/surface_walk.h"
 
 /* ---- Where a boundary lies ---- */
 
@@ -156,68 +130,6 @@ RG_ROW_KERNEL(pair_shift)
 
 /* ---- Which boundary it is ---- */
 
-/* In pixels: far more than rounding, which must not make an outline of a flat or smooth surface. */
-#define WALK_SLACK R(0x1p-7)
-
-enum { MOST_FACES_IN_A_PIXEL = 4096, RUNS_ON = -2 };
-
-/* Homogeneous: how far along the pair, and w. `a` and `b` are on opposite sides of it. */
-RG_KERNEL vec3 crossing_of(vec3 a, vec3 b) {
-    return add_scaled(scale(a, absolute(b.y)), b, absolute(a.y));
-}
-
-/* Follows the surface of one pixel's face along the line to the other pixel. Gives the edge where
- * it ends or turns back, -1 if it comes to the other's face, or RUNS_ON if it passes the pixel.
- * *reach is how far it got. */
-RG_ROUTINE ints follow_surface(const rg_job *job, const pair *p, mask from_second, mask going,
-                               real *reach) {
-    ints step = pick_int(from_second, splat_int(1), splat_int(0));
-    real x = column_center(&p->window, p->column + pick_int(p->is_vertical, splat_int(0), step));
-    real y = row_center(&p->window, p->row + pick_int(p->is_vertical, step, splat_int(0)));
-    real to_t = pick(from_second, -pixels_per_ndc(p), pixels_per_ndc(p)), farthest = R(-INFINITY);
-    ints face = pick_int(from_second, p->faces[1], p->faces[0]), entry = splat_int(-1);
-    ints goal = pick_int(from_second, p->faces[0], p->faces[1]), found = entry, last_edge = entry;
-    for (int taken = 0; taken < MOST_FACES_IN_A_PIXEL && any_of(going); taken++) {
-        centered_face f;
-        load_centered(job, p, face, x, y, &f);
-        vec3 c[3];
-        mask above[3];
-#pragma GCC unroll 3
-        for (int k = 0; k < 3; k++) {
-            vec3 a = f.around[k];
-            c[k] = make3(along_pair(p, a.x, a.y) * to_t, along_pair(p, a.y, a.x), a.z);
-            above[k] = (c[k].y > R(0)) | ((c[k].y == R(0)) & (a.z < R(0)));
-        }
-        /* The line crosses the two edges of the corner that is alone on its side. */
-        mask first = above[1] == above[2], second = above[0] == above[2];
-        going &= invert(first & second);
-        vec3 alone = pick3(first, c[0], pick3(second, c[1], c[2]));
-        vec3 with_next = crossing_of(alone, pick3(first, c[1], pick3(second, c[2], c[0])));
-        vec3 with_last = crossing_of(alone, pick3(first, c[2], pick3(second, c[0], c[1])));
-        ints next = pick_int(first, splat_int(1), pick_int(second, splat_int(2), splat_int(0)));
-        ints last = pick_int(first, splat_int(2), pick_int(second, splat_int(0), splat_int(1)));
-        real lead = with_next.x * with_last.z - with_last.x * with_next.z;
-        mask by_next = taken ? entry == next : lead > R(0);
-        vec3 exit = pick3(by_next, with_next, with_last);
-        ints corner = pick_int(by_next, last, next), across;
-        real t = pick(exit.z > R(0), exit.x / exit.z,
-                      with_sign_of(R(INFINITY), pick(by_next, lead, -lead)));
-        last_edge = pick_int(t > farthest, face * 4 + corner, last_edge);
-        farthest = pick(going, larger(t, farthest), farthest);
-        gather_int_rows(&across, (const int32_t *)job->ports[PAIR_NEIGHBORS].value,
-                        pick_int(going, face * 3 + corner, splat_int(0)), 1);
-        mask passes = t > R(1) + WALK_SLACK, ends = (across < 0) | (t < farthest - WALK_SLACK);
-        found = pick_int(going & (passes | ends), pick_int(passes, splat_int(RUNS_ON), last_edge),
-                         found);
-        face = across >> 2;
-        entry = across & 3;
-        going &= invert(passes | ends) & (face != goal);
-        face = pick_int(going, face, splat_int(0));
-    }
-    *reach = farthest;
-    return found;
-}
-
 RG_ROUTINE ints find_boundary(const rg_job *job, const pair *p, mask second_is_nearer,
                               mask differs) {
     real reach;
@@ -238,44 +150,40 @@ RG_ROUTINE ints find_boundary(const rg_job *job, const pair *p, mask second_is_n
     return pick_int((code >= 0) & suits_pair(p, &b), code, splat_int(-1));
 }
 
-typedef struct boundaries_state {
-    ints codes[2];
-} boundaries_state;
-
-RG_KERNEL mask boundaries_load(row *r, boundaries_state *s) {
-    const int32_t *faces = (const int32_t *)port_of(r, PAIR_FACE)->value + r->first;
-    const scalar *depths = (const scalar *)port_of(r, PAIR_DEPTH)->value + r->first;
-    pair p;
-    p.window = canvas_of(r->job);
-    p.faces[0] = load_some_ints(faces, 1, r->count);
+RG_KERNEL void find_boundaries(const rg_job *job, int64_t first, int64_t end,
+                               const uint32_t *chosen) {
+    row r = start_row(job, RG_FORWARD, first, end);
+    ints codes[2] = {splat_int(-1), splat_int(-1)};
     for (int axis = 0; axis < 2; axis++) {
-        int32_t step = axis ? p.window.columns : 1;
-        int count = (int)RG_MIN(r->job->rows - r->first - step, r->count);
-        s->codes[axis] = splat_int(-1);
-        if (count < 1)
-            continue;
-        p.faces[1] = load_some_ints(faces + step, 1, count);
-        mask differs = (p.faces[0] != p.faces[1]) & (lane_numbers() < count);
-        if (!any_of(differs))
-            continue;
-        pixel at = pixels_from(&p.window, r->first, r->count);
-        p.is_vertical = splat_int(axis) == 1;
-        p.column = at.column;
-        p.row = at.row;
-        p.first_vertex = first_vertex_of(r, at.image);
-        differs &= axis ? at.row + 1 < p.window.rows : at.column + 1 < p.window.columns;
-        real own, other;
-        load_some_rows(&own, depths, 1, r->count);
-        load_some_rows(&other, depths + step, 1, count);
-        mask second_is_nearer =
-            (p.faces[1] >= 0) & ((p.faces[0] < 0) | precedes(other, p.faces[1], own, p.faces[0]));
-        s->codes[axis] = find_boundary(r->job, &p, second_is_nearer, differs);
+        pair p;
+        mask second_is_nearer, differs = load_pairs(&r, axis, &p, &second_is_nearer);
+        if (chosen)
+            differs &= (splat_int((scalar_int)chosen[axis]) >> lane_numbers() & 1) != 0;
+        if (any_of(differs))
+            codes[axis] = find_boundary(job, &p, second_is_nearer, differs);
     }
-    return all_lanes();
+    r.live = all_lanes();
+    emit_ints(&r, PAIR_BOUNDARY, codes, 2);
 }
 
-RG_KERNEL void boundaries_forward(row *r, const boundaries_state *s) {
-    emit_ints(r, PAIR_BOUNDARY, s->codes, 2);
+#if SIFTS_PAIRS
+RG_INLINE void boundaries_forward_pass(const rg_job *job, int64_t begin, int64_t end) {
+    int32_t *codes = job->ports[PAIR_BOUNDARY].value;
+    for (; begin < end; begin += SIFTED_PIXELS) {
+        uint32_t suspects[SIFTED_PIXELS / RG_LANES][2] = {{0}};
+        int64_t stop = RG_MIN(begin + SIFTED_PIXELS, end);
+        sift_pairs(job, begin, stop, suspects);
+        memset(codes + 2 * begin, -1, 2 * sizeof *codes * (size_t)(stop - begin));
+        for (int64_t k = 0; begin + k * RG_LANES < stop; k++)
+            if (suspects[k][0] | suspects[k][1])
+                find_boundaries(job, begin + k * RG_LANES, stop, suspects[k]);
+    }
 }
+#else
+RG_INLINE void boundaries_forward_pass(const rg_job *job, int64_t begin, int64_t end) {
+    for (; begin < end; begin += RG_LANES)
+        find_boundaries(job, begin, end, NULL);
+}
+#endif
 
-RG_FORWARD_KERNEL(boundaries)
+RG_FORWARD_ENTRY(boundaries)

@@ -65,7 +65,8 @@ RG_ROUTINE void load_channels(channels *out, const void *array, channel_group g,
 
 RG_ROUTINE void store_channels(void *array, channel_group g, int64_t first, int count,
                                const channels *values) {
-    scalar *rows = (scalar *)array + first * g.stride + g.first, staged[4 * RG_LANES];
+    RG_LIKE_LANES scalar staged[4 * RG_LANES];
+    scalar *rows = (scalar *)array + first * g.stride + g.first;
     int whole = count == RG_LANES && g.count == g.stride ? g.count : 0;
     if (whole == 1) {
         store_rows(rows, values->c, 1);

@@ -69,6 +69,7 @@ RG_ROUTINE void load_pixel(const row *r, pixel_state *s, ints face) {
     const real *slots = s->paint.slots;
     real opacity = slots[RG_SLOT_OPACITY], cutoff = slots[RG_SLOT_CUTOFF];
     s->opacity = pick(cutoff > R(0), keep(opacity >= cutoff, R(1)), saturate(opacity));
+    s->reflector.micro.losses = &s->lamps->losses;
     s->reflector.micro.roughens =
         r->pass != RG_FORWARD && (wants(r, PIXEL_MATERIALS) || any_of(s->paint.varies_width));
     ints kind = pick_int(live, s->paint.kind,

@@ -181,7 +181,7 @@ RG_KERNEL ints locate(const lattice *l, vec3 point, vec3 *within) {
 }
 
 RG_KERNEL field field_in(const lattice *l, ints index, vec3 within) {
-    scalar_int lowest[RG_LANES];
+    RG_LIKE_LANES scalar_int lowest[RG_LANES];
     real corners[8];
     store_lanes(lowest, from_bits(index));
     gather_corners(l, lowest, corners);

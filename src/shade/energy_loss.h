@@ -65,12 +65,23 @@ RG_KERNEL void evaluate_loss_table(loss_curve *curve, real roughness, bool slope
     }
 }
 
-RG_ROUTINE void find_loss_curve(loss_curve *curve, const real *roughness) {
-    evaluate_loss_table(curve, *roughness, false);
-}
+/* Kept from row to row, since most surfaces have one roughness. */
+typedef struct loss_memo {
+    real roughness; /* 0 at first */
+    bool has_slopes;
+    loss_curve curve, slopes;
+} loss_memo;
 
-RG_ROUTINE void find_loss_slopes(loss_curve *slopes, const real *roughness) {
-    evaluate_loss_table(slopes, *roughness, true);
+RG_ROUTINE void update_loss_memo(loss_memo *memo, const real *roughness, bool with_slopes) {
+    if (any_of(memo->roughness != *roughness)) {
+        memo->roughness = *roughness;
+        memo->has_slopes = false;
+        evaluate_loss_table(&memo->curve, *roughness, false);
+    }
+    if (with_slopes && !memo->has_slopes) {
+        memo->has_slopes = true;
+        evaluate_loss_table(&memo->slopes, *roughness, true);
+    }
 }
 
 typedef struct loss_point {

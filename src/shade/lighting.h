@@ -11,6 +11,7 @@
 
 typedef struct lighting {
     int64_t frame;
+    loss_memo losses;
     run_sum sums[LIT_GROUP];
     run_sum of_frame; /* for one more input that has frames */
 } lighting;
@@ -40,8 +41,8 @@ RG_KERNEL ambience ambience_of(const reflector *f, const tint *t, const real *la
     loss view = m->at_view.value;
     ambience a;
     a.mirrored = sub(scale(m->normal, R(2) * m->cosine), m->view);
-    a.mean.missed = pick(m->is_classic, R(1), m->curve.mean.missed);
-    a.mean.passed = m->curve.mean.passed;
+    a.mean.missed = pick(m->is_classic, R(1), m->losses->curve.mean.missed);
+    a.mean.passed = m->losses->curve.mean.passed;
     a.diffuse = t->per_missed * a.mean.missed + t->per_passed * a.mean.passed;
     a.specular = keep(invert(m->is_classic),
                       (R(1) - view.missed - (R(1) - t->f0) * view.passed) * R(1 / RG_PI));
@@ -175,6 +176,7 @@ RG_ROUTINE int64_t start_lit_run(lighting *g, const rg_job *job, bool sums, int 
                                  int64_t begin, int64_t end) {
     int64_t frame_rows = job->rows / rg_dim(&job->dims, LIT_FRAMES);
     g->frame = begin / frame_rows;
+    g->losses.roughness = R(0);
     g->sums[0].element = job->ports[LIT_LAMPS].length > 1 ? g->frame : 0;
     g->of_frame.element = other >= 0 && job->ports[other].length > 1 ? g->frame : 0;
     if (sums)

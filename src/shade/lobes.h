@@ -13,12 +13,12 @@
 typedef struct microsurface {
     mask is_seen, is_classic;
     bool has_classic, has_ggx; /* in any lane */
-    bool roughens;             /* whether `slopes` is set, and the roughness gets a gradient */
+    bool roughens;             /* whether the roughness gets a gradient */
     vec3 normal, view;
     real cosine, root;
     real roughness, alpha_squared, exponent;
     loss_point at_view;
-    loss_curve curve, slopes;
+    loss_memo *losses;
 } microsurface;
 
 typedef struct microsurface_gradient {
@@ -39,7 +39,7 @@ RG_KERNEL real smith_root_vjp(const microsurface *m, real cosine, real value, re
     return grad * (R(1) - m->alpha_squared) * cosine;
 }
 
-/* `is_classic` and `roughens` are set. `width` is the roughness, or the exponent. */
+/* `is_classic`, `roughens` and `losses` are set. `width` is the roughness, or the exponent. */
 RG_KERNEL void see_microsurface(microsurface *m, mask live, vec3 normal, vec3 view, real width) {
     vec3 up = make3(R(0), R(0), R(1));
     m->is_seen = live & (dot(normal, view) > R(0));
@@ -53,23 +53,21 @@ RG_KERNEL void see_microsurface(microsurface *m, mask live, vec3 normal, vec3 vi
     real alpha = m->roughness * m->roughness;
     m->alpha_squared = alpha * alpha;
     m->root = smith_root(m, m->cosine);
-    find_loss_curve(&m->curve, &m->roughness);
-    if (m->roughens)
-        find_loss_slopes(&m->slopes, &m->roughness);
-    m->at_view = loss_at(&m->curve, alpha, m->cosine);
+    update_loss_memo(m->losses, &m->roughness, m->roughens);
+    m->at_view = loss_at(&m->losses->curve, alpha, m->cosine);
 }
 
 /* Completes the gradients of the normal and the view, and returns that of `width`. */
 RG_KERNEL real see_microsurface_vjp(const microsurface *m, real width, microsurface_gradient *g) {
     g->cosine += smith_root_vjp(m, m->cosine, m->root, g->root, g);
-    g->cosine += loss_at_vjp(&m->curve, m->roughens ? &m->slopes : NULL, m->roughness, m->cosine,
-                             &m->at_view, g->at_view, &g->roughness);
+    g->cosine += loss_at_vjp(&m->losses->curve, m->roughens ? &m->losses->slopes : NULL,
+                             m->roughness, m->cosine, &m->at_view, g->at_view, &g->roughness);
     accumulate(&g->normal, scale(m->view, g->cosine));
     accumulate(&g->view, scale(m->normal, g->cosine));
     if (!m->roughens)
         return R(0);
-    real by_roughness = g->roughness + g->mean.missed * m->slopes.mean.missed +
-                        g->mean.passed * m->slopes.mean.passed +
+    real by_roughness = g->roughness + g->mean.missed * m->losses->slopes.mean.missed +
+                        g->mean.passed * m->losses->slopes.mean.passed +
                         R(4) * m->roughness * m->roughness * m->roughness * g->alpha_squared;
     return pick(m->is_classic, keep(width >= R(0), g->exponent),
                 keep(width == m->roughness, by_roughness));
@@ -112,7 +110,7 @@ RG_KERNEL void find_lobes(lobes *o, const microsurface *m, mask live, vec3 direc
         /* The bound keeps gradients finite, and holds within a microradian of the horizon. */
         o->smith = R(0.5) / larger(o->cosine * m->root + m->cosine * o->root, R(0x1p-40));
         o->fourth = (rest * rest) * (rest * rest);
-        o->at_light = loss_at(&m->curve, m->roughness * m->roughness, o->cosine);
+        o->at_light = loss_at(&m->losses->curve, m->roughness * m->roughness, o->cosine);
         lobe_values of_ggx = {o->ggx, o->smith, o->fourth * rest, o->at_light.value};
         v = of_ggx;
     }
@@ -151,8 +149,8 @@ RG_KERNEL vec3 find_lobes_vjp(const lobes *o, const microsurface *m, const lobe_
         loss by_loss = {keep(ggx, grad->lost.missed), keep(ggx, grad->lost.passed)};
         by_cosine += by_divisor * m->root +
                      smith_root_vjp(m, o->cosine, o->root, by_divisor * m->cosine, g) +
-                     loss_at_vjp(&m->curve, m->roughens ? &m->slopes : NULL, m->roughness,
-                                 o->cosine, &o->at_light, by_loss, &g->roughness);
+                     loss_at_vjp(&m->losses->curve, m->roughens ? &m->losses->slopes : NULL,
+                                 m->roughness, o->cosine, &o->at_light, by_loss, &g->roughness);
     }
     if (m->has_classic) {
         real by_power = keep(m->is_classic, grad->distribution) * o->power;

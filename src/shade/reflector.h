@@ -40,7 +40,7 @@ typedef struct layering {
 } layering;
 
 RG_KERNEL layering layer(const reflector *f, real albedo, real specular) {
-    loss view = f->micro.at_view.value, mean = f->micro.curve.mean;
+    loss view = f->micro.at_view.value, mean = f->micro.losses->curve.mean;
     layering l = {pick(f->is_metal, R(0.04), saturate(specular))};
     l.per_mean = R(1) / (mean.missed + (R(1) - l.coat) * mean.passed);
     l.share = (view.missed + (R(1) - l.coat) * view.passed) * l.per_mean * R(1 / RG_PI);
@@ -55,7 +55,7 @@ RG_KERNEL layering layer(const reflector *f, real albedo, real specular) {
     return l;
 }
 
-/* `f->micro.roughens` is set. */
+/* `roughens` and `losses` of `f->micro` are set. */
 RG_ROUTINE void make_reflector(reflector *f, mask live, ints kind, const vec3 *normal,
                                const vec3 *view, const real *slots) {
     mask classic = f->micro.is_classic = kind == RG_CLASSIC;
@@ -78,7 +78,7 @@ RG_ROUTINE void make_reflector(reflector *f, mask live, ints kind, const vec3 *n
 RG_ROUTINE void make_reflector_vjp(const reflector *f, const real *slots, reflector_gradient *g,
                                    real *by_slots) {
     mask classic = f->micro.is_classic, layered = invert(classic);
-    loss view = f->micro.at_view.value, mean = f->micro.curve.mean;
+    loss view = f->micro.at_view.value, mean = f->micro.losses->curve.mean;
     microsurface_gradient *gm = &g->micro;
     real by_metallic = R(0);
     for (int c = 0; c < 3; c++) {

@@ -9,7 +9,7 @@ typedef struct given_surface {
     reflector reflector;
 } given_surface;
 
-RG_ROUTINE void load_given(const row *r, int first, given_surface *s) {
+RG_ROUTINE void load_given(const row *r, int first, loss_memo *losses, given_surface *s) {
     vec3 given[SURFACE_WIDTH];
 #pragma GCC unroll 1
     for (int k = 0; k < SURFACE_WIDTH; k++)
@@ -26,6 +26,7 @@ RG_ROUTINE void load_given(const row *r, int first, given_surface *s) {
     real back = R(r->job->options[SURFACE_TWO_SIDED] != 0 ? -1 : 1);
     s->side = pick(dot(s->normal.unit, s->view.unit) < R(0), back, R(1));
     vec3 normal = scale(s->normal.unit, s->side);
+    s->reflector.micro.losses = losses;
     s->reflector.micro.roughens = wants(r, first + SURFACE_WIDTH);
     make_reflector(&s->reflector, all_lanes(), splat_int((int)r->job->options[SURFACE_KIND]),
                    &normal, &s->view.unit, s->slots);
@@ -60,7 +61,7 @@ enum { shade_frame_port = -1 };
 
 RG_KERNEL mask shade_load(row *r, shade_state *s) {
     s->point = load3(r, SHADE_POINTS);
-    load_given(r, SHADE_SURFACE, &s->surface);
+    load_given(r, SHADE_SURFACE, &s->lamps->losses, &s->surface);
     return s->surface.reflector.micro.is_seen;
 }
 
@@ -88,6 +89,7 @@ RG_KERNEL_OF_PASSES(shade, LIT_PASS)
 
 typedef struct brdf_state {
     given_surface surface;
+    loss_memo losses;
     polar direction;
     lobes lobes;
 } brdf_state;
@@ -97,7 +99,8 @@ RG_KERNEL bool shares_directions(const row *r) {
 }
 
 RG_ROUTINE void load_pair(const row *r, brdf_state *s) {
-    load_given(r, 0, &s->surface);
+    s->losses.roughness = R(0);
+    load_given(r, 0, &s->losses, &s->surface);
     s->direction = normalize(shares_directions(r) ? gather3(r, BRDF_DIRECTIONS, slot_numbers(r))
                                                   : load3(r, BRDF_DIRECTIONS));
     find_lobes(&s->lobes, &s->surface.reflector.micro, all_lanes(), s->direction.unit);

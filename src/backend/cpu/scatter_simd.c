@@ -15,7 +15,7 @@ typedef struct cell {
     words sum[];
 } cell;
 
-enum { BATCH = 512, LEAST_DOUBLE_EXPONENT = 2 * RG_KEPT_BITS + 2 };
+enum { BATCH = 512, FEW_ROWS = 1024, LEAST_DOUBLE_EXPONENT = 2 * RG_KEPT_BITS + 2 };
 
 typedef enum step { CLEAR, FIND_LARGEST, ADD, FOLD, ADD_IN_ORDER } step;
 
@@ -77,12 +77,15 @@ RG_KERNEL words unit_bits(const layout *l, exponents largest) {
 #endif
 }
 
-RG_KERNEL void add_term(const layout *l, cell *c, doubles value) {
-    doubles units = value * (doubles)((UINT64_C(2046) << 52) - unit_bits(l, c->largest));
+RG_KERNEL doubles per_unit_of(const layout *l, const cell *c) {
+    return (doubles)((UINT64_C(2046) << 52) - unit_bits(l, c->largest));
+}
+
+RG_KERNEL void add_units(const layout *l, words *sums, doubles units) {
     doubles shifted = units + ROUNDER;
-    c->sum[0] += (words)shifted - ROUNDER_BITS;
+    sums[0] += (words)shifted - ROUNDER_BITS;
     if (l->is_double)
-        c->sum[1] += (words)((units - (shifted - ROUNDER)) * 0x1p39 + ROUNDER) - ROUNDER_BITS;
+        sums[1] += (words)((units - (shifted - ROUNDER)) * 0x1p39 + ROUNDER) - ROUNDER_BITS;
 }
 
 /* Signed words to the nearest doubles, in halves, as AVX2 has no such instruction. */
@@ -123,7 +126,7 @@ RG_KERNEL void visit(const layout *l, step what, int64_t row, int64_t term) {
             (void)load_term(l, term, group, &exponent);
             c->largest = larger_exponents(c->largest, exponent);
         } else if (what == ADD) {
-            add_term(l, c, load_term(l, term, group, &exponent));
+            add_units(l, c->sum, load_term(l, term, group, &exponent) * per_unit_of(l, c));
         } else if (l->scatter.totals) {
             *totals_at(l, row, group) += cell_value(l, c);
             clear_cell(l, c); /* the row may come again, and the next chunk needs it clear */
@@ -184,7 +187,7 @@ RG_KERNEL void visit_alike(const layout *l, step what, int32_t row, int64_t firs
     const int32_t *rows = l->scatter.term_index + first;
     const int32_t *values = (const int32_t *)l->scatter.term_value + first;
     cell *c = cell_at(l, row, 0);
-    double per_unit = ((doubles)((UINT64_C(2046) << 52) - unit_bits(l, c->largest)))[0];
+    double per_unit = per_unit_of(l, c)[0];
     int32_t largest = c->largest[0];
     uint64_t sum = c->sum[0][0];
     for (int i = 0; i < length; i++) {
@@ -205,6 +208,29 @@ RG_KERNEL void visit_alike(const layout *l, step what, int32_t row, int64_t firs
     c->sum[0][0] = sum;
 }
 
+/* Wider terms that all add to one row, as for a material, with its cells in registers. */
+RG_KERNEL void visit_one_row(const layout *l, step what, int32_t row, int64_t first, int length) {
+    const int32_t *rows = l->scatter.term_index + first;
+    for (int group = 0; group < l->cells_per_row; group++) {
+        cell *c = cell_at(l, row, group);
+        exponents largest = c->largest, exponent;
+        doubles per_unit = per_unit_of(l, c);
+        words sums[2] = {{0}, {0}};
+        for (int i = 0; i < length; i++) {
+            if (rows[i] < 0)
+                continue;
+            doubles value = load_term(l, first + i, group, &exponent);
+            if (what == FIND_LARGEST)
+                largest = larger_exponents(largest, exponent);
+            else
+                add_units(l, sums, value * per_unit);
+        }
+        c->largest = largest;
+        for (int k = 0; k <= (int)l->is_double; k++)
+            c->sum[k] += sums[k];
+    }
+}
+
 /* Returns how many it has visited. */
 RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk *chunk,
                               int32_t begin, int32_t end) {
@@ -216,11 +242,14 @@ RG_KERNEL int64_t visit_terms(const layout *l, step what, const rg_scatter_chunk
         if (rows[first] < 0 && has_no_row(rows + first, length))
             continue;
         bool is_single = !l->is_double && l->scatter.width == 1;
-        int32_t only = is_single && (what == FIND_LARGEST || what == ADD)
-                           ? only_row(rows + first, length)
-                           : -1;
+        bool may_be_alike =
+            (what == FIND_LARGEST || what == ADD) && (is_single || l->scatter.length < FEW_ROWS);
+        int32_t only = may_be_alike ? only_row(rows + first, length) : -1;
         if (only >= begin && only < end) {
-            visit_alike(l, what, only, first, length);
+            if (is_single)
+                visit_alike(l, what, only, first, length);
+            else
+                visit_one_row(l, what, only, first, length);
             visited += length;
             continue;
         }

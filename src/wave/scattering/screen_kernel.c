@@ -139,14 +139,14 @@ RG_ROUTINE void screen_forward(row *r, const screen_state *s) {
 typedef struct cell_term {
     real corners[4];
     ints cell;
-    int32_t listed[RG_LANES];
+    RG_LIKE_LANES int32_t listed[RG_LANES];
 } cell_term;
 
 /* Each row fills its first terms, so that the scatter-add finds them close together. */
 RG_KERNEL void list_cell_term(const row *r, mask ended, cell_term *term) {
     const rg_port_data *p = port_of(r, SCREEN_HEIGHTS);
-    scalar staged[4 * RG_LANES];
-    int32_t cells[RG_LANES];
+    RG_LIKE_LANES scalar staged[4 * RG_LANES];
+    RG_LIKE_LANES int32_t cells[RG_LANES];
     store_rows(staged, term->corners, 4);
     store_int_lanes(cells, term->cell);
     for (unsigned lanes = mask_bits(ended & r->live & lanes_in_use(r)); lanes; lanes &= lanes - 1) {
