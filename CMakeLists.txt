@@ -41,6 +41,11 @@ target_compile_options(raygrad_settings INTERFACE
   "$<$<C_COMPILER_ID:Clang,AppleClang>:${exact_clang_flags}>"
   $<$<BOOL:${RAYGRAD_WERROR}>:-Werror>)
 
+if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # There, gcc spills wide vectors to a stack that it has not aligned for them.
+  target_compile_options(raygrad_settings INTERFACE -Wa,-muse-unaligned-vector-move)
+endif()
+
 include(cmake/kernels.cmake)
 include(cmake/kernel-headers.cmake)
 include(cmake/cuda.cmake)

@@ -2,7 +2,8 @@
 #              and Python 3.10 or later
 # make test    the tests of C, the installed library, and Python
 # make test-builds    the C tests again: on older SIMD levels, under sanitizers, with clang, for
-#                     arm64, and on the CUDA provider's PTX
+#                     arm64 and Windows, and on the CUDA provider's PTX
+# make test-packages    build the sdist and the wheel into dist, audit them, and install each
 # make test-blender    the tests in Blender's package bpy, which is for Python 3.11 and 3.13
 # make test-viewer    raygrad view in a headless browser; needs chromium on the PATH
 # make lint    formatters, clang-tidy, ruff and mypy
@@ -28,7 +29,7 @@ unexport MAKEFLAGS # Ninja cannot join make's job server
 
 .PHONY: demo test test-c test-install test-python lint format bench blender-extension clean
 .PHONY: test-builds test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
-.PHONY: test-blender test-viewer gpu-package test-gpu bench-gpu
+.PHONY: test-windows test-packages test-blender test-viewer gpu-package test-gpu bench-gpu
 
 demo: .venv/raygrad
 	$(BIN)/raygrad fit
@@ -36,7 +37,7 @@ demo: .venv/raygrad
 
 test: test-c test-install test-python
 
-test-builds: test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
+test-builds: test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-windows test-ptx
 
 .venv/tools:
 	$(PYTHON) -m venv .venv
@@ -109,6 +110,14 @@ test-clang: .venv/tools
 test-arm64: .venv/tools
 	$(call c_tests,arm64,--toolchain cmake/arm64-on-qemu.cmake)
 
+# Needs Debian's gcc-mingw-w64-x86-64-posix and wine.
+test-windows: .venv/tools
+	$(call c_tests,windows,--toolchain cmake/windows-on-wine.cmake $(call OMIT,sse2;avx512))
+
+test-packages: .venv/tools
+	$(BIN)/pip install --quiet build auditwheel patchelf abi3audit
+	sh tests/install/packages.sh
+
 lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),$(EMBREE))
 	clang-format --dry-run --Werror $(C_FILES)
 	EMBREE=$(EMBREE) sh tests/tidy.sh $(filter %.c,$(C_FILES))
@@ -171,4 +180,4 @@ bench-gpu: gpu-package
 	$(IN_GPU_PACKAGE) bench/gpu_survey.py
 
 clean:
-	rm -rf build .venv fit.ply fit.png radio-map.npz radio-map.png
+	rm -rf build dist .venv fit.ply fit.png radio-map.npz radio-map.png

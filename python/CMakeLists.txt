@@ -9,6 +9,9 @@ endif()
 target_link_libraries(_core PRIVATE raygrad raygrad_settings)
 target_compile_options(_core PRIVATE -Wno-unused-parameter) # CPython fixes the signatures
 set_target_properties(_core PROPERTIES C_VISIBILITY_PRESET hidden)
+if(MINGW)
+  target_link_options(_core PRIVATE -static) # so that it needs none of MinGW's own DLLs
+endif()
 install(TARGETS _core DESTINATION raygrad)
 if(TARGET raygrad_cuda)
   install(TARGETS raygrad_cuda DESTINATION raygrad)

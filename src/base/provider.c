@@ -1,12 +1,14 @@
 /* Finds and loads the CUDA provider. */
 #include "base/device.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifndef _WIN32
+#include <dlfcn.h>
 #include <unistd.h>
+#endif
 
 #define FILE_NAME "libraygrad_cuda.so"
 
@@ -18,6 +20,11 @@ static struct {
     char failure[RG_MESSAGE_SIZE];
 } loaded;
 
+#ifdef _WIN32
+bool rg_cuda_is_installed(void) { return false; }
+
+static rg_status load(void) { return RG_FAIL(RG_DEVICE_ERROR, "the CUDA provider is for Linux only"); }
+#else
 static const char *chosen_path(void) {
 #ifdef __GLIBC__
     const char *path = secure_getenv("RAYGRAD_CUDA_PROVIDER");
@@ -64,6 +71,7 @@ static rg_status load(void) {
     loaded.table = table;
     return RG_OK;
 }
+#endif
 
 static void load_and_note_failure(void) {
     if (load() != RG_OK)

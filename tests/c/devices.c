@@ -2,7 +2,9 @@
 
 #include "base/array.h"
 
+#ifndef _WIN32
 #include <dlfcn.h>
+#endif
 
 enum { SKIPPED = 77, MOST_COPIES = 1 << 16 };
 
@@ -18,9 +20,13 @@ void require_device(void) {
 }
 
 emulator_controls *emulator(void) {
+#ifdef _WIN32
+    return NULL;
+#else
     const char *path = getenv("RAYGRAD_CUDA_PROVIDER");
     void *library = path ? dlopen(path, RTLD_NOW | RTLD_NOLOAD) : NULL;
     return library ? dlsym(library, "raygrad_emulator") : NULL;
+#endif
 }
 
 static void *take_memory(int32_t device, size_t bytes) {

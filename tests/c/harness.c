@@ -25,7 +25,16 @@ static const char *only;
 WRAP(void *, malloc, NULL, (size_t size), (size))
 WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
 WRAP(void *, realloc, NULL, (void *block, size_t size), (block, size))
+#ifdef _WIN32 /* whose headers call it through the import table */
+static void *count_aligned_malloc(size_t size, size_t alignment) {
+    extern void *(*__real___imp__aligned_malloc)(size_t, size_t);
+    bool fails = atomic_fetch_add(&allocator_calls, 1) == atomic_load(&failing_call);
+    return fails ? NULL : __real___imp__aligned_malloc(size, alignment);
+}
+void *(*__wrap___imp__aligned_malloc)(size_t, size_t) = count_aligned_malloc;
+#else
 WRAP(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
+#endif
 WRAP(int, pthread_create, EAGAIN,
      (pthread_t * thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument),
      (thread, attributes, start, argument))

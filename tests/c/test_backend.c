@@ -9,9 +9,11 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#ifndef _WIN32
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 static void count_visits(void *data, int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; i++)
@@ -97,6 +99,14 @@ static void a_borrowed_team_works_with_as_many_of_our_threads_as_it_lacks(void) 
 }
 
 /* Neither range ends until both have begun, so this needs a live worker. */
+static void work_goes_on_when_threads_cannot_start(void) {
+    atomic_store(&failing_call, atomic_load(&allocator_calls));
+    OK(rg_set_num_threads(4));
+    atomic_store(&failing_call, -1);
+    (void)check_for_each(NULL);
+}
+
+#ifndef _WIN32
 static void meet(void *data, int64_t begin, int64_t end) {
     atomic_fetch_add((atomic_int *)data, (int)(end - begin));
     while (atomic_load((atomic_int *)data) < 2)
@@ -116,13 +126,6 @@ static void the_pool_works_again_after_fork(void) {
     }
     int status;
     CHECK(waitpid(child, &status, 0) == child && status == 0);
-}
-
-static void work_goes_on_when_threads_cannot_start(void) {
-    atomic_store(&failing_call, atomic_load(&allocator_calls));
-    OK(rg_set_num_threads(4));
-    atomic_store(&failing_call, -1);
-    (void)check_for_each(NULL);
 }
 
 static void write_file(const char *path, const char *text) {
@@ -161,6 +164,7 @@ static void the_tightest_quota_of_a_group_and_its_ancestors_counts(void) {
         CHECK(remove(made[i]) == 0);
     CHECK(chdir("..") == 0 && remove(folder) == 0);
 }
+#endif
 
 static void sort_is_stable_and_scan_sums(void) {
     static const int counts[] = {0, 1, 1000, 100003}, bits[] = {2, 23, 62};
@@ -259,13 +263,15 @@ static void the_callers_rounding_mode_changes_nothing_and_is_kept(void) {
 
 void run_tests(void) {
     RUN(for_each_covers_once_from_many_callers_while_the_pool_resizes);
+#ifndef _WIN32
+    RUN(the_tightest_quota_of_a_group_and_its_ancestors_counts);
 #if !defined(__SANITIZE_THREAD__) && !defined(EMULATED) /* neither has threads after a fork */
     RUN(the_pool_works_again_after_fork);
 #else
     (void)the_pool_works_again_after_fork;
 #endif
+#endif
     RUN(work_goes_on_when_threads_cannot_start);
-    RUN(the_tightest_quota_of_a_group_and_its_ancestors_counts);
     RUN(a_borrowed_team_works_with_as_many_of_our_threads_as_it_lacks);
     RUN(sort_is_stable_and_scan_sums);
     RUN(scatter_keeps_small_sums_beside_large_ones);

@@ -95,7 +95,10 @@ int rg_usable_mebibytes(void) {
     return tighter(mebibytes_of(((long long)machine.totalram + (long long)machine.totalswap) *
                                 machine.mem_unit),
                    rg_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup", RG_MEBIBYTES));
+#elif defined(_WIN32)
+    MEMORYSTATUSEX machine = {.dwLength = sizeof machine};
+    return GlobalMemoryStatusEx(&machine) ? mebibytes_of((long long)machine.ullTotalPageFile) : 0;
 #else
-    return 0;
+    return 0; /* macOS grows its swap as needed */
 #endif
 }
