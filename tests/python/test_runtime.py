@@ -33,6 +33,22 @@ print({"torch", "jax", "trimesh", "matplotlib", "PIL", "tqdm", "scipy"} & set(sy
     assert run(code) == "set()"
 
 
+def test_any_area_can_be_the_first_to_be_imported():
+    code = """
+import importlib, pkgutil, raygrad
+assert not {"raygrad.scene", "raygrad.radio", "raygrad.render"} & set(sys.modules)
+areas = [area.name for area in pkgutil.iter_modules(raygrad.__path__) if area.name[0] != "_"]
+for area in areas:
+    for name in [name for name in sys.modules if name.startswith("raygrad")]:
+        if name != "raygrad._core":
+            del sys.modules[name]
+    importlib.import_module(f"raygrad.{area}")
+from raygrad import *
+print(Scene.__name__, radio.__name__, hasattr(sys.modules["raygrad"], "follower"))
+"""
+    assert run(code) == "Scene raygrad.radio False"
+
+
 def test_settings_come_from_the_environment():
     code = "import raygrad as rg; print(rg.get_num_threads(), rg.capabilities()['simd_level'])"
     assert run(code, RAYGRAD_NUM_THREADS="5", RAYGRAD_SIMD="scalar") == "5 scalar"

@@ -13,6 +13,7 @@ import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
+from .. import _import_everything
 from .._arrays import NumpyArray
 from .._call import JVP, Call
 from .._constants import Constant
@@ -208,5 +209,6 @@ def _register(kind: type[Record]) -> None:
 
 
 jax.tree_util.register_static(Constant)
+_import_everything()
 for _kind in Record._by_name.values():
     _register(_kind)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _import_everything
 from .._arrays import NumpyArray, export
 from .._call import JVP, VJP
 from .._constants import Constant
@@ -237,3 +238,6 @@ _LIBRARY.impl("run", _run, "CompositeExplicitAutograd")
 torch.library.register_fake("raygrad::run", _shapes, lib=_LIBRARY)
 torch.library.register_vmap("raygrad::run", _map, lib=_LIBRARY)
 torch.library.register_autograd("raygrad::run", _backward, setup_context=_setup, lib=_LIBRARY)
+
+
+_import_everything()  # a saved graph may name any of our objects
