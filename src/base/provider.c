@@ -23,7 +23,9 @@ static struct {
 #ifdef _WIN32
 bool rg_cuda_is_installed(void) { return false; }
 
-static rg_status load(void) { return RG_FAIL(RG_DEVICE_ERROR, "the CUDA provider is for Linux only"); }
+static rg_status load(void) {
+    return RG_FAIL(RG_DEVICE_ERROR, "the CUDA provider is for Linux only");
+}
 #else
 static const char *chosen_path(void) {
 #ifdef __GLIBC__

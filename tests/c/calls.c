@@ -136,7 +136,8 @@ void check_same(const rg_array *a, const rg_array *b, int count) {
 
 bool is_chosen(const rg_op *op) {
     const char *only = getenv("ONLY");
-    return !only || strstr(rg_op_describe(op).name, only);
+    const char *name = rg_op_describe(op).name;
+    return !only || (*only == '=' ? !strcmp(name, only + 1) : strstr(name, only) != NULL);
 }
 
 bool has_its_turn(int number) {

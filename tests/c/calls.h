@@ -24,7 +24,7 @@ rg_call derivative(example *e, rg_call call, rg_pass pass, const rg_array *seeds
 /* Compares the bytes of those that both have. */
 void check_same(const rg_array *a, const rg_array *b, int count);
 
-/* Operations whose names contain the environment's ONLY, if that is set. */
+/* Operations whose names contain the environment's ONLY, if that is set; "=name" is one. */
 bool is_chosen(const rg_op *op);
 
 /* For the slowest tests: with RAYGRAD_TEST_TURN set to a number, a third of the operations. */
