@@ -166,7 +166,7 @@ def command(line):
 WRITERS = {
     **{name: FILES[name][0] for name in FILES if re.match(r"box|splats|scene|town|flame", name)},
     "flame.png": command("flame --size 32 32"),
-    "volume.npz": command("flame --resolution 16"),
+    "volume.npz": command("flame --resolution 16 --steps 10000"),
     "paths.csv": command("paths --max-depth 1 --samples 1000"),
     "map.npz": command("radio-map --samples 1000 --cell-size 50"),
     "response.wav": command("rir"),
@@ -174,7 +174,8 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_full_disk_keeps_the_old_file_and_leaves_no_other(tmp_path, capsys, name):
+def test_a_full_disk_keeps_the_old_file_and_leaves_no_other(tmp_path, capsys, monkeypatch, name):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # which would be cut short too
     resource = pytest.importorskip("resource")
     (path := tmp_path / name).write_text("earlier")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
