@@ -8,6 +8,8 @@
 # make test-viewer    raygrad view in a headless browser; needs chromium on the PATH
 # make lint    formatters, clang-tidy, ruff and mypy
 # make bench   time everything beside its peers; MESHES="a.ply b.obj" adds your own
+# make reference    build/reference, from the docstrings and headers
+# make gallery    redraw the pictures in docs/gallery.md
 # make blender-extension    build/raygrad_flames.zip, for this platform
 # make test-gpu, make bench-gpu    the same for CUDA, with this machine's own Python and tools
 #
@@ -27,6 +29,7 @@ GPU_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(BIN):$(PATH)
 unexport MAKEFLAGS # Ninja cannot join make's job server
 
+.PHONY: reference gallery
 .PHONY: demo test test-c test-install test-python lint format bench blender-extension clean
 .PHONY: test-builds test-sse2 test-avx2 test-asan test-tsan test-clang test-arm64 test-ptx
 .PHONY: test-windows test-packages test-blender test-viewer gpu-package test-gpu bench-gpu
@@ -128,6 +131,13 @@ lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),
 format: .venv/lint
 	clang-format -i $(C_FILES)
 	$(BIN)/ruff format .
+
+reference: .venv/raygrad
+	rm -rf build/reference
+	$(BIN)/python -m tools.reference build/reference
+
+gallery: .venv/raygrad .venv/test
+	$(BIN)/python tools/gallery.py
 
 blender-extension: .venv/tools
 	rm -rf build/wheel

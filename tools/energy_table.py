@@ -40,7 +40,7 @@ def integrated(mu: float, roughness: float) -> tuple[float, float]:
         return np.asarray(np.sqrt(a * a + (1 - a * a) * cosine * cosine))
 
     def density(t: Floats) -> Floats:
-        return 4 * a * a * t * (mu + b * t) / ((a * a + t * t) ** 2 * (mu + root(mu)))
+        return np.asarray(4 * a * a * t * (mu + b * t) / ((a * a + t * t) ** 2 * (mu + root(mu))))
 
     span = np.arcsinh(clearing / a)
     t = a * np.sinh(span * NODES)

@@ -37,6 +37,7 @@ typedef struct rg_air_absorption {
     double celsius, humidity; /* the second is relative, in percent */
 } rg_air_absorption;
 
+/* How much the air absorbs at each frequency. */
 RG_API rg_status rg_acoustics_air_loss(const rg_air_absorption *arrays, rg_context *context);
 
 /* The image sources of the box from 0 to `size`, by link and then by number of reflections. With N
@@ -127,6 +128,7 @@ typedef struct rg_mesh_late_energy {
     rg_late_energy tail;
 } rg_mesh_late_energy;
 
+/* The late tail among a scene's faces; see rg_late_energy. */
 RG_API rg_status rg_scene_late_energy(const rg_scene *scene, rg_mesh_late_energy *arrays,
                                       rg_context *context);
 RG_API rg_status rg_scene_late_energy_vjp(const rg_scene *scene, const rg_mesh_late_energy *arrays,

@@ -12,6 +12,7 @@ typedef struct rg_look_at {
     rg_array pose;            /* out [N, 4, 4] */
 } rg_look_at;
 
+/* The pose of a camera that is aimed at a point. */
 RG_API rg_status rg_camera_look_at(const rg_look_at *arrays, rg_context *context);
 RG_API rg_status rg_camera_look_at_vjp(const rg_look_at *arrays, const rg_look_at *gradients,
                                        rg_context *context);
@@ -52,6 +53,7 @@ typedef struct rg_projection {
     double in_front_only, eps;
 } rg_projection;
 
+/* From points in the world to pixels and depths. */
 RG_API rg_status rg_camera_project(const rg_projection *arrays, rg_context *context);
 RG_API rg_status rg_camera_project_vjp(const rg_projection *arrays, const rg_projection *gradients,
                                        rg_context *context);
@@ -67,6 +69,7 @@ typedef struct rg_clip_points {
     rg_frustum frustum;
 } rg_clip_points;
 
+/* From points in the world to clip coordinates, for rg_rasterize. */
 RG_API rg_status rg_camera_to_clip(const rg_clip_points *arrays, rg_context *context);
 RG_API rg_status rg_camera_to_clip_vjp(const rg_clip_points *arrays,
                                        const rg_clip_points *gradients, rg_context *context);
@@ -83,6 +86,7 @@ typedef struct rg_pixel_rays {
     rg_frustum frustum;
 } rg_pixel_rays;
 
+/* The rays through pixels. */
 RG_API rg_status rg_camera_rays(const rg_pixel_rays *arrays, rg_context *context);
 RG_API rg_status rg_camera_rays_vjp(const rg_pixel_rays *arrays, const rg_pixel_rays *gradients,
                                     rg_context *context);
@@ -105,6 +109,7 @@ typedef struct rg_unprojection {
     double kind; /* RG_DEPTH_... */
 } rg_unprojection;
 
+/* From pixels and depths to points in the world. */
 RG_API rg_status rg_camera_unproject(const rg_unprojection *arrays, rg_context *context);
 RG_API rg_status rg_camera_unproject_vjp(const rg_unprojection *arrays,
                                          const rg_unprojection *gradients, rg_context *context);
@@ -145,6 +150,7 @@ typedef struct rg_imported_cameras {
     rg_conventions conventions;
 } rg_imported_cameras;
 
+/* Reads cameras that are given in another program's conventions. */
 RG_API rg_status rg_camera_import(const rg_imported_cameras *arrays, rg_context *context);
 RG_API rg_status rg_camera_import_vjp(const rg_imported_cameras *arrays,
                                       const rg_imported_cameras *gradients, rg_context *context);
@@ -158,6 +164,7 @@ typedef struct rg_exported_cameras {
     rg_conventions conventions;
 } rg_exported_cameras;
 
+/* Writes cameras in another program's conventions: the reverse of rg_camera_import. */
 RG_API rg_status rg_camera_export(const rg_exported_cameras *arrays, rg_context *context);
 RG_API rg_status rg_camera_export_vjp(const rg_exported_cameras *arrays,
                                       const rg_exported_cameras *gradients, rg_context *context);

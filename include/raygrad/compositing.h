@@ -17,6 +17,7 @@ typedef struct rg_volume_rendering {
     rg_array opacity, depth; /* out [N] */
 } rg_volume_rendering;
 
+/* Composites samples of density and color along rays, front to back. */
 RG_API rg_status rg_render_volume(const rg_volume_rendering *arrays, rg_context *context);
 RG_API rg_status rg_render_volume_vjp(const rg_volume_rendering *arrays,
                                       const rg_volume_rendering *gradients, rg_context *context);
@@ -33,6 +34,7 @@ typedef struct rg_point_blending {
     double layered;               /* 0 if there is no dimension K */
 } rg_point_blending;
 
+/* Composites rasterized points, front to back. */
 RG_API rg_status rg_blend_points(const rg_point_blending *arrays, rg_context *context);
 RG_API rg_status rg_blend_points_vjp(const rg_point_blending *arrays,
                                      const rg_point_blending *gradients, rg_context *context);

@@ -58,6 +58,7 @@ RG_API rg_status rg_device_wait(int32_t device);
  * one is bad, it fills its results with NaN, -1 or false, and describes the value in its context's
  * record, unless that holds an earlier one. A record serves any number of calls and devices. */
 RG_API rg_status rg_deferred_error_create(int32_t device, rg_deferred_error **record);
+/* Frees what rg_deferred_error_create made. */
 RG_API void rg_deferred_error_destroy(int32_t device, rg_deferred_error *record);
 
 /* Fails if a call that has run so far left an error, and clears the record. Does not wait. */

@@ -49,6 +49,7 @@ RG_API rg_status rg_wave_wedge_field_vjp(const rg_wedge_path *arrays,
 RG_API rg_status rg_wave_wedge_field_jvp(const rg_wedge_path *arrays, const rg_wedge_path *tangents,
                                          rg_context *context);
 
+/* As rg_wave_wedge_field, over a chain of K wedges. */
 RG_API rg_status rg_wave_wedge_chain_field(const rg_wedge_path *arrays, rg_context *context);
 RG_API rg_status rg_wave_wedge_chain_field_vjp(const rg_wedge_path *arrays,
                                                const rg_wedge_path *gradients, rg_context *context);

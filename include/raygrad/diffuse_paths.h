@@ -37,6 +37,7 @@ typedef struct rg_path_patches {
     double seed, capacity;
 } rg_path_patches;
 
+/* Spreads patches over the rough faces around the ends of links. */
 RG_API rg_status rg_scene_path_patches(const rg_scene *scene, const rg_path_patches *arrays,
                                        rg_context *context);
 
@@ -56,6 +57,7 @@ typedef struct rg_joined_paths {
     double diffuse_samples, capacity;
 } rg_joined_paths;
 
+/* Pairs the ways to each patch with the ways from it. */
 RG_API rg_status rg_scene_join_paths(const rg_scene *scene, const rg_joined_paths *arrays,
                                      rg_context *context);
 
@@ -73,6 +75,7 @@ typedef struct rg_split_paths {
     uint64_t version;
 } rg_split_paths;
 
+/* Cuts scattered paths at their patches, into heads and tails. */
 RG_API rg_status rg_scene_split_paths(const rg_scene *scene, rg_split_paths *arrays,
                                       rg_context *context);
 RG_API rg_status rg_scene_split_paths_vjp(const rg_scene *scene, const rg_split_paths *arrays,
@@ -94,6 +97,7 @@ typedef struct rg_scattered_paths {
     rg_path_part whole; /* out */
 } rg_scattered_paths;
 
+/* The values of scattered paths, from those of their heads and tails. */
 RG_API rg_status rg_scatter_paths(const rg_scattered_paths *arrays, rg_context *context);
 RG_API rg_status rg_scatter_paths_vjp(const rg_scattered_paths *arrays,
                                       const rg_scattered_paths *gradients, rg_context *context);

@@ -71,6 +71,7 @@ typedef struct rg_primary_edge_motion {
     uint64_t version;
 } rg_primary_edge_motion;
 
+/* Places primary samples on their edges, so that derivatives can move them. */
 RG_API rg_status rg_scene_primary_edge_motion(const rg_scene *scene, rg_primary_edge_motion *arrays,
                                               rg_context *context);
 RG_API rg_status rg_scene_primary_edge_motion_vjp(const rg_scene *scene,
@@ -91,6 +92,7 @@ typedef struct rg_secondary_edge_motion {
     uint64_t version;
 } rg_secondary_edge_motion;
 
+/* Places secondary samples on their edges, so that derivatives can move them. */
 RG_API rg_status rg_scene_secondary_edge_motion(const rg_scene *scene,
                                                 rg_secondary_edge_motion *arrays,
                                                 rg_context *context);

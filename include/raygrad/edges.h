@@ -23,6 +23,7 @@ typedef struct rg_scene_topology {
     double global_ids;             /* 1 for global ids, or 0 for those within the shape */
 } rg_scene_topology;
 
+/* The vertices and faces of every edge. */
 RG_API rg_status rg_scene_edge_topology(const rg_scene *scene, const rg_scene_topology *arrays,
                                         rg_context *context);
 
@@ -34,8 +35,10 @@ typedef struct rg_adjacency {
     double global_ids;  /* for the results */
 } rg_adjacency;
 
+/* The three edges of each of these faces. */
 RG_API rg_status rg_scene_triangle_edge_indices(const rg_scene *scene, const rg_adjacency *arrays,
                                                 rg_context *context);
+/* The two faces of each of these edges. */
 RG_API rg_status rg_scene_edge_adjacent_faces(const rg_scene *scene, const rg_adjacency *arrays,
                                               rg_context *context);
 
@@ -50,6 +53,7 @@ typedef struct rg_edge_info {
     uint64_t version;
 } rg_edge_info;
 
+/* The geometry and ids of every edge. */
 RG_API rg_status rg_scene_edge_info(const rg_scene *scene, rg_edge_info *arrays,
                                     rg_context *context);
 RG_API rg_status rg_scene_edge_info_vjp(const rg_scene *scene, const rg_edge_info *arrays,

@@ -22,6 +22,7 @@ typedef struct rg_marching_cubes {
     double vertex_capacity, face_capacity;
 } rg_marching_cubes;
 
+/* The topology of a grid's isosurface. */
 RG_API rg_status rg_mesh_marching_cubes(const rg_marching_cubes *arrays, rg_context *context);
 
 /* Faces follow the order of the tetrahedra, and vertices that of their ends. The count of vertices
@@ -35,6 +36,7 @@ typedef struct rg_marching_tetrahedra {
     double vertex_capacity, face_capacity;
 } rg_marching_tetrahedra;
 
+/* The topology of an isosurface among tetrahedra. */
 RG_API rg_status rg_mesh_marching_tetrahedra(const rg_marching_tetrahedra *arrays,
                                              rg_context *context);
 
@@ -50,6 +52,7 @@ typedef struct rg_level_crossings {
     rg_array fraction;        /* out [V]: of the way from the first end to the second */
 } rg_level_crossings;
 
+/* Places an isosurface's vertices on their edges. */
 RG_API rg_status rg_mesh_level_crossings(const rg_level_crossings *arrays, rg_context *context);
 RG_API rg_status rg_mesh_level_crossings_vjp(const rg_level_crossings *arrays,
                                              const rg_level_crossings *gradients,

@@ -43,6 +43,7 @@ typedef struct rg_light_placement {
     rg_array lamps; /* out [N, 12] */
 } rg_light_placement;
 
+/* Makes lamps in the world from lights and their transforms. */
 RG_API rg_status rg_place_lights(const rg_light_placement *arrays, rg_context *context);
 RG_API rg_status rg_place_lights_vjp(const rg_light_placement *arrays,
                                      const rg_light_placement *gradients, rg_context *context);

@@ -59,6 +59,7 @@ typedef struct rg_match_costs {
     double truncate; /* unless 0, distances count as at most this */
 } rg_match_costs;
 
+/* Measures each point against the one that it has been matched with. */
 RG_API rg_status rg_points_match_costs(const rg_match_costs *arrays, rg_context *context);
 RG_API rg_status rg_points_match_costs_vjp(const rg_match_costs *arrays,
                                            const rg_match_costs *gradients, rg_context *context);
@@ -109,6 +110,7 @@ typedef struct rg_cotangent_weights {
     double edge_count; /* E */
 } rg_cotangent_weights;
 
+/* The weights of the cotangent Laplacians. */
 RG_API rg_status rg_mesh_cotangent_weights(const rg_cotangent_weights *arrays, rg_context *context);
 RG_API rg_status rg_mesh_cotangent_weights_vjp(const rg_cotangent_weights *arrays,
                                                const rg_cotangent_weights *gradients,
@@ -153,6 +155,7 @@ typedef struct rg_face_costs {
     double measure; /* one of the above */
 } rg_face_costs;
 
+/* Measures each face, and reduces that to a loss for each item. */
 RG_API rg_status rg_mesh_face_costs(const rg_face_costs *arrays, rg_context *context);
 RG_API rg_status rg_mesh_face_costs_vjp(const rg_face_costs *arrays, const rg_face_costs *gradients,
                                         rg_context *context);
@@ -169,6 +172,7 @@ typedef struct rg_edge_costs {
     double reduction;
 } rg_edge_costs;
 
+/* How far each edge is from its target length, and each item's loss. */
 RG_API rg_status rg_mesh_edge_costs(const rg_edge_costs *arrays, rg_context *context);
 RG_API rg_status rg_mesh_edge_costs_vjp(const rg_edge_costs *arrays, const rg_edge_costs *gradients,
                                         rg_context *context);
@@ -198,6 +202,7 @@ typedef struct rg_hinge_costs {
     double reduction;
 } rg_hinge_costs;
 
+/* How far each hinge is bent, and each item's loss. */
 RG_API rg_status rg_mesh_hinge_costs(const rg_hinge_costs *arrays, rg_context *context);
 RG_API rg_status rg_mesh_hinge_costs_vjp(const rg_hinge_costs *arrays,
                                          const rg_hinge_costs *gradients, rg_context *context);

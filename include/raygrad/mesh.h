@@ -57,10 +57,15 @@ typedef struct rg_torus { /* about the z axis; rows go round the tube */
     double rows, columns, radius, tube_radius;
 } rg_torus;
 
+/* A flat rectangle, cut into rows and columns. */
 RG_API rg_status rg_shape_grid(const rg_grid *arrays, rg_context *context);
+/* A box along the axes. */
 RG_API rg_status rg_shape_box(const rg_cuboid *arrays, rg_context *context);
+/* A sphere of nearly equal faces. */
 RG_API rg_status rg_shape_icosphere(const rg_icosphere *arrays, rg_context *context);
+/* A sphere with texture coordinates. */
 RG_API rg_status rg_shape_sphere(const rg_sphere *arrays, rg_context *context);
+/* A torus with texture coordinates. */
 RG_API rg_status rg_shape_torus(const rg_torus *arrays, rg_context *context);
 
 /* The undirected edges (low, high) in sorted order, non-manifold ones and (v, v) included.
@@ -95,6 +100,7 @@ typedef struct rg_welding {
     rg_array first;    /* out [V]: the lowest index of a vertex with exactly the same coordinates */
 } rg_welding;
 
+/* Finds the vertices that coincide. */
 RG_API rg_status rg_mesh_weld_vertices(const rg_welding *arrays, rg_context *context);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct rg_face_geometry {
     double eps;
 } rg_face_geometry;
 
+/* The normal and area of each face. */
 RG_API rg_status rg_mesh_face_geometry(const rg_face_geometry *arrays, rg_context *context);
 RG_API rg_status rg_mesh_face_geometry_vjp(const rg_face_geometry *arrays,
                                            const rg_face_geometry *gradients, rg_context *context);
@@ -49,6 +50,7 @@ typedef struct rg_face_gather {
     rg_array result; /* out [F, 3, C]: exact copies */
 } rg_face_gather;
 
+/* The values at the corners of each face. */
 RG_API rg_status rg_mesh_gather_faces(const rg_face_gather *arrays, rg_context *context);
 RG_API rg_status rg_mesh_gather_faces_vjp(const rg_face_gather *arrays,
                                           const rg_face_gather *gradients, rg_context *context);
@@ -99,6 +101,7 @@ typedef struct rg_perspective_division {
     double eps;
 } rg_perspective_division;
 
+/* From clip coordinates to normalized device coordinates. */
 RG_API rg_status rg_mesh_perspective_divide(const rg_perspective_division *arrays,
                                             rg_context *context);
 RG_API rg_status rg_mesh_perspective_divide_vjp(const rg_perspective_division *arrays,

@@ -44,6 +44,7 @@ typedef struct rg_mixed_derivatives {
     const rg_surfels *clouds;   /* likewise */
 } rg_mixed_derivatives;
 
+/* The nearest hit of each ray, in any part. */
 RG_API rg_status rg_mixed_scene_intersect(const rg_mixed_scene *scene, const rg_rays *rays,
                                           rg_mixed_hits *hits, rg_context *context);
 

@@ -83,6 +83,7 @@ RG_API rg_status rg_op_shapes(const rg_op *op, const rg_call *call, rg_array *sh
  * without N is a flag that any row can raise, and makes the answer false if it is given. */
 RG_API bool rg_op_has_independent_rows(const rg_op *op, const rg_call *call);
 
+/* Runs one pass of any operation. */
 RG_API rg_status rg_op_run(const rg_op *op, rg_call *call, rg_context *context);
 
 #endif

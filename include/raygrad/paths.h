@@ -48,6 +48,7 @@ typedef struct rg_transparent_faces {
     rg_array transparent; /* out [face_count] bool: head on, the wall passes more than -300 dB */
 } rg_transparent_faces;
 
+/* Marks the faces that a path may pass through. */
 RG_API rg_status rg_scene_transparent_faces(const rg_scene *scene,
                                             const rg_transparent_faces *arrays,
                                             rg_context *context);
@@ -105,6 +106,7 @@ typedef struct rg_connected_paths {
     double shadow_only; /* 1 drops paths that leave a wedge outside its shadow */
 } rg_connected_paths;
 
+/* Finds the exact paths that follow the given sequences to each receiver. */
 RG_API rg_status rg_scene_connect_paths(const rg_scene *scene, const rg_connected_paths *arrays,
                                         rg_context *context);
 
@@ -134,6 +136,7 @@ typedef struct rg_path_values {
     uint64_t version;
 } rg_path_values;
 
+/* The transfer matrices, delays and directions of paths that have been found. */
 RG_API rg_status rg_scene_evaluate_paths(const rg_scene *scene, rg_path_values *arrays,
                                          rg_context *context);
 RG_API rg_status rg_scene_evaluate_paths_vjp(const rg_scene *scene, const rg_path_values *arrays,

@@ -17,6 +17,7 @@ typedef struct rg_point_index rg_point_index;
  *   offsets  [B + 1]  int32, optional, always the host's: makes a packed batch, whose items never
  *                     interact. Indices in and out are still rows of `points`. */
 RG_API rg_status rg_point_index_create(rg_array points, rg_array offsets, rg_point_index **index);
+/* Frees an index. */
 RG_API void rg_point_index_destroy(rg_point_index *index);
 
 /* Follows points that have moved, by a refit, or by a rebuild once refits have spoiled the tree. */
@@ -27,6 +28,7 @@ typedef struct rg_point_index_info {
     int64_t point_count, item_count, bytes, trees_built, trees_refitted;
 } rg_point_index_info;
 
+/* Reports an index's size, and the work done on its trees. */
 RG_API rg_status rg_point_index_get_info(const rg_point_index *index, rg_point_index_info *info);
 
 /* Spare slots have an infinite dist2 and an index of -1. Derivative calls need `reference`, and
@@ -44,6 +46,7 @@ typedef struct rg_knn {
     uint64_t version;
 } rg_knn;
 
+/* The k nearest points to each query, in order. */
 RG_API rg_status rg_points_knn(const rg_point_index *index, rg_knn *arrays, rg_context *context);
 RG_API rg_status rg_points_knn_vjp(const rg_point_index *index, const rg_knn *arrays,
                                    const rg_knn *gradients, rg_context *context);

@@ -29,6 +29,7 @@ typedef struct rg_closest_points {
     uint64_t version;
 } rg_closest_points;
 
+/* The nearest point of the scene's faces to each point. */
 RG_API rg_status rg_scene_closest_point(const rg_scene *scene, rg_closest_points *arrays,
                                         rg_context *context);
 RG_API rg_status rg_scene_closest_point_vjp(const rg_scene *scene, const rg_closest_points *arrays,

@@ -81,6 +81,7 @@ typedef struct rg_direction_angles {
     rg_array theta, phi; /* out [N]: from +z, and from +x toward +y in [-pi, pi] */
 } rg_direction_angles;
 
+/* The zenith and azimuth of each direction. */
 RG_API rg_status rg_radio_direction_angles(const rg_direction_angles *arrays, rg_context *context);
 RG_API rg_status rg_radio_direction_angles_vjp(const rg_direction_angles *arrays,
                                                const rg_direction_angles *gradients,

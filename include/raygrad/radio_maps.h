@@ -123,6 +123,7 @@ typedef struct rg_served_cells {
     double noise;
 } rg_served_cells;
 
+/* Each cell's strongest transmitter, and the SINR of each transmitter there. */
 RG_API rg_status rg_radio_serve_cells(const rg_served_cells *arrays, rg_context *context);
 RG_API rg_status rg_radio_serve_cells_vjp(const rg_served_cells *arrays,
                                           const rg_served_cells *gradients, rg_context *context);

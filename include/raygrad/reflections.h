@@ -131,6 +131,7 @@ typedef struct rg_epc_field {
     uint64_t version;
 } rg_epc_field;
 
+/* As rg_scene_trace_refl_epc, with the field that each path delivers. */
 RG_API rg_status rg_scene_trace_refl_epc_field(const rg_scene *scene, rg_epc_field *arrays,
                                                rg_context *context);
 RG_API rg_status rg_scene_trace_refl_epc_field_vjp(const rg_scene *scene,

@@ -126,6 +126,7 @@ typedef struct rg_pixel_labeling {
     double images, vertices;
 } rg_pixel_labeling;
 
+/* Gives each pixel its face's label, and marks the vertices whose faces show. */
 RG_API rg_status rg_label_pixels(const rg_pixel_labeling *arrays, rg_context *context);
 
 #endif

@@ -130,6 +130,7 @@ typedef struct rg_single_ensemble {
     double isotropic, threshold;
 } rg_single_ensemble;
 
+/* The mean power from a source to a target by way of a rough sample. */
 RG_API rg_status rg_wave_scattering_ensemble(const rg_single_ensemble *arrays, rg_context *context);
 RG_API rg_status rg_wave_scattering_ensemble_vjp(const rg_single_ensemble *arrays,
                                                  const rg_single_ensemble *gradients,
@@ -147,6 +148,7 @@ typedef struct rg_chained_ensemble {
     double isotropic, threshold;
 } rg_chained_ensemble;
 
+/* As rg_wave_scattering_ensemble, with reflections before and after the sample. */
 RG_API rg_status rg_wave_chain_ensemble(const rg_chained_ensemble *arrays, rg_context *context);
 RG_API rg_status rg_wave_chain_ensemble_vjp(const rg_chained_ensemble *arrays,
                                             const rg_chained_ensemble *gradients,
@@ -193,6 +195,7 @@ typedef struct rg_single_realization {
     double isotropic;
 } rg_single_realization;
 
+/* The coherent field that triangles under a height map scatter. */
 RG_API rg_status rg_wave_patch_integral(const rg_single_realization *arrays, rg_context *context);
 RG_API rg_status rg_wave_patch_integral_vjp(const rg_single_realization *arrays,
                                             const rg_single_realization *gradients,
@@ -212,6 +215,7 @@ typedef struct rg_chained_realization {
     double isotropic;
 } rg_chained_realization;
 
+/* As rg_wave_patch_integral, with reflections, and the patch's own material. */
 RG_API rg_status rg_wave_chain_realization(const rg_chained_realization *arrays,
                                            rg_context *context);
 RG_API rg_status rg_wave_chain_realization_vjp(const rg_chained_realization *arrays,

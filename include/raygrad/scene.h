@@ -22,6 +22,7 @@ typedef struct rg_scene_options {
 
 /* `options` may be NULL. */
 RG_API rg_status rg_scene_create(const rg_scene_options *options, rg_scene **scene);
+/* Frees a scene and its trees. */
 RG_API void rg_scene_destroy(rg_scene *scene);
 
 /* Copies the mesh. Shape ids count up from 0, and `shape_id` may be NULL.
@@ -36,6 +37,7 @@ RG_API rg_status rg_scene_add_instance(rg_scene *scene, int32_t source, rg_array
 /* Same count as before. The mesh's instances follow. */
 RG_API rg_status rg_scene_update_mesh_vertices(rg_scene *scene, int32_t shape_id,
                                                rg_array vertices);
+/* Replaces a mesh's texture coordinates by as many new ones. */
 RG_API rg_status rg_scene_update_mesh_uv(rg_scene *scene, int32_t shape_id, rg_array uv);
 
 /* A shape's transform is left * to_world * right, and both factors start as the identity.
@@ -43,8 +45,10 @@ RG_API rg_status rg_scene_update_mesh_uv(rg_scene *scene, int32_t shape_id, rg_a
  * Setting RG_WHOLE replaces to_world and resets both factors. */
 typedef enum rg_side { RG_LEFT = 0, RG_RIGHT, RG_WHOLE } rg_side;
 
+/* Replaces one of the factors of a shape's transform. */
 RG_API rg_status rg_scene_set_mesh_transform(rg_scene *scene, int32_t shape_id, rg_array transform,
                                              rg_side side);
+/* Multiplies a transform into one of a shape's factors; see rg_side. */
 RG_API rg_status rg_scene_append_mesh_transform(rg_scene *scene, int32_t shape_id,
                                                 rg_array transform, rg_side side);
 
@@ -81,6 +85,7 @@ typedef struct rg_scene_info {
     double sync_seconds;
 } rg_scene_info;
 
+/* Reports a scene's state and sizes, and the work of its latest sync. */
 RG_API rg_status rg_scene_get_info(const rg_scene *scene, rg_scene_info *info);
 
 /* Prefix sums over shapes, [S + 1] each and optional: global id = offsets[shape_id] + local id.

@@ -36,6 +36,7 @@ typedef struct rg_dfr_lit_states {
     double probes, capacity;
 } rg_dfr_lit_states;
 
+/* Finds the wedges that each source can light. */
 RG_API rg_status rg_scene_dfr_states(const rg_scene *scene, const rg_dfr_lit_states *arrays,
                                      rg_context *context);
 
@@ -48,6 +49,7 @@ typedef struct rg_dfr_state_pairs {
     double probes, capacity;
 } rg_dfr_state_pairs;
 
+/* Extends states by one more edge, to the next order of diffraction. */
 RG_API rg_status rg_scene_dfr_state_pairs(const rg_scene *scene, const rg_dfr_state_pairs *arrays,
                                           rg_context *context);
 
@@ -132,6 +134,7 @@ typedef struct rg_dfr_map {
     uint64_t version;
 } rg_dfr_map;
 
+/* Estimates a map of diffracted power by sampling. */
 RG_API rg_status rg_scene_accum_dfr(const rg_scene *scene, rg_dfr_map *arrays, rg_context *context);
 RG_API rg_status rg_scene_accum_dfr_vjp(const rg_scene *scene, const rg_dfr_map *arrays,
                                         const rg_dfr_map *gradients, rg_context *context);

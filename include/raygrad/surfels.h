@@ -43,6 +43,7 @@ RG_API rg_status rg_surfel_cloud_create(const rg_surfels *surfels, const rg_surf
  * taken. */
 RG_API rg_status rg_surfel_cloud_refit(const rg_surfel_cloud *cloud, const rg_surfels *surfels,
                                        rg_surfel_cloud **moved);
+/* Frees a cloud. */
 RG_API void rg_surfel_cloud_destroy(rg_surfel_cloud *cloud);
 
 typedef struct rg_surfel_cloud_info {
@@ -50,6 +51,7 @@ typedef struct rg_surfel_cloud_info {
     int64_t refits; /* since its tree was built */
 } rg_surfel_cloud_info;
 
+/* Reports the size of a cloud and its tree. */
 RG_API rg_status rg_surfel_cloud_get_info(const rg_surfel_cloud *cloud, rg_surfel_cloud_info *info);
 
 /* In the next two structs, `surfels` is for the second argument of a VJP or JVP, where it holds
@@ -127,6 +129,7 @@ typedef struct rg_surfel_shadow_test {
     rg_array blocked; /* [N] bool: whether rg_surfel_cloud_intersect would hit */
 } rg_surfel_shadow_test;
 
+/* Whether each ray hits any surfel. */
 RG_API rg_status rg_surfel_cloud_shadow_test(const rg_surfel_cloud *cloud,
                                              const rg_surfel_shadow_test *arrays,
                                              rg_context *context);

@@ -72,6 +72,7 @@ typedef struct rg_layer_stack {
     rg_array valid; /* out [N] bool */
 } rg_layer_stack;
 
+/* How much whole walls reflect and transmit. */
 RG_API rg_status rg_wave_layer_stack(const rg_layer_stack *arrays, rg_context *context);
 RG_API rg_status rg_wave_layer_stack_vjp(const rg_layer_stack *arrays,
                                          const rg_layer_stack *gradients, rg_context *context);
@@ -164,6 +165,7 @@ typedef struct rg_itu_properties {
     double clamp;
 } rg_itu_properties;
 
+/* The permittivity and conductivity of materials in ITU-R P.2040. */
 RG_API rg_status rg_wave_itu_properties(const rg_itu_properties *arrays, rg_context *context);
 RG_API rg_status rg_wave_itu_properties_vjp(const rg_itu_properties *arrays,
                                             const rg_itu_properties *gradients,

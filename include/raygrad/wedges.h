@@ -20,6 +20,7 @@ typedef struct rg_wedge_topology {
     double flat_angle; /* radians: faces that differ by less are in one plane */
 } rg_wedge_topology;
 
+/* Finds the wedges among a scene's faces. */
 RG_API rg_status rg_scene_wedge_topology(const rg_scene *scene, const rg_wedge_topology *arrays,
                                          rg_context *context);
 

@@ -27,6 +27,8 @@ _SURVEY_RAYS = 256
 
 @dataclass(eq=False, slots=True)
 class Response(Record):
+    """What `impulse_response` gives: the samples, and what they were made from."""
+
     rir: Array  #: [sources, microphones, samples]; sample 0 is the moment of emission
     paths: SoundPaths  #: the early part
     #: [sources * microphones, intervals, bands]: the tail's sums of squared amplitudes, or None
@@ -46,6 +48,7 @@ class Response(Record):
         return measure(self.rir, self.sample_rate, bands=bands)
 
     def schroeder_decay(self, *, bands: bool = False) -> Array:
+        """The decay curves of `rir`; see `rg.acoustics.schroeder_decay`."""
         return schroeder_decay(self.rir, self.sample_rate, bands=bands)
 
 

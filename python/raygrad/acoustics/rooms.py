@@ -40,6 +40,7 @@ class Air:
 
     @property
     def sound_speed(self) -> float:
+        """In m/s."""
         return 331.3 * math.sqrt(1 + self.celsius / 273.15)
 
     @untraced
@@ -98,6 +99,7 @@ class _Enclosure:
 
     @property
     def sound_speed(self) -> float:
+        """In m/s."""
         return self.air.sound_speed if self.air else 343.0
 
     def _materials(self) -> dict[str, Array]:

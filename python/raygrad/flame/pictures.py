@@ -110,6 +110,7 @@ class Preview:
 
     @property
     def statistics(self) -> Statistics:
+        """The counts of the steps in the picture so far."""
         return self._follow().statistics
 
     @property

@@ -99,6 +99,7 @@ _PRESETS: dict[str, Callable[[], Flame]] = {
     make.__name__[1:]: make
     for make in (_spiral, _romanesco, _blossom, _lace, _tetrahedron, _sponge)
 }
+#: The names that `preset` takes.
 PRESETS = tuple(_PRESETS)
 
 

@@ -52,6 +52,7 @@ class Statistics:
 
     @classmethod
     def of(cls, tallies: NumpyArray) -> Statistics:
+        """Adds up the `tallies` of `Samples`, which have a row for each chain."""
         points, steps, *resets = tallies.sum(0, np.int64).tolist()
         return cls(points, steps, len(tallies), dict(zip(_RESETS, resets, strict=True)))
 

@@ -23,6 +23,8 @@ _FORMAT_VERSION = 1
 
 @dataclass(eq=False, slots=True)
 class Volume:
+    """A flame baked into cubic voxels."""
+
     density: NumpyArray  #: [X, Y, Z] float32: the share of all weight, per unit volume
     color: NumpyArray  #: [X, Y, Z, 3] float32: the weighted mean, in sRGB
     origin: NumpyArray  #: [3] the low corner of voxel (0, 0, 0)

@@ -102,6 +102,8 @@ def transform_points(points: Array, matrices: Array, offsets: Array | None = Non
 
 @dataclass(eq=False, slots=True)
 class PerspectiveDivision(Record):
+    """Normalized device coordinates, from `perspective_divide`."""
+
     ndc: Array  #: [..., 3]; zeros where it is not valid
     valid: Array
 

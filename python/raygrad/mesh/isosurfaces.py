@@ -30,6 +30,7 @@ class Isosurface(Record):
 
     @property
     def mesh(self) -> Mesh:
+        """The vertices and faces as a `Mesh`."""
         return Mesh(self.vertices, self.faces)
 
 

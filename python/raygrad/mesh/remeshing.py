@@ -101,6 +101,8 @@ def subdivide(mesh: Mesh, method: Literal["midpoint", "loop"] = "midpoint") -> S
 
 
 class Triangulation(NamedTuple):
+    """Triangles that cover polygons, and where each came from."""
+
     faces: Array  #: [F, 3] indices of vertices
     face_corners: Array  #: [F, 3] indices of the polygons' corners, end to end
     polygon: Array  #: [F]: the source of each face

@@ -48,11 +48,14 @@ class Neighbors(Record):
 
     @property
     def valid(self) -> Array:
+        """Whether each slot holds a neighbor."""
         return self.index >= 0
 
 
 @dataclass(eq=False, slots=True)
 class BallNeighbors(Neighbors):
+    """Up to k of the points within a radius of each query."""
+
     count: Array  #: [...]: all the points in each ball, which may be more than k
 
 

@@ -14,7 +14,7 @@ from .._operation import OPERATIONS
 from .._record import Parts, Record
 from .arranging import joined, shape_in
 
-#: In the order of rg_antenna_pattern.
+#: The names of the antenna patterns, in the order of rg_antenna_pattern.
 PATTERNS = ("iso", "dipole", "hw_dipole", "tr38901")
 _SLANTS = {"v": [0.0], "h": [math.pi / 2], "vh": [0.0, math.pi / 2]}
 _SLANTS["cross"] = [-math.pi / 4, math.pi / 4]

@@ -73,6 +73,7 @@ class RadioMap:
 
     @property
     def cell_centers(self) -> NumpyArray:
+        """[row, column, 3], or on a mesh [face, 3]."""
         return self.surface.centers()
 
     @untraced

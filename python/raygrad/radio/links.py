@@ -29,6 +29,8 @@ _Counts = list[int | list[int]]  # for each end, its devices, or each one's ante
 
 
 class ImpulseResponse(NamedTuple):
+    """The coefficients and delays of every link, from `Paths.cir`."""
+
     a: Array  #: [rx, rx antenna, tx, tx antenna, path, time] complex, at baseband; padded with 0
     tau: Array  #: [rx, tx, path] in seconds, or with the antennas' axes as well; padded with -1
 

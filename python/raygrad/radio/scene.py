@@ -145,6 +145,7 @@ class Scene:
 
     @property
     def dtype(self) -> Dtype:
+        """The precision that was asked for, or else float64 if any mesh is."""
         if self._precision is not None:
             return self._precision
         is_wide = any(item.mesh.dtype == FLOAT64 for item in self.objects.values())

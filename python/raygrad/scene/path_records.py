@@ -11,6 +11,8 @@ from .wedges import SceneWedges, WedgeTopology
 
 
 class Interaction(IntEnum):
+    """What happens at a step of a path."""
+
     NONE = 0
     REFLECTION = 1
     DIFFUSE = 2

@@ -270,13 +270,19 @@ class SurfelCloud(Reflector, Stateful[Discs]):
             return export(held.value.copy())
         return held.value if held.source is None else held.source
 
-    centers = property(lambda self: self._geometry("centers"))
-    tangent_u = property(lambda self: self._geometry("tangent_u"))
-    tangent_v = property(lambda self: self._geometry("tangent_v"))
-    opacity = property(lambda self: self._geometry("opacity"))
-    values = property(lambda self: self._appearance["values"])
-    colors = property(lambda self: self._appearance["colors"])
-    features = property(lambda self: self._appearance["features"])
+    centers = property(lambda self: self._geometry("centers"), doc="[M, 3].")
+    tangent_u = property(
+        lambda self: self._geometry("tangent_u"), doc="[M, 3], one standard deviation long."
+    )
+    tangent_v = property(
+        lambda self: self._geometry("tangent_v"), doc="[M, 3], one standard deviation long."
+    )
+    opacity = property(lambda self: self._geometry("opacity"), doc="[M].")
+    values = property(
+        lambda self: self._appearance["values"], doc="[M], which blend into `intensity`."
+    )
+    colors = property(lambda self: self._appearance["colors"], doc="[M, 3] or [M, B, 3], or None.")
+    features = property(lambda self: self._appearance["features"], doc="[M, C], or None.")
 
     @property
     def options(self) -> SurfelOptions:

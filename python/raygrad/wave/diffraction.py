@@ -50,6 +50,8 @@ class Wedge(Record):
 
 @dataclass(eq=False, slots=True)
 class WedgeField(Record):
+    """A diffracted path, and the field at its end."""
+
     valid: Array  #: the path exists. Other rows have an infinite delay, and zeros elsewhere
     points: Array  #: [..., P, 3], on each edge and then on the mirror
     direction: Array  #: [..., 3], in which the wave travels at the target
@@ -61,6 +63,7 @@ class WedgeField(Record):
 
     @property
     def path_length(self) -> Array:
+        """In meters."""
         return self.delay * 299792458.0
 
 

@@ -39,6 +39,7 @@ class Grid(Record):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """That of a map: `resolution` reversed."""
         return self.resolution[::-1]
 
     @untraced

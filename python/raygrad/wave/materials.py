@@ -18,7 +18,7 @@ from ..streaming import Controls
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-#: In the order of rg_itu_material.
+#: The names of the materials in ITU-R P.2040, in the order of rg_itu_material.
 ITU_MATERIALS = (
     *("vacuum", "concrete", "brick", "plasterboard", "wood", "glass", "clear_acrylic"),
     *("ceiling_board", "chipboard", "plywood", "marble", "floorboard", "vinyl_tile"),
@@ -30,6 +30,8 @@ _BY_LAYER = ("eps_r", "sigma", "mu_r", "thickness")
 
 @dataclass(eq=False, slots=True)
 class ItuProperties(Record):
+    """A material's values at a frequency, from `itu_properties`."""
+
     eps_r: Array
     sigma: Array  #: S/m
     clamped: Array  #: the frequency was outside the material's ranges
@@ -126,6 +128,7 @@ class Materials(Record):
 
     @classmethod
     def perfect_conductor(cls) -> Materials:
+        """One material that reflects everything."""
         return cls(1.0, np.inf)
 
 

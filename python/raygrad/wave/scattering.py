@@ -65,6 +65,8 @@ class Mirrors(Record):
 
 @dataclass(eq=False, slots=True)
 class ScatteredPower(Record):
+    """The mean power of paths by way of rough samples."""
+
     gain: Array  #: zero behind the surface
     amplitude: Array  #: its square root
     length: Array  #: of the whole path; infinity for an inert row

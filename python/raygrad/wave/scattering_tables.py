@@ -62,6 +62,8 @@ def table_inputs(tables: ScatteringTables) -> tuple[Array, ...]:
 
 @dataclass(eq=False, slots=True)
 class TableValues(Record):
+    """A table's power BRDFs, per steradian."""
+
     f_te: Array
     f_tm: Array
     valid: Array
@@ -80,6 +82,8 @@ class ScatteringDistribution(Record):
 
 @dataclass(eq=False, slots=True)
 class TableSamples(Record):
+    """Outgoing directions drawn from a table, with their densities."""
+
     wo: Array
     pdf_forward: Array  #: per steradian, of wo given wi
     pdf_reverse: Array  #: of wi given wo

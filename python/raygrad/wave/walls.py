@@ -68,6 +68,8 @@ class JonesStep(Record):
 
 @dataclass(eq=False, slots=True)
 class Transmission(Record):
+    """What arrives along a straight path through walls."""
+
     field_vector: Array  #: [..., 3] complex, with the carrier's phase; its square is a path gain
     coefficient: Array  #: its projection on the receiver's polarization
     path_field: Array  #: that times the root of `tx_power`
