@@ -9,9 +9,11 @@ from matplotlib import colormaps
 
 from .. import radio
 from .._arrays import NumpyArray
-from .viewer import Viewer
+from ..image import srgb_decode
+from .viewer import Viewer, as_bytes
 
-MOST_PATHS, RANGE_DB = 300, 80
+RANGE_DB = 80
+MOST_PATHS, _BELOW_STRONGEST_DB = 300, 50
 _MAP_COLORS, _PATH_COLORS = colormaps["viridis"], colormaps["cool"]
 
 
@@ -51,7 +53,7 @@ class CityDrawing:
             "/walls",
             whole.vertices - origin,
             whole.faces,
-            color=(150, 152, 158),
+            color=(84, 86, 92),
             flat_shading=True,
             side="double",
         )
@@ -80,9 +82,13 @@ class CityDrawing:
 
     def draw_paths(self, paths: radio.Paths, tx: NumpyArray, rx: NumpyArray) -> None:
         ends, gain = segments(paths, tx, rx)
+        shown = gain >= gain.max(initial=-np.inf) - _BELOW_STRONGEST_DB
+        linear = as_bytes(
+            srgb_decode(self._colors(_PATH_COLORS, gain[shown]) / 255)
+        )  # as lines take
         with self._viewer.server.atomic():
-            self.paths.points = (ends - self._origin).astype(np.float32)
-            self.paths.colors = np.stack([self._colors(_PATH_COLORS, gain)] * 2, 1)
+            self.paths.points = (ends[shown] - self._origin).astype(np.float32)
+            self.paths.colors = np.stack([linear, linear], 1)
 
     def draw_map(self, gain: NumpyArray, cells: Any) -> None:
         """Cells that no ray reached are dark. The map's rows run along +y, as an image's do."""
