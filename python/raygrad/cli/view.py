@@ -4,12 +4,12 @@ import argparse
 import contextlib
 import importlib.util
 import ipaddress
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from .. import flame as flames
 from ..io import load_splats
@@ -49,11 +49,9 @@ def _has_faces(path: Path) -> bool:
     return any(name == "face" and count for name, count, _ in elements)
 
 
-def _is_mitsuba(path: Path) -> bool:
-    """What is not well formed gets the benefit of the doubt, and so that reader's message."""
-    with path.open("rb") as file, contextlib.suppress(ElementTree.ParseError):
-        return bool(next(ElementTree.iterparse(file, ["start"]))[1].tag == "scene")
-    return b"<flame" not in path.read_bytes()
+def _has_flame(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<flame" in re.sub(rb"(?s)<!--.*?(-->|$)", b"", file.read(1 << 20))
 
 
 def kind_of(options: argparse.Namespace) -> str:
@@ -69,7 +67,7 @@ def kind_of(options: argparse.Namespace) -> str:
         raise ValueError(f"{path}: the name must end with one of {', '.join(_KINDS)}")
     if suffix == ".ply" and not _has_faces(path):
         return "splats"
-    if suffix == ".xml" and _is_mitsuba(path):
+    if suffix == ".xml" and not _has_flame(path):
         return "city"
     is_city = _KINDS[suffix] == "model" and any(getattr(options, name) for name in _OF_A_CITY)
     return "city" if is_city else _KINDS[suffix]
