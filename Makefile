@@ -154,8 +154,9 @@ $(BENCH)/peers: bench/requirements.txt
 
 bench: .venv/tools $(BENCH)/peers | $(EMBREE)
 	$(BENCH)/venv/bin/pip install --quiet . --config-settings build-dir=$(BENCH)/python
-	$(BIN)/cmake -S . -B $(BENCH) -G Ninja -DRAYGRAD_BENCH=ON -DCMAKE_PREFIX_PATH=$(EMBREE) --log-level=WARNING
-	$(BIN)/cmake --build $(BENCH)
+	$(BIN)/cmake -S . -B $(BENCH) -G Ninja -DRAYGRAD_BENCH=ON -DRAYGRAD_TESTS=ON -DRAYGRAD_CUDA=OFF -DCMAKE_PREFIX_PATH=$(EMBREE) --log-level=WARNING
+	$(BIN)/cmake --build $(BENCH) --target against_embree every_operation
+	$(BENCH)/tests/c/every_operation
 	$(BENCH)/venv/bin/python bench/run.py $(MESHES)
 
 # These download nothing. They need CMake 3.24, nvcc, NumPy, PyTorch and pytest, and use CuPy and

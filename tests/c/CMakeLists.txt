@@ -61,3 +61,6 @@ foreach(name descend frame_loop)
   target_link_libraries(example_${name} PRIVATE raygrad raygrad_settings m)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
+
+add_executable(every_operation ${PROJECT_SOURCE_DIR}/bench/every_operation.c)
+target_link_libraries(every_operation PRIVATE test_support)

@@ -53,6 +53,11 @@ void *temporary(size_t bytes) {
     return temporaries[temporary_count++] = block;
 }
 
+void free_temporaries(void) {
+    while (temporary_count)
+        free(temporaries[--temporary_count]);
+}
+
 double uniform(double low, double high) {
     random_state = random_state * 6364136223846793005U + 1442695040888963407U;
     return low + (high - low) * (double)(random_state >> 11) * 0x1p-53;
@@ -98,8 +103,7 @@ void run_test(const char *name, void (*test)(void)) {
     OK(rg_set_num_threads(2));
     OK(rg_set_simd_level(rg_simd_level_at(0)));
     test();
-    while (temporary_count)
-        free(temporaries[--temporary_count]);
+    free_temporaries();
     passed++;
 }
 

@@ -28,6 +28,7 @@ void run_test(const char *name, void (*test)(void));
 
 /* Zeroed memory of exactly this size, freed when the test ends. */
 void *temporary(size_t bytes);
+void free_temporaries(void);
 #define NEW(type, count) ((type *)temporary(sizeof(type) * (size_t)(count)))
 
 /* Sizes are this many times smaller under an emulator or a sanitizer. */

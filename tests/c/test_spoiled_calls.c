@@ -143,6 +143,7 @@ static void every_operation_survives_spoiled_arguments(void) {
                 spoil(&e);
             try_every_pass(&e);
             finish(&e);
+            free_temporaries();
         }
     }
 }

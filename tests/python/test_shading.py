@@ -295,6 +295,7 @@ def test_degenerate_input_gives_finite_values_and_gradients(make, dtype):
         (Material.classic((1, 2)), [], ValueError, "albedo must be"),
         (Material.classic(rg.render.Attribute("color")), [], TypeError, "albedo needs a mesh"),
         (WHITE, [LIGHTS["spot"], PointLight((1, 2))], ValueError, "light 1, PointLight.*position"),
+        (WHITE, PointLight(intensity=1e300), ValueError, "intensity must be finite"),
         (WHITE, RectangleLight(samples=10**6), ValueError, "samples must be from 1 to 1024"),
         (WHITE, [(PointLight(), np.eye(3))], ValueError, r"must be \[4, 4\]"),
         (WHITE, CustomLight(lambda points: points), TypeError, "must return LightSamples"),

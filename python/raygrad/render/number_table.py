@@ -12,7 +12,7 @@ from .._operation import OPERATIONS
 from ..frameworks import framework_of
 from .graph_rows import Memory, Stack, frozen
 
-_ONE = frozen(np.ones((1, 1)))
+_ONE, _LARGEST = frozen(np.ones((1, 1))), float(np.finfo(np.float32).max)
 
 
 def is_constant(value: Array) -> bool:
@@ -46,8 +46,8 @@ class NumberTable:
             other = "" if weights.size == 1 else f" or have shape {weights.shape}"
             raise ValueError(f"{name} must be one number{other}, but has shape {shape}")
         if isinstance(constant, np.ndarray):
-            if not math.isfinite(constant.sum()):
-                raise ValueError(f"{name} must be finite, not {value}")
+            if not abs(constant).max() < _LARGEST:
+                raise ValueError(f"{name} must be finite in float32, not {value}")
             weights *= constant if shape == weights.shape else constant.item()
             return
         if self._tensor_numbers[cells].any():
