@@ -10,8 +10,9 @@
     X(points)                                                                                      \
     X(mesh)                                                                                        \
     X(shade)                                                                                       \
-    X(render) X(flame) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(raster) X(wave)         \
-        X(propagate) X(acoustics)
+    X(render)                                                                                      \
+    X(flame) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(raster) X(wave) X(propagate)      \
+        X(acoustics)
 #define DECLARE(area) extern const rg_op *const rg_##area##_operations[];
 #define LIST(area) rg_##area##_operations,
 EACH_AREA(DECLARE)

@@ -43,7 +43,8 @@ bool receive_all(channel *c, void *data, size_t bytes) {
             c->received = count > 0 ? (size_t)count : 0;
             c->taken = 0;
         }
-        size_t count = c->received - c->taken < bytes - done ? c->received - c->taken : bytes - done;
+        size_t count =
+            c->received - c->taken < bytes - done ? c->received - c->taken : bytes - done;
         memcpy((char *)data + done, c->incoming + c->taken, count);
         c->taken += count;
         done += count;

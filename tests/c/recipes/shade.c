@@ -133,7 +133,9 @@ static void choose_pixels(example *e) {
         *named(e, "shadows") = *named(e, "barycentric_dxy") = *named(e, "added") = RG_NO_ARRAY;
 }
 
-static void choose_labels(example *e) { set_option(e, "images", named(e, "face")->shape[0] == 21 ? 3 : 1); }
+static void choose_labels(example *e) {
+    set_option(e, "images", named(e, "face")->shape[0] == 21 ? 3 : 1);
+}
 
 const recipe shade_recipes[] = {
     {"shade", 0x69591673, NULL, "G1L9W1K8", choose_lighting, 9000},
