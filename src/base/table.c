@@ -3,16 +3,11 @@
 
 #include <string.h>
 
-#define EACH_AREA(X)                                                                               \
-    X(camera)                                                                                      \
-    X(image)                                                                                       \
-    X(animate)                                                                                     \
-    X(points)                                                                                      \
-    X(mesh)                                                                                        \
-    X(shade)                                                                                       \
-    X(render)                                                                                      \
-    X(flame) X(scene) X(visibility) X(sdf) X(surfels) X(mixed) X(raster) X(wave) X(propagate)      \
-        X(acoustics)
+/* clang-format off */
+#define EACH_AREA(X) \
+    X(camera) X(image) X(animate) X(points) X(mesh) X(shade) X(render) X(flame) X(scene) \
+    X(visibility) X(sdf) X(surfels) X(mixed) X(raster) X(wave) X(propagate) X(acoustics)
+/* clang-format on */
 #define DECLARE(area) extern const rg_op *const rg_##area##_operations[];
 #define LIST(area) rg_##area##_operations,
 EACH_AREA(DECLARE)

@@ -12,13 +12,13 @@
 /* A surface point as one viewer sees it. Where it is not seen, its vectors are harmless. */
 typedef struct microsurface {
     mask is_seen, is_classic;
-    bool has_classic, has_ggx; /* in any lane */
-    bool roughens;             /* whether the roughness gets a gradient */
     vec3 normal, view;
     real cosine, root;
     real roughness, alpha_squared, exponent;
     loss_point at_view;
     loss_memo *losses;
+    bool has_classic, has_ggx; /* in any lane */
+    bool roughens;             /* whether the roughness gets a gradient */
 } microsurface;
 
 typedef struct microsurface_gradient {
