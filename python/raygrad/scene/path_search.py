@@ -14,13 +14,18 @@ from ..streaming import Controls
 from .queries import Queries
 
 FIRST_CAPACITY = 1 << 16
-_MOST_ROWS = 1 << 27
+_MOST_ROWS, _MOST_LINKS = 1 << 27, 1 << 31
 
 Step = Callable[[int], tuple[Array, ...]]  #: from a capacity to rows, their count, and if they fit
 
 
 def is_set(flag: Array) -> bool:
     return bool(host_copy(flag, np.dtype(bool), "complete").item())
+
+
+def check_links(transmitters: Array, receivers: Array) -> None:
+    if (links := _most_points(transmitters) * _most_points(receivers)) > _MOST_LINKS:
+        raise ValueError(f"these ends make {links:,} links, over the limit of 2^31 for one call")
 
 
 def _most_points(points: Array) -> int:

@@ -9,7 +9,7 @@ from .._operation import OPERATIONS, all_outputs, first_output
 from ..streaming import Controls
 from ..wave.materials import Materials, material_inputs
 from .path_records import PathIds, TracedPaths, wedge_inputs
-from .path_search import FIRST_CAPACITY, PathSearch, is_set
+from .path_search import FIRST_CAPACITY, PathSearch, check_links, is_set
 from .wedges import WedgeQueries, WedgeTopology
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ class PathQueries(WedgeQueries):
         wedges that they may bend around. By default there are none of either. `diffuse` and
         `material_id` only tell which faces are rough.
         """
+        check_links(transmitters, receivers)
         if max_sequences is None:
             max_sequences = _MOST_SEQUENCES if capacity is None else FIRST_CAPACITY
         if capacity is not None and diffuse is not None:
