@@ -114,7 +114,8 @@ void rg_scatter_add(const rg_scatter *scatter, int64_t rows, bool first_batch, b
     else if (arena->queue)
         rg_scatter_on_device(scatter, rows, first_batch, last_batch, arena);
     else if (!arena->measuring)
-        rg_scatter_on_host(scatter, rows * scatter->terms, first_batch, last_batch);
+        rg_scatter_on_host(scatter, rows * scatter->terms, first_batch, last_batch,
+                           rg_get_num_threads());
 }
 
 static rg_status work_in(int32_t device, rg_buffer *scratch, rg_work *work, void *data) {

@@ -1,6 +1,7 @@
 #include "backend/stage.h"
 
 #include "backend/backend.h"
+#include "backend/cpu/scatter.h"
 #include "backend/cpu/simd.h"
 #include "backend/device/runs.h"
 
@@ -114,9 +115,27 @@ void rg_begin_terms(const rg_sums *sums, const rg_job *job, rg_arena *arena) {
                     (size_t)(job->chunk_rows * sums->scatters[i].terms) * sizeof(int32_t));
 }
 
+typedef struct batch_of_terms {
+    const rg_sums *sums;
+    int64_t rows;
+    bool last;
+} batch_of_terms;
+
+static void add_whole_sums(void *data, int64_t begin, int64_t end) {
+    const batch_of_terms *b = data;
+    for (const rg_scatter *s = b->sums->scatters + begin; s < b->sums->scatters + end; s++)
+        rg_scatter_on_host(s, b->rows * s->terms, !b->sums->has_begun, b->last, 1);
+}
+
 void rg_add_terms(rg_sums *sums, const rg_job *job, bool last, rg_arena *arena) {
     const rg_stage *stage = sums->stage;
-    for (int i = 0; i < sums->count; i++) {
+    /* Threads that share a sum each read all its indices, and cannot share a short one at all. */
+    bool one_each = !arena->queue && !arena->measuring && job->chunk_rows > LEAST_GRAIN &&
+                    sums->count > 2 * rg_get_num_threads();
+    if (one_each)
+        (void)rg_for_each(sums->count, 1, add_whole_sums,
+                          &(batch_of_terms){sums, job->chunk_rows, last}, NULL);
+    for (int i = 0; i < sums->count && !one_each; i++) {
         const rg_port *port = &stage->ports[sums->ports[i]];
         if (arena->queue && stage->sums_runs && port->terms == 1 && !port->times)
             rg_fold_runs[job->precision == RG_FLOAT64](&sums->scatters[i], job->chunk_rows, arena);

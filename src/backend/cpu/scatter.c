@@ -46,12 +46,12 @@ static void run_phase(rg_scatter_chunk *chunk, rg_scatter_phase phase, int64_t c
     (void)rg_for_each(count, grain, rg_scatter_work[rg_simd_level()], chunk, NULL);
 }
 
-void rg_scatter_on_host(const rg_scatter *scatter, int64_t terms, bool first_chunk,
-                        bool last_chunk) {
+void rg_scatter_on_host(const rg_scatter *scatter, int64_t terms, bool first_chunk, bool last_chunk,
+                        int threads) {
     rg_scatter_chunk chunk = {
         .scatter = scatter, .terms = terms, .sparse = terms < scatter->length};
     int64_t useful = RG_MIN(scatter->length / ROW_ALIGNMENT, terms / LEAST_WORK);
-    useful = RG_MIN(useful, rg_get_num_threads());
+    useful = RG_MIN(useful, threads);
     int owners = (int)RG_MAX(RG_MIN(useful, RG_MAX_OWNERS), 1);
     choose_owners(&chunk, owners);
     int64_t grain = rg_grain(scatter->length, LEAST_WORK, INT32_MAX);

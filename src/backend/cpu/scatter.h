@@ -6,8 +6,8 @@
 #include "backend/backend.h"
 
 void rg_reserve_host_cells(rg_scatter *scatter, bool several_chunks, rg_arena *arena);
-void rg_scatter_on_host(const rg_scatter *scatter, int64_t terms, bool first_chunk,
-                        bool last_chunk);
+void rg_scatter_on_host(const rg_scatter *scatter, int64_t terms, bool first_chunk, bool last_chunk,
+                        int threads);
 
 /* A cell serves four neighboring columns: their exponents, then one or two int64 words each. */
 enum { RG_CELL_COLUMNS = 4, RG_MAX_OWNERS = 16 };
