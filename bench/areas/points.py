@@ -125,7 +125,7 @@ def run() -> Iterator[Result]:
     for name, cloud in clouds(MILLION):
         points = cloud.astype(np.float32)
         yield _knn(f"1M {name}", points, points, 8, 4)
-        size = rg.points.Index(points).info()["bytes"] / MILLION
+        size = rg.points.Index(points).statistics()["bytes"] / MILLION
         yield Result(f"index bytes per point, 1M {name}", size, 40, "the limit", 1, "B")
     scan, other = _scanned(MILLION), _scanned(MILLION, 1)
     yield _knn("1M scanned, float64", scan, scan, 8)

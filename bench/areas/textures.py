@@ -128,15 +128,15 @@ def _points(count: int, side: int) -> Iterator[Result]:
     dots = rg.render.rasterize_points(2 * torch.rand(count, 3) - 1, 2.0, (side, side), layers=8)
     rows = dots.index.clamp(min=0).long()
 
-    def ours(dist: torch.Tensor, features: torch.Tensor) -> Any:
-        fragments = rg.render.PointFragments(dots.index, dots.depth, dist, 8)
+    def ours(dist2: torch.Tensor, features: torch.Tensor) -> Any:
+        fragments = rg.render.PointFragments(dots.index, dots.depth, dist2, 8)
         return rg.render.blend_points(fragments, 2.0, features).color
 
     yield from _compare(
         f"blend {count:,} points, {side}^2 x 8 layers",
         ours,
-        lambda dist, features: _composited((1 - dist / 4).relu(), F.embedding(rows, features)),
-        [dots.dist, torch.rand(count, 3)],
+        lambda dist2, features: _composited((1 - dist2 / 4).relu(), F.embedding(rows, features)),
+        [dots.dist2, torch.rand(count, 3)],
         "PyTorch",
     )
 

@@ -9,12 +9,12 @@
 /* Alpha is 1 - exp(-density * step), or 0 where that is negative. With offsets, the samples of N
  * rays are packed in one dimension, instead of [N, S]. */
 typedef struct rg_volume_rendering {
-    rg_array density, step;  /* [N, S], or one number for all */
-    rg_array colors;         /* [N, S, C] */
-    rg_array t;              /* [N, S], optional depths: the middles of the steps, from 0 */
-    rg_array offsets;        /* [N + 1], optional */
-    rg_array color;          /* out [N, C] */
-    rg_array opacity, depth; /* out [N] */
+    rg_array density, step; /* [N, S], or one number for all */
+    rg_array colors;        /* [N, S, C] */
+    rg_array t;             /* [N, S], optional depths: the middles of the steps, from 0 */
+    rg_array offsets;       /* [N + 1], optional */
+    rg_array color;         /* out [N, C] */
+    rg_array alpha, depth;  /* out [N] */
 } rg_volume_rendering;
 
 /* Composites samples of density and color along rays, front to back. */
@@ -24,14 +24,14 @@ RG_API rg_status rg_render_volume_vjp(const rg_volume_rendering *arrays,
 RG_API rg_status rg_render_volume_jvp(const rg_volume_rendering *arrays,
                                       const rg_volume_rendering *tangents, rg_context *context);
 
-/* Alpha is 1 - dist / radius_px^2, or 0 where that is negative. An index of -1 is passed over. */
+/* Alpha is 1 - dist2 / radius_px^2, or 0 where that is negative. An index of -1 is passed over. */
 typedef struct rg_point_blending {
-    rg_array index, dist, depths; /* [N, K], from rg_rasterize_points */
-    rg_array radius_px;           /* a scalar, or [V] */
-    rg_array features;            /* [V, C] */
-    rg_array color;               /* out [N, C] */
-    rg_array opacity, depth;      /* out [N] */
-    double layered;               /* 0 if there is no dimension K */
+    rg_array index, dist2, depths; /* [N, K], from rg_rasterize_points */
+    rg_array radius_px;            /* a scalar, or [V] */
+    rg_array features;             /* [V, C] */
+    rg_array color;                /* out [N, C] */
+    rg_array alpha, depth;         /* out [N] */
+    double layered;                /* 0 if there is no dimension K */
 } rg_point_blending;
 
 /* Composites rasterized points, front to back. */

@@ -17,14 +17,14 @@ typedef enum rg_cull { RG_CULL_NONE, RG_CULL_BACK, RG_CULL_FRONT } rg_cull;
 /* The faces at each pixel's center with -w <= z <= w, in order of depth and then index. A center on
  * a shared edge or vertex belongs to one face, by the top-left rule. A face that is not finite
  * draws nothing. N is [B, rows, columns, layers]; a spare slot has face -1, and an infinite depth
- * and dist. Derivatives hold each pixel's faces fixed: rg_antialias supplies those of coverage. */
+ * and dist2. Derivatives hold each pixel's faces fixed: rg_antialias supplies those of coverage. */
 typedef struct rg_rasterization {
     rg_array clip;            /* [V, 4] or [B, V, 4] */
     rg_array faces;           /* [F, 3] */
     rg_array offsets;         /* [B + 1], optional */
     rg_array face;            /* out [N]; derivative passes need it */
     rg_array depth;           /* out [N]: ndc z */
-    rg_array dist;            /* out [N]: squared pixels to the face's edges; negative inside */
+    rg_array dist2;           /* out [N]: squared pixels to the face's edges; negative inside */
     rg_array barycentric;     /* out [N, 3], corrected for perspective */
     rg_array barycentric_dxy; /* out [N, 3, 2]: its change for a step right, and down */
     double height, width;
@@ -47,7 +47,7 @@ typedef struct rg_point_rasterization {
     rg_array offsets;   /* [B + 1], optional */
     rg_array index;     /* out [N]; derivative passes need it */
     rg_array depth;     /* out [N] */
-    rg_array dist;      /* out [N]: squared pixels to the point */
+    rg_array dist2;     /* out [N]: squared pixels to the point */
     double height, width, top, left, rows, columns, layers;
 } rg_point_rasterization;
 
@@ -114,7 +114,7 @@ RG_API rg_status rg_outline_silhouette_vjp(const rg_soft_outline *arrays,
 RG_API rg_status rg_outline_silhouette_jvp(const rg_soft_outline *arrays,
                                            const rg_soft_outline *tangents, rg_context *context);
 
-/* One less the product of 1 - sigmoid(-dist / sigma), over all faces within radius_px. */
+/* One less the product of 1 - sigmoid(-dist2 / sigma), over all faces within radius_px. */
 typedef struct rg_soft_product {
     rg_array clip, faces, offsets;
     rg_array alpha; /* out [N]; derivative passes need it */

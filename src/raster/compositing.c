@@ -67,7 +67,7 @@ static rg_status check_ray_offsets(const rg_call *call, const rg_plan *plan, rg_
 #define RESULT(name, shape)                                                                        \
     { name, shape, RG_OUTPUT | RG_DIFFERENTIABLE }
 #define COMPOSITE_ARRAYS                                                                           \
-    RESULT("color", "N,C"), RESULT("opacity", "N"), RESULT("depth", "N"), {                        \
+    RESULT("color", "N,C"), RESULT("alpha", "N"), RESULT("depth", "N"), {                          \
         "alpha", "M", RG_INTERNAL | RG_DIFFERENTIABLE                                              \
     }
 #define COMPOSITE_STAGE(colors, depths, ...)                                                       \
@@ -77,7 +77,7 @@ static rg_status check_ray_offsets(const rg_call *call, const rg_plan *plan, rg_
             [LAYER_COLORS] = {RG_READS, colors, .feeds = RG_BIT(COMPOSITE_COLOR)},                 \
             [LAYER_DEPTHS] = {RG_READS, depths, .feeds = RG_BIT(COMPOSITE_DEPTH)},                 \
             [COMPOSITE_COLOR] = {RG_WRITES, COLOR},                                                \
-            [COMPOSITE_OPACITY] = {RG_WRITES, OPACITY},                                            \
+            [COMPOSITE_ALPHA] = {RG_WRITES, OPACITY},                                              \
             [COMPOSITE_DEPTH] = {RG_WRITES, DEPTH},                                                \
             __VA_ARGS__                                                                            \
         }                                                                                          \
@@ -117,7 +117,7 @@ static rg_status resolve_discs(const rg_call *call, rg_plan *plan) {
 const rg_op rg_op_blend_points = {
     .name = "blend_points",
     .arrays = {{"index", "N", RG_MAY_BE_NONE, RG_INDEX, 'V'},
-               {"dist", "N", RG_DIFFERENTIABLE},
+               {"dist2", "N", RG_DIFFERENTIABLE},
                {"depths", "N", RG_DIFFERENTIABLE},
                {"radius_px", "R", RG_DIFFERENTIABLE | RG_FIRST_OPTIONAL | RG_NOT_NEGATIVE},
                {"features", "V,C", RG_DIFFERENTIABLE},

@@ -25,7 +25,7 @@ RG_KERNEL scalar next_depth(scalar *const *arrays, int64_t i, double *reached) {
     return (scalar)*reached - R(0.5) * arrays[LAYER_SPANS][i];
 }
 
-/* The values or tangents of opacity, depth, and `count` channels, at most four, from `first`. */
+/* The values or tangents of alpha, depth, and `count` channels, at most four, from `first`. */
 RG_KERNEL void composite_channels(const compositing *c, int64_t ray, int64_t first, int count,
                                   bool is_jvp) {
     scalar *const *results = is_jvp ? c->derivatives : c->values;
@@ -59,8 +59,8 @@ RG_KERNEL void composite_channels(const compositing *c, int64_t ray, int64_t fir
     for (int k = 0; k < 4; k++)
         if (k < count)
             results[COMPOSITE_COLOR][ray * c->channels + first + k] = sums[k];
-    if (results[COMPOSITE_OPACITY])
-        results[COMPOSITE_OPACITY][ray] = (scalar)(is_jvp ? -passed_rate : 1 - passed);
+    if (results[COMPOSITE_ALPHA])
+        results[COMPOSITE_ALPHA][ray] = (scalar)(is_jvp ? -passed_rate : 1 - passed);
     if (results[COMPOSITE_DEPTH])
         results[COMPOSITE_DEPTH][ray] = depth;
 }
@@ -68,7 +68,7 @@ RG_KERNEL void composite_channels(const compositing *c, int64_t ray, int64_t fir
 RG_KERNEL void composite_vjp(const compositing *c, int64_t ray, int64_t channels) {
     scalar *const *grads = c->derivatives;
     const scalar *given = grads[COMPOSITE_COLOR] ? grads[COMPOSITE_COLOR] + ray * channels : NULL;
-    scalar by_opacity = entry_or_zero(grads[COMPOSITE_OPACITY], ray);
+    scalar by_alpha_sum = entry_or_zero(grads[COMPOSITE_ALPHA], ray);
     scalar by_depth = entry_or_zero(grads[COMPOSITE_DEPTH], ray);
     int64_t begin = first_sample(c, ray), end = first_sample(c, ray + 1);
     double passed = 1, reached = 0;
@@ -97,7 +97,7 @@ RG_KERNEL void composite_vjp(const compositing *c, int64_t ray, int64_t channels
         }
         if (!grads[LAYER_ALPHA] || (c->index && c->index[i] < 0))
             continue;
-        scalar by_weight = by_opacity;
+        scalar by_weight = by_alpha_sum;
         for (int64_t k = 0; given && k < channels; k++)
             by_weight +=
                 given[k] * c->values[LAYER_COLORS][(c->index ? c->index[i] : i) * channels + k];

@@ -143,7 +143,7 @@ RG_KERNEL void add_to_pixel(const row *r, int64_t at, double term) {
     }
 }
 
-/* A term is -log(1 - sigmoid(x)), where x is -dist / sigma. `corners` are the tangents of the
+/* A term is -log(1 - sigmoid(x)), where x is -dist2 / sigma. `corners` are the tangents of the
  * facet's in a JVP, and receive their gradients in a VJP. */
 RG_ROUTINE void visit_pixels(const row *r, const product_state *s, vec3 *corners) {
     const canvas *c = &s->drawing.window;

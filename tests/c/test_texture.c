@@ -31,23 +31,23 @@ static void a_grid_is_clamped_to_its_box(void) {
 }
 
 static void two_half_clear_layers_hide_three_quarters(void) {
-    double colors[2] = {4, 8}, depths[2] = {2, 4}, dist[2] = {2, 2}, two = 2, density = log(2) / 2;
-    double color, opacity, depth;
+    double colors[2] = {4, 8}, depths[2] = {2, 4}, dist2[2] = {2, 2}, two = 2, density = log(2) / 2;
+    double color, alpha, depth;
     int32_t index[2] = {1, 0};
-    OK(rg_render_volume(&(rg_volume_rendering){RG_SCALAR(&density), RG_ARRAY(dist, 2),
+    OK(rg_render_volume(&(rg_volume_rendering){RG_SCALAR(&density), RG_ARRAY(dist2, 2),
                                                RG_ARRAY(colors, 2, 1), .color = RG_ARRAY(&color, 1),
-                                               .opacity = RG_SCALAR(&opacity),
+                                               .alpha = RG_SCALAR(&alpha),
                                                .depth = RG_SCALAR(&depth)},
                         roomy_context()));
     CHECK_NEAR(color, 4, 1e-14);
-    CHECK_NEAR(opacity, 0.75, 1e-14);
+    CHECK_NEAR(alpha, 0.75, 1e-14);
     CHECK_NEAR(depth, 1.25, 1e-14);
-    OK(rg_blend_points(&(rg_point_blending){RG_ARRAY(index, 2), RG_ARRAY(dist, 2),
+    OK(rg_blend_points(&(rg_point_blending){RG_ARRAY(index, 2), RG_ARRAY(dist2, 2),
                                             RG_ARRAY(depths, 2), RG_SCALAR(&two),
                                             RG_ARRAY(colors, 2, 1), RG_ARRAY(&color, 1),
-                                            RG_SCALAR(&opacity), RG_SCALAR(&depth), .layered = 1},
+                                            RG_SCALAR(&alpha), RG_SCALAR(&depth), .layered = 1},
                        roomy_context()));
-    CHECK(color == 5 && opacity == 0.75 && depth == 2);
+    CHECK(color == 5 && alpha == 0.75 && depth == 2);
 }
 
 void run_tests(void) {

@@ -28,7 +28,7 @@ def composited(alpha, colors, depths):
 
 def check_with_gradients(ours, theirs, inputs):
     if isinstance(ours, rg.render.Composite):
-        ours = ours.color, ours.opacity, ours.depth
+        ours = ours.color, ours.alpha, ours.depth
     torch.testing.assert_close(ours, theirs)
     seeds = [torch.randn_like(y) for y in theirs]
     torch.testing.assert_close(*(torch.autograd.grad(y, inputs, seeds) for y in (ours, theirs)))
@@ -38,7 +38,7 @@ def check_with_gradients(ours, theirs, inputs):
 @pytest.mark.parametrize("density", [1e-4, 0.8, 50.0])
 def test_a_uniform_medium_does_not_depend_on_the_steps(density, steps):
     seen = render_volume(density, 2 / steps, np.ones((steps, 1), np.float32))
-    assert seen.opacity == pytest.approx(-np.expm1(-2 * density), rel=1e-6)
+    assert seen.alpha == pytest.approx(-np.expm1(-2 * density), rel=1e-6)
 
 
 @pytest.mark.parametrize("channels", [3, 6])
@@ -66,8 +66,8 @@ def test_points_match_blending_all_discs(layers):
     rows, columns = torch.meshgrid(torch.arange(12) + 0.5, torch.arange(16) + 0.5, indexing="ij")
     order = ndc[:, 2].argsort()
     x, y, z = ndc[order].T
-    dist = (columns[..., None] - 8 * (x + 1)) ** 2 + (rows[..., None] - 6 * (y + 1)) ** 2
-    alpha = (1 - dist / radii[order] ** 2).clamp(min=0)
+    dist2 = (columns[..., None] - 8 * (x + 1)) ** 2 + (rows[..., None] - 6 * (y + 1)) ** 2
+    alpha = (1 - dist2 / radii[order] ** 2).clamp(min=0)
     alpha = alpha * ((alpha > 0).cumsum(-1) <= (layers or 1))
     ours = blend_points(rasterize_points(ndc, radii, (12, 16), layers=layers), radii, features)
     check_with_gradients(ours, composited(alpha, features[order], z), (ndc, radii, features))
@@ -83,7 +83,7 @@ def test_grids_match_grid_sample(outside):
     )[0, :, 0, 0].T
     if outside == "zero":
         theirs = theirs * (unit.abs() <= 1).all(-1, keepdim=True)
-    ours = sample_grid(grid, points, low, high, outside=outside)
+    ours = sample_grid(grid, points, low, high, border=outside)
     check_with_gradients((ours,), (theirs,), (grid, points))
 
 

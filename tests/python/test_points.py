@@ -201,7 +201,7 @@ def test_updates_refit_until_the_tree_is_spoiled():
     ):
         index.update(moved)
         check(knn(query, index, 3), best(squared_distances(query, moved), 3))
-        assert index.info()["trees_built"] == builds
+        assert index.statistics()["trees_built"] == builds
     with pytest.raises(ValueError, match="must keep the shape"):
         index.update(points[1:])
     points[:] = 0

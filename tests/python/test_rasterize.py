@@ -16,8 +16,8 @@ from raygrad.render import interpolate, rasterize, rasterize_points
 
 PRECISIONS = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 ONE_FACE = [[0, 1, 2]]
-FIELDS = ("face", "depth", "barycentric", "dist", "barycentric_dxy")
-ALL = {"dist": True, "barycentric_dxy": True}
+FIELDS = ("face", "depth", "barycentric", "dist2", "barycentric_dxy")
+ALL = {"dist2": True, "barycentric_dxy": True}
 
 
 def centers(size):
@@ -135,7 +135,7 @@ def test_windows_batches_and_packed_meshes_keep_their_bits(blur):
 
 def test_blurred_faces_show_their_nearest_points():
     corners, size, w = np.array([[5.2, 3.1], [19.7, 8.4], [8.3, 14.9]]), (20, 30), [1, 3, 2]
-    drawn = rasterize(from_pixels(corners, size, w=w), ONE_FACE, size, blur_px=3, dist=True)
+    drawn = rasterize(from_pixels(corners, size, w=w), ONE_FACE, size, blur_px=3, dist2=True)
     sharp = rasterize(from_pixels(corners, size, w=w), ONE_FACE, size).valid
     edges = np.roll(corners, -1, axis=0) - corners
     gaps = centers(size)[..., None, :] - corners
@@ -143,7 +143,7 @@ def test_blurred_faces_show_their_nearest_points():
     squares = ((centers(size)[..., None, :] - feet) ** 2).sum(-1)
     assert_array_equal(drawn.valid, sharp | (squares.min(-1) < 9))
     assert_allclose(
-        drawn.dist[drawn.valid], (np.where(sharp, -1, 1) * squares.min(-1))[drawn.valid]
+        drawn.dist2[drawn.valid], (np.where(sharp, -1, 1) * squares.min(-1))[drawn.valid]
     )
     shown = (drawn.barycentric * w)[drawn.valid & ~sharp]
     nearest = np.take_along_axis(feet, squares.argmin(-1)[..., None, None], 2)[:, :, 0]
@@ -187,7 +187,7 @@ def test_wild_faces_leave_the_image_complete_and_gradients_finite(dtype, blur):
     assert drawn.valid[..., 0].all()
     assert np.isfinite(smooth).all()
     assert np.isfinite(drawn.barycentric_dxy).all()
-    assert np.isfinite(drawn.dist[drawn.valid]).all()
+    assert np.isfinite(drawn.dist2[drawn.valid]).all()
     assert_allclose(drawn.barycentric.sum(-1)[drawn.valid], 1, atol=1e-6)
     assert np.isfinite(pullback(smooth, **dict.fromkeys(FIELDS[1:], 1)).clip).all()
 
@@ -208,10 +208,10 @@ def test_points_cover_discs():
     squares = ((centers(size)[..., None, :] - places) ** 2).sum(-1)
     keys = np.where((squares < radii**2) & (abs(depths) <= 1) & (w > 0), depths, np.inf)
     order = keys.argsort(-1)[..., :4]
-    depth, dist = (np.take_along_axis(a, order, -1) for a in (keys, squares))
+    depth, dist2 = (np.take_along_axis(a, order, -1) for a in (keys, squares))
     assert_array_equal(drawn.index, np.where(depth < np.inf, order, -1))
     assert_allclose(drawn.depth, depth)
-    assert_allclose(drawn.dist, np.where(depth < np.inf, dist, np.inf))
+    assert_allclose(drawn.dist2, np.where(depth < np.inf, dist2, np.inf))
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4, 7, 40])

@@ -80,16 +80,19 @@ class Index(Stateful[State]):
         self._state = State(batch, precision)
         self._traced: Version | None = None  # in the view that rg.vjp and rg.jvp make
 
-    def update(self, points: Array | None = None) -> None:
+    def update(self, points: Array) -> None:
         """Takes the same number of points, in the same form, and refits.
 
-        A tree that refits have spoiled is rebuilt. With no argument, it rereads its tensors, for
-        changes that bypass their version counters.
+        A tree that refits have spoiled is rebuilt.
         """
         self._state.update(points)
 
+    def sync(self) -> None:
+        """Rereads its tensors, for changes that bypass their version counters."""
+        self._state.update(None)
+
     @untraced
-    def info(self) -> dict[str, int]:
+    def statistics(self) -> dict[str, int]:
         """version, point_count, item_count, bytes, trees_built and trees_refitted."""
         return _core.point_index_info(self._current().known_handle())
 

@@ -24,23 +24,23 @@ _GRID = OPERATIONS["sample_grid"]
 class Composite(Record):
     """Sums over the samples of each ray or pixel, weighted by how much of each shows."""
 
-    color: Array  #: [..., C]; add `(1 - opacity)` times a background
-    opacity: Array  #: the sum of the weights
-    depth: Array  #: divide by `opacity` for the mean depth
+    color: Array  #: [..., C]; add `(1 - alpha)` times a background
+    alpha: Array  #: the sum of the weights
+    depth: Array  #: divide by `alpha` for the mean depth
 
-    _continuous = ("color", "opacity", "depth")
+    _continuous = ("color", "alpha", "depth")
 
 
 @traceable
 def blend_points(
     fragments: PointFragments, radius_px: Array, features: Array, **controls: Unpack[Controls]
 ) -> Composite:
-    """Blends the discs at each pixel, each with an alpha of `1 - dist / radius_px**2`.
+    """Blends the discs at each pixel, each with an alpha of `1 - dist2 / radius_px**2`.
 
     `fragments` and `radius_px` are those of `rasterize_points`, and `features` is [V, C].
     Differentiable in radii and features, and through the fragments in the points.
     """
-    inputs = (fragments.index, fragments.dist, fragments.depth, radius_px, features)
+    inputs = (fragments.index, fragments.dist2, fragments.depth, radius_px, features)
     return _POINTS(inputs, 0, (fragments.layers is not None,), None, None, controls, Composite)
 
 
@@ -74,7 +74,7 @@ def sample_grid(
     low: Sequence[float] = (-1.0, -1.0, -1.0),
     high: Sequence[float] = (1.0, 1.0, 1.0),
     *,
-    outside: Literal["zero", "clamp"] = "zero",
+    border: Literal["zero", "clamp"] = "zero",
     active: Array | None = None,
     **controls: Unpack[Controls],
 ) -> Array:
@@ -83,9 +83,9 @@ def sample_grid(
     The first sample stands at `low` and the last at `high`. Rows that are not `active` give 0.
     Differentiable in the grid and the points.
     """
-    if outside not in ("zero", "clamp"):
-        raise ValueError(f"outside must be 'zero' or 'clamp', not {outside!r}")
+    if border not in ("zero", "clamp"):
+        raise ValueError(f"border must be 'zero' or 'clamp', not {border!r}")
     if len(low) != 3 or len(high) != 3:
         raise ValueError("low and high must each have three numbers")
-    options = (*low, *high, outside == "clamp")
+    options = (*low, *high, border == "clamp")
     return _GRID((points, grid, active), 0, options, None, None, controls, first_output)

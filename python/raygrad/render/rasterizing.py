@@ -18,24 +18,24 @@ if TYPE_CHECKING:
 
 _FACES, _POINTS = OPERATIONS["rasterize"], OPERATIONS["rasterize_points"]
 _USUAL = _FACES.mask("face", "depth", "barycentric")
-_DIST, _SLOPES = _FACES.mask("dist"), _FACES.mask("barycentric_dxy")
+_DIST, _SLOPES = _FACES.mask("dist2"), _FACES.mask("barycentric_dxy")
 _CULLS = ("none", "back", "front")
 
 
 @dataclass(eq=False, slots=True)
 class Fragments(Record):
-    """What each pixel shows. Where that is nothing, `depth` and `dist` are infinite."""
+    """What each pixel shows. Where that is nothing, `depth` and `dist2` are infinite."""
 
     face: Array  #: [..., height, width], or -1
     depth: Array  #: ndc z, from -1 at the near plane to 1 at the far one
-    dist: Array | None  #: squared pixels to the face's edges, negative inside
+    dist2: Array | None  #: squared pixels to the face's edges, negative inside
     barycentric: Array  #: [..., 3], corrected for perspective
     barycentric_dxy: Array | None  #: [..., 3, 2]: its change for a step right, and down
     size: tuple[int, int]  #: of the whole image
     corner: tuple[int, int]  #: the top and left of the window
     layers: int | None
 
-    _continuous = ("depth", "dist", "barycentric", "barycentric_dxy")
+    _continuous = ("depth", "dist2", "barycentric", "barycentric_dxy")
     _settings = ("size", "corner", "layers")
 
     @property
@@ -46,14 +46,14 @@ class Fragments(Record):
 
 @dataclass(eq=False, slots=True)
 class PointFragments(Record):
-    """The points at each pixel, nearest first. Spare layers have infinite `depth` and `dist`."""
+    """The points at each pixel, nearest first. Spare layers have infinite `depth` and `dist2`."""
 
     index: Array  #: [..., height, width], or -1
     depth: Array  #: ndc z
-    dist: Array  #: squared pixels to the point
+    dist2: Array  #: squared pixels to the point
     layers: int | None
 
-    _continuous = ("depth", "dist")
+    _continuous = ("depth", "dist2")
     _settings = ("layers",)
 
 
@@ -91,7 +91,7 @@ def rasterize(
     blur_px: float = 0.0,
     cull: Literal["none", "back", "front"] = "none",
     window: Sequence[int] | None = None,
-    dist: bool = False,
+    dist2: bool = False,
     barycentric_dxy: bool = False,
     **controls: Unpack[Controls],
 ) -> Fragments:
@@ -110,17 +110,17 @@ def rasterize(
         blur_px: a face also reaches pixels this near, which show its nearest point.
         cull: leave these faces out. A front face is counterclockwise in the displayed image.
         window: (top, left, height, width) of the only part to draw, which keeps its bits.
-        dist, barycentric_dxy: whether to compute these fields.
+        dist2, barycentric_dxy: whether to compute these fields.
     """
     if cull not in _CULLS:
         raise ValueError(f"cull must be 'none', 'back' or 'front', not {cull!r}")
     canvas = canvas_options(size, window, layers)
 
-    def fragments(face: Array, depth: Array, dist: Array, weights: Array, dxy: Array) -> Fragments:
+    def fragments(face: Array, depth: Array, dist2: Array, weights: Array, dxy: Array) -> Fragments:
         place = (canvas[0], canvas[1]), (canvas[2], canvas[3])
-        return Fragments(face, depth, dist, weights, dxy, *place, layers)
+        return Fragments(face, depth, dist2, weights, dxy, *place, layers)
 
-    wanted = _USUAL | (_DIST if dist else 0) | (_SLOPES if barycentric_dxy else 0)
+    wanted = _USUAL | (_DIST if dist2 else 0) | (_SLOPES if barycentric_dxy else 0)
     options = (*canvas, blur_px, _CULLS.index(cull))
     return _FACES((clip, faces, offsets), wanted, options, None, None, controls, fragments)
 
@@ -142,7 +142,7 @@ def rasterize_points(
     """
     options, precision = canvas_options(size, window, layers), precision_of(clip, "clip")
 
-    def fragments(index: Array, depth: Array, dist: Array) -> PointFragments:
-        return PointFragments(index, depth, dist, layers)
+    def fragments(index: Array, depth: Array, dist2: Array) -> PointFragments:
+        return PointFragments(index, depth, dist2, layers)
 
     return _POINTS((clip, radius_px, offsets), 0, options, None, precision, controls, fragments)

@@ -35,7 +35,7 @@ def soft_silhouette(
         radius_px: how far from the outline it is soft, up to 1024.
         mode: "outline" is a smooth step in the distance to the outline of all faces together. It is
             1/2 on that, and does not depend on how the shape is cut into faces. "product" is that
-            of SoftRas and PyTorch3D, `1 - prod(1 - sigmoid(-dist / sigma))`, over all faces within
+            of SoftRas and PyTorch3D, `1 - prod(1 - sigmoid(-dist2 / sigma))`, over all faces within
             the radius.
         sigma: for "product", in square pixels. By default a face adds 0.0001 at the radius.
     """

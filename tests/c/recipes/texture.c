@@ -61,7 +61,7 @@ static void choose_discs(example *e) {
     rg_array samples = {NULL, RG_INT32, 1 + layered, {e->rows, 3}};
     *named(e, "index") = filled(samples, -1, 7);
     samples.dtype = e->call.precision;
-    *named(e, "dist") = filled(samples, 0, 2);
+    *named(e, "dist2") = filled(samples, 0, 2);
     *named(e, "depths") = filled(samples, -1, 1);
     *named(e, "radius_px") = filled((rg_array){NULL, samples.dtype, 1, {layered ? 7 : 1}}, 1, 2);
 }

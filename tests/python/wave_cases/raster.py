@@ -17,7 +17,7 @@ def a_drawn_ball(clip, colors, faces):
     color = rg.render.interpolate(drawn.face, drawn.barycentric, colors, faces)
     return fields(
         image=rg.render.antialias(color, drawn, clip, faces),
-        dots=rg.render.rasterize_points(clip, 1.5, CAMERA.size).dist,
+        dots=rg.render.rasterize_points(clip, 1.5, CAMERA.size).dist2,
         outline=rg.render.soft_silhouette(clip, faces, CAMERA.size),
         product=rg.render.soft_silhouette(clip, faces, CAMERA.size, mode="product"),
     )
