@@ -63,7 +63,7 @@ RG_KERNEL void list_legs(const judgment *j, int64_t row) {
     }
     if (j->final_groups.value) {
         int32_t group = ((const int32_t *)j->final_groups.value)[rg_row_in(&j->final_groups, row)];
-        ignored[count * IGNORED + 2] = RG_GROUP_ENTRY(RG_MAX(group, -1));
+        ignored[count * IGNORED + 2] = group >= 0 && group < INT32_MAX ? RG_GROUP_ENTRY(group) : -1;
     }
     j->legs[row] = count + 1;
 }

@@ -195,9 +195,9 @@ RG_INLINE bool is_between_wedges(const trials *t, int64_t row, const int32_t *ce
 
 /* Sheets that coincide, as where two houses touch, are one wall: the lowest of them. */
 RG_INLINE bool pass_through_walls(const trials *t, int64_t row, int32_t *cells) {
-    int count = t->last_hit[row] + 1;
-    if (count > t->hits.capacity)
+    if (t->last_hit[row] >= t->hits.capacity) /* as it is for a leg that is not finite */
         return false;
+    int count = t->last_hit[row] + 1;
     int32_t *faces = t->hits.ids + row * t->hits.capacity, *sheet = NULL;
     const float *shares = t->hits.t + row * t->hits.capacity;
     vec3 line = sub(read_point(t->ends, RG_FLOAT32, row), read_point(t->starts, RG_FLOAT32, row));

@@ -4,7 +4,7 @@
 
 #include <float.h>
 
-enum { MOST_BYTES = 1 << 26, ROUNDS = 8 };
+enum { MOST_BYTES = 1 << 26, ROUNDS = 100 };
 
 #define ANY_OF(values) ((values)[below((int32_t)(sizeof(values) / sizeof *(values)))])
 
