@@ -6,7 +6,13 @@
 
 enum { RG_MESSAGE_SIZE = 400 };
 
-void rg_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+#ifdef __clang__
+#define RG_FORMAT printf
+#else /* on Windows, gcc's `printf` means Microsoft's dialect, which we do not link */
+#define RG_FORMAT gnu_printf
+#endif
+
+void rg_set_error(const char *format, ...) __attribute__((format(RG_FORMAT, 1, 2), cold));
 
 /* Records the message for rg_last_error and yields the status. */
 #define RG_FAIL(status, ...) (rg_set_error(__VA_ARGS__), (status))
