@@ -20,15 +20,23 @@ static void check(rg_status status) {
     }
 }
 
+#ifdef _WIN32
+#define ALLOCATE(bytes) _aligned_malloc(bytes, 64)
+#define RELEASE _aligned_free
+#else
+#define ALLOCATE(bytes) aligned_alloc(64, bytes)
+#define RELEASE free
+#endif
+
 static void *allocate(void *count, int32_t device, size_t bytes) {
     (void)device;
     atomic_fetch_add((atomic_long *)count, 1);
-    return aligned_alloc(64, bytes);
+    return ALLOCATE(bytes);
 }
 
 static void release(void *count, int32_t device, void *block) {
     (void)count, (void)device;
-    free(block);
+    RELEASE(block);
 }
 
 /* All that a frame reads and writes. */

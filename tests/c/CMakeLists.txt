@@ -9,7 +9,11 @@ add_library(test_support STATIC harness.c devices.c example.c calls.c ${recipes}
 target_link_libraries(test_support PUBLIC test_objects raygrad_settings ${raygrad_libraries})
 if(NOT APPLE)
   target_compile_definitions(test_support PUBLIC WRAP_ALLOCATION)
-  foreach(function malloc calloc realloc aligned_alloc __imp__aligned_malloc pthread_create)
+  set(allocators malloc calloc realloc aligned_alloc)
+  if(WIN32) # where those would also count what the C runtime takes for its threads
+    set(allocators __imp__aligned_malloc)
+  endif()
+  foreach(function ${allocators} pthread_create)
     target_link_options(test_support PUBLIC LINKER:--wrap=${function} LINKER:--undefined=main)
   endforeach()
 endif()

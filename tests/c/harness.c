@@ -22,9 +22,6 @@ static const char *only;
         return __real_##name arguments;                                                            \
     }
 
-WRAP(void *, malloc, NULL, (size_t size), (size))
-WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
-WRAP(void *, realloc, NULL, (void *block, size_t size), (block, size))
 #ifdef _WIN32 /* whose headers call it through the import table */
 static void *count_aligned_malloc(size_t size, size_t alignment) {
     extern void *(*__real___imp__aligned_malloc)(size_t, size_t);
@@ -33,6 +30,9 @@ static void *count_aligned_malloc(size_t size, size_t alignment) {
 }
 void *(*__wrap___imp__aligned_malloc)(size_t, size_t) = count_aligned_malloc;
 #else
+WRAP(void *, malloc, NULL, (size_t size), (size))
+WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
+WRAP(void *, realloc, NULL, (void *block, size_t size), (block, size))
 WRAP(void *, aligned_alloc, NULL, (size_t alignment, size_t size), (alignment, size))
 #endif
 WRAP(int, pthread_create, EAGAIN,
