@@ -78,7 +78,8 @@ class Holder:
 
     def __reduce__(self) -> tuple[Any, ...]:
         contents = [a if isinstance(a, np.ndarray) else a.fetch() for a in self.snapshots()]
-        return _remade, (self.name, self.recipe(), contents, self.needs())
+        # Pickling the class makes the other process import its area.
+        return _remade, (Follower.by_name[self.name], self.recipe(), contents, self.needs())
 
 
 class Follower:
@@ -101,5 +102,7 @@ class Follower:
         raise NotImplementedError
 
 
-def _remade(name: str, recipe: tuple[Any, ...], contents: list[Plain], needs: int) -> Holder:
-    return Follower.by_name[name](recipe).follow(contents, needs)
+def _remade(
+    follower: type[Follower], recipe: tuple[Any, ...], contents: list[Plain], needs: int
+) -> Holder:
+    return follower(recipe).follow(contents, needs)

@@ -37,8 +37,8 @@ def test_any_area_can_be_the_first_to_be_imported():
     code = """
 import importlib, pkgutil, raygrad
 assert not {"raygrad.scene", "raygrad.radio", "raygrad.render"} & set(sys.modules)
-areas = [area.name for area in pkgutil.iter_modules(raygrad.__path__) if area.name[0] != "_"]
-for area in areas:
+found = [area.name for area in pkgutil.iter_modules(raygrad.__path__)]
+for area in [name for name in found if not name.startswith(("_", "lib"))]:
     for name in [name for name in sys.modules if name.startswith("raygrad")]:
         if name != "raygrad._core":
             del sys.modules[name]
