@@ -117,8 +117,11 @@ test-arm64: .venv/tools
 test-windows: .venv/tools
 	$(call c_tests,windows,--toolchain cmake/windows-on-wine.cmake $(call OMIT,sse2;avx512))
 
-test-packages: .venv/tools
+.venv/packaging: .venv/tools
 	$(BIN)/pip install --quiet build auditwheel patchelf abi3audit
+	touch $@
+
+test-packages: .venv/packaging
 	sh tests/install/packages.sh
 
 lint: .venv/raygrad .venv/test .venv/lint | $(if $(shell command -v micromamba),$(EMBREE))
