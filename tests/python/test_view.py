@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import http.client
 import io
 import socket
 import sys
@@ -115,7 +116,7 @@ def test_a_port_in_use_is_refused_unless_it_is_the_default(monkeypatch, capsys):
         port = taken.getsockname()[1]
         assert main(["view", "sponge", "--port", str(port)]) == 1
         assert f"cannot listen on '127.0.0.1', port {port}" in capsys.readouterr().err
-        monkeypatch.setattr("raygrad.view.viewer._USUAL_PORT", port)
+        monkeypatch.setattr("raygrad.view.server._USUAL_PORT", port)
         with contextlib.closing(Viewer("test", "127.0.0.1", None)) as other:
             assert other.server.get_port() != port
 
@@ -126,6 +127,32 @@ def test_it_stays_on_this_machine_and_text_stays_text(viewer, monkeypatch):
     assert viewer.server.get_host() == "127.0.0.1"
     viewer.say("<img src=x>")
     assert "&lt;img" in viewer.status.content
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "status"),
+    [
+        ("127.0.0.1:{}", "http://127.0.0.1:{}", 101),
+        ("localhost:9000", "http://localhost:9000", 101),  # through a tunnel
+        ("127.0.0.1:{}", "https://site.example", 403),
+        ("127.0.0.1:{}", "http://127.0.0.1:1", 403),
+        ("127.0.0.1:{}", "null", 403),
+        ("site.example:{}", "http://site.example:{}", 403),  # a name that was pointed here
+    ],
+)
+def test_only_its_own_page_may_connect(viewer, host, origin, status):
+    port = viewer.server.get_port()
+    headers = {
+        "Host": host.format(port),
+        "Origin": origin.format(port),
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+        "Sec-WebSocket-Version": "13",
+    }
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/", headers=headers)
+        assert connection.getresponse().status == status
 
 
 def test_a_far_model_is_centered_and_keeps_its_colors(viewer, monkeypatch, tmp_path):

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import importlib.util
-import ipaddress
 import re
 import sys
 from collections.abc import Callable
@@ -98,15 +97,10 @@ def loaded(options: argparse.Namespace) -> Callable[[Any], object]:
     )
 
 
-def _is_loopback(host: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host.lower() == "localhost"
-
-
 def run(options: argparse.Namespace) -> None:
     if not importlib.util.find_spec("viser"):
         raise OSError("the viewer needs viser; install it with: pip install 'raygrad[view]'")
+    from ..view.server import is_loopback
     from ..view.viewer import Viewer
 
     with printed_warnings():
@@ -114,7 +108,7 @@ def run(options: argparse.Namespace) -> None:
     title = options.scene.name if options.scene else "town"
     with contextlib.closing(Viewer(title, options.host, options.port)) as viewer:
         show(viewer)
-        if not _is_loopback(options.host):
+        if not is_loopback(options.host):
             print("raygrad: warning: whoever reaches this port can use the viewer", file=sys.stderr)
         with contextlib.suppress(KeyboardInterrupt):
             print(f"Showing {title} at {viewer.url} until Ctrl-C.", flush=True)

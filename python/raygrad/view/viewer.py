@@ -1,4 +1,4 @@
-"""The server, and the loop that takes turns between a browser's edits and refining the result."""
+"""The loop that takes turns between a browser's edits and refining the result."""
 
 from __future__ import annotations
 
@@ -7,19 +7,18 @@ import html
 import io
 import math
 import queue
-import socket
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-import viser
 
 from .._arrays import NumpyArray
+from .server import Server
 
 #: Computes what the settings ask for, from rough to fine. Each short step yields a status line.
 Refinement: TypeAlias = Callable[[], Iterator[str]]
 
-_USUAL_PORT, _FIELD_OF_VIEW = 8080, 0.7
+_FIELD_OF_VIEW = 0.7
 #: For each upward axis: that, and the way to the eye, which is in front and to the right.
 _AXES = {
     "z": ((0, 0, 1), (0.45, -0.89, 0)),
@@ -28,29 +27,11 @@ _AXES = {
 }
 
 
-class _Server(viser.ViserServer):
-    def request_share_url(self, verbose: bool = True) -> None:
-        """Any client may ask viser to publish the page through a relay, which we never do."""
-
-
-def _free_port(host: str, port: int | None) -> int:
-    """viser would try other ports in silence, and hang if the host is at fault."""
-    try:
-        family, *_, address = socket.getaddrinfo(host, _USUAL_PORT if port is None else port)[0]
-        with socket.create_server(address, family=family) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, UnicodeError) as error:
-        if port is None:
-            return _free_port(host, 0)
-        raise OSError(f"cannot listen on {host!r}, port {port}: {error}") from None
-
-
 class Viewer:
     """All edits and computing happen on the thread that calls `step`, so nothing needs a lock."""
 
     def __init__(self, title: str, host: str, port: int | None) -> None:
-        with contextlib.redirect_stdout(io.StringIO()):  # viser's banner
-            self.server = _Server(host, _free_port(host, port), title, verbose=False)
+        self.server = Server(title, host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server.get_port()}"
         self.scene, self.gui = self.server.scene, self.server.gui
         self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
