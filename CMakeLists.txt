@@ -25,7 +25,8 @@ find_package(Threads REQUIRED)
 # so the compiler may not fuse or reorder arithmetic.
 set(exact_c_flags -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wno-psabi)
 set(exact_gcc_flags -fno-tree-slp-vectorize)
-set(exact_clang_flags -Wno-unknown-warning-option -Wno-bitwise-instead-of-logical)
+set(exact_clang_flags -Wno-unknown-warning-option -Wno-bitwise-instead-of-logical
+  -Wno-pass-failed)
 # Off: unused functions (177), unused results (550), and "#pragma GCC unroll", which nvcc ignores.
 set(exact_cuda_flags --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
   --diag-suppress=177,550,1675,20199)
