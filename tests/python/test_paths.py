@@ -170,6 +170,18 @@ def test_both_searches_find_what_brute_force_does(seed):
         assert order == sorted(order)
 
 
+def test_a_floor_that_folds_gains_a_mirror():
+    flat = np.array([[0.0, -9, 0], [0, 9, 0], [-9, 0, 0], [9, 0, 0]])
+    scene = rg.Scene()
+    scene.add_mesh(rg.Mesh(flat, [[0, 1, 2], [1, 0, 3]]), dynamic=True)
+    scene.build()
+    ends = [-0.1, 0, 8], [0.2, 0, 8]
+    assert len(scene.find_paths(*ends, max_depth=1, samples=1000).tx) == 2
+    flat[2:, 2] = 3
+    scene.update_mesh_vertices(0, flat)
+    assert len(scene.find_paths(*ends, max_depth=1, samples=1000).tx) == 3
+
+
 def test_a_link_does_not_depend_on_the_others():
     scene, _, tx, rx = clutter(3)
     rx = np.concatenate([rx, [[np.nan] * 3], np.random.default_rng(0).normal(size=(300, 3)) * 4])

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .._arrays import Array
 from .._operation import OPERATIONS, all_outputs, first_output
 from ..streaming import Controls
@@ -27,6 +29,15 @@ class PathQueries(WedgeQueries):
         A surface is made of faces that share edges, also across meshes, and lie in one plane.
         """
         return self._query(OPERATIONS["path_surfaces"], (), 0, None, first_output)[0]
+
+    def _kept_surfaces(self) -> Array:
+        """In a large city, finding them takes as long as a small search."""
+        if (kept := (self._traced or self._current()).surfaces) is not None:
+            return kept
+        found, version = self._query(OPERATIONS["path_surfaces"], (), 0, None, first_output)
+        if isinstance(found, np.ndarray):  # others may belong to a trace or a stream
+            version.surfaces = found
+        return found
 
     def find_paths(
         self,
@@ -66,7 +77,7 @@ class PathQueries(WedgeQueries):
         wedges = None if topology is None else self.wedges(topology)
         search = PathSearch(
             self,
-            (self.surfaces(), transparent, *wedge_inputs(wedges)),
+            (self._kept_surfaces(), transparent, *wedge_inputs(wedges)),
             solid_id,
             max_depth,
             bool(line_of_sight),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._arrays import Array, concatenate
+from .._arrays import Array, NumpyArray, concatenate
 from .._call import Linked
 from .._constants import Constant
 from .._holder import Holder
@@ -38,6 +38,7 @@ class Version(Holder):
 
     name = "the scene"
     contents = tuple(_ROWS)
+    surfaces: NumpyArray | None = None  # once a search for paths has needed them
     _is_taped = False
 
     def __init__(self, state: State, replica: Replica) -> None:
