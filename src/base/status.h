@@ -6,10 +6,10 @@
 
 enum { RG_MESSAGE_SIZE = 400 };
 
-#ifdef __clang__
+#if defined(__MINGW32__) && !defined(__clang__)
+#define RG_FORMAT gnu_printf /* `printf` would mean Microsoft's dialect, which we do not link */
+#else
 #define RG_FORMAT printf
-#else /* on Windows, gcc's `printf` means Microsoft's dialect, which we do not link */
-#define RG_FORMAT gnu_printf
 #endif
 
 void rg_set_error(const char *format, ...) __attribute__((format(RG_FORMAT, 1, 2), cold));
