@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+#: Nothing is indented, so a body ends at the brace before a directive that cannot be inside one.
 DEFINITION = re.compile(
-    r"(?ms)^(\.visible \.entry|\.func) ([^;{]*)^\{(.*?)^\}\s*(?=^\.|^\t// \.globl|\Z)"
+    r"(?ms)^(\.visible \.entry|\.func) ([^;{]*)^\{(.*?)"
+    r"^\}\s*(?=^\.(?!pragma|reg|param|local)|^\t// \.globl|\Z)"
 )
 
 
