@@ -28,15 +28,17 @@ def _jax_total(function: Any, arrays: dict[str, Any]) -> Any:
 
 def _case(name: str) -> Iterator[Result]:
     function, given = CASES[name]
-    arrays = {key: np.array(value, np.float32) for key, value in given.items()}
-    plain = _time(partial(function, **arrays))
-    tensors = {key: torch.tensor(value, requires_grad=True) for key, value in arrays.items()}
+    arrays = {key: np.array(value) for key, value in given.items()}
+    reals = {key: own.astype(np.float32) for key, own in arrays.items() if own.dtype.kind == "f"}
+    function = partial(function, **{key: arrays[key] for key in arrays.keys() - reals.keys()})
+    plain = _time(partial(function, **reals))
+    tensors = {key: torch.tensor(value, requires_grad=True) for key, value in reals.items()}
     calls = {
         "PyTorch": partial(function, **tensors),
         "PyTorch, and backward": partial(_torch_backward, function, tensors),
     }
     if name not in NEED_VALUES:
-        placed, total = jax.device_put(arrays), partial(_jax_total, function)
+        placed, total = jax.device_put(reals), partial(_jax_total, function)
         for label, compiled in (
             ("JAX", jax.jit(total)),
             ("JAX, and backward", jax.jit(jax.grad(total))),
