@@ -54,6 +54,7 @@ void return_block(void *block, size_t bytes);
 /* Objects go to Python as capsules, named as in rg_op_info.object. */
 extern PyMethodDef operation_methods[], point_methods[], scene_methods[], surfel_methods[];
 extern PyMethodDef device_methods[], device_memory_methods[], column_methods[], xla_methods[];
+extern PyMethodDef number_methods[];
 
 /* For Py_BuildValue's "sL": a member of the variable `info`, by its name. */
 #define INFO_ITEM(name) #name, (long long)info.name

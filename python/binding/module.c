@@ -94,6 +94,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         PyModule_AddFunctions(module, device_methods) < 0 ||
         PyModule_AddFunctions(module, device_memory_methods) < 0 ||
         PyModule_AddFunctions(module, column_methods) < 0 ||
+        PyModule_AddFunctions(module, number_methods) < 0 ||
         PyModule_AddFunctions(module, xla_methods) < 0 ||
         PyModule_AddFunctions(module, point_methods) < 0 ||
         PyModule_AddFunctions(module, scene_methods) < 0 ||

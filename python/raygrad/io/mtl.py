@@ -104,8 +104,8 @@ class Library:
         name = name if ":" in name else posixpath.join(entry[""], name)
         if name not in self._images:
             self._images[name] = decode_image(self._folder.read(name, "texture"), repr(name))
-        x, y = (*numbers([options.get("s", "1")]).tolist(), 1)[:2]
-        u, v = (*numbers([options.get("o", "0")]).tolist(), 0)[:2]
+        x, y = (*numbers(options.get("s", "1")), 1)[:2]
+        u, v = (*numbers(options.get("o", "0")), 0)[:2]
         uv = self.uv_sets.name(0, (x, 0, u, 0, y, 1 - y - v))  # the file's v grows upward
         wrap: Any = "clamp" if options.get("clamp", "").lower() == "on" else "repeat"
         sampling = {"srgb": srgb, "channels": channels, "wrap_u": wrap, "wrap_v": wrap}
@@ -119,7 +119,7 @@ def _value(entry: dict[str, str], key: str, default: float, count: int) -> Any:
     text = entry[key].partition("#")[0]
     if re.match("spectral|xyz", text, re.IGNORECASE):
         raise UnsupportedError(f"a material's color is not RGB: {text[:80]!r}")
-    values = numbers([text]).tolist()
+    values = numbers(text)
     if len(values) not in (1, 3, 4):
         raise ValueError(f"a material's {key} must be one number or three, not {text[:80]!r}")
     return values[0] if count == 1 or len(values) == 1 else tuple(values[:3])

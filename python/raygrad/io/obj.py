@@ -1,8 +1,6 @@
 """Wavefront OBJ. Parsed here, as trimesh regroups faces and misplaces negative indices."""
 
 import re
-from collections import defaultdict
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +14,13 @@ from .parsing import (
     flip_v,
     indices,
     lines_of,
-    numbers,
     rows_text,
     starts_of,
-    word_counts,
+    words_of,
 )
 from .polygons import cut_polygons
 
+_COMMON = ("v", "vt", "vn", "f")
 #: Statements that hold for the faces after them. A `#` may be part of their names.
 _MARKS = ("o", "g", "usemtl", "mtllib", "s")
 _NAMING = re.compile(r"[ \t]*(?:o|g|usemtl|mtllib)[ \t]", re.IGNORECASE)
@@ -37,6 +35,7 @@ class Contents(NamedTuple):
     face_polygon: NumpyArray
     normal_ids: NumpyArray  # [F, 3] as written, or NaN
     normals_before: NumpyArray  # [F]
+    has_colors: bool
 
 
 def read(data: bytes) -> Mesh:
@@ -55,72 +54,72 @@ def _text(data: bytes) -> str:
     return re.sub(r"\\[ \t]*\n(?=\s*[-+.\d])", " ", re.sub("#.*", unless_in_name, text))
 
 
+def _sorted_lines(
+    lines: list[str],
+) -> tuple[dict[str, list[str]], dict[str, list[tuple[int, str]]], dict[str, NumpyArray]]:
+    """The common statements and the marks, and how many of the first precede each face."""
+    heads = np.array(lines, "U3").view(np.uint32).reshape(-1, 3)
+    kinds = np.full(len(lines), -1, np.int8)
+    for kind, key in enumerate(_COMMON):
+        matches = [heads[:, k] == ord(letter) for k, letter in enumerate(f"{key} ")]
+        kinds[np.logical_and.reduce(matches)] = kind
+    marked: dict[str, list[tuple[int, str]]] = {key: [] for key in _MARKS}
+    for row in np.flatnonzero(kinds < 0).tolist():
+        key = lines[row].split(None, 1)[0].lower()
+        if key in _COMMON:
+            kinds[row] = _COMMON.index(key)
+        elif key in marked:
+            marked[key].append((row, lines[row][len(key) + 1 :].strip()))
+        elif key == "surf":
+            raise UnsupportedError("it has free-form surfaces")
+        elif re.fullmatch(r"\W*(v|vt|f)[^a-z_]*", key):  # skipping it would shift later indices
+            raise ValueError(f"{key[:80]!r} is not an OBJ keyword")
+    rows = {key: np.flatnonzero(kinds == kind) for kind, key in enumerate(_COMMON)}
+    every = np.array(lines, object)
+    statements = {key: every[own].tolist() for key, own in rows.items()}
+    marks = {
+        key: [(int(rows["f"].searchsorted(row)), text) for row, text in own]
+        for key, own in marked.items()
+    }
+    return statements, marks, {key: own.searchsorted(rows["f"]) for key, own in rows.items()}
+
+
 def parse(data: bytes) -> Contents:
     """The mesh, and the rest as far as it costs little."""
     text = _text(data)
     if "\0" in text.rstrip("\0"):
         raise ValueError("it is not UTF-8 or ASCII text")
-    statements: dict[str, list[str]] = defaultdict(list)
-    vertex_lines, uv_lines, normal_lines, face_lines = (
-        statements[key] for key in ("v", "vt", "vn", "f")
-    )
-    vertices_before, uv_before, normals_before = [], [], []
-    marks: dict[str, list[tuple[int, str]]] = {key: [] for key in _MARKS}
-    for line in lines_of(text):
-        key = line.split(None, 1)[0].lower()
-        statements[key].append(line[len(key) + 1 :])
-        if key == "f":
-            vertices_before.append(len(vertex_lines))
-            uv_before.append(len(uv_lines))
-            normals_before.append(len(normal_lines))
-        elif key in marks:
-            marks[key].append((len(face_lines), statements[key][-1].strip()))
-    if "surf" in statements:
-        raise UnsupportedError("it has free-form surfaces")
-    for key in list(statements)[4:]:  # skipping a damaged vertex would shift all later indices
-        if re.fullmatch(r"\W*(v|vt|f)[^a-z_]*", key):
-            raise ValueError(f"{key[:80]!r} is not an OBJ keyword")
-    if not vertex_lines:
+    statements, marks, before = _sorted_lines(lines_of(text))
+    if not statements["v"]:
         raise ValueError("it has no OBJ vertices")
 
-    vertices, sizes = columns(vertex_lines, 3, "a vertex"), word_counts(face_lines)
-    vertex_ids, uv_ids, normal_ids = _corner_ids(face_lines)
-    corners = resolve(vertex_ids, np.repeat(vertices_before, sizes), len(vertices), "vertex")
+    vertices, widths = columns(statements["v"], 3, "a vertex", keyed=True)
+    face_lines = statements["f"]
+    ids, sizes = words_of(
+        face_lines, 3, "corners of the form v, v/vt, v//vn or v/vt/vn", keyed=True
+    )
+    vertex_ids, uv_ids, normal_ids = ids.T
+    corners = resolve(vertex_ids, np.repeat(before["v"], sizes), len(vertices), "vertex")
     textured, face_of = ~np.isnan(uv_ids), np.repeat(np.arange(len(sizes)), sizes)
     mixed = textured != textured[starts_of(sizes)[face_of]]
     if mixed.any():
         line = face_lines[face_of[mixed.argmax()]]
         raise ValueError(f"only some corners of the face {line[:80]!r} have texture coordinates")
-    uv = _uv(uv_lines, uv_ids, np.repeat(uv_before, sizes)) if textured.any() else ()
+    uv = _uv(statements["vt"], uv_ids, np.repeat(before["vt"], sizes)) if textured.any() else ()
     mesh, face_corners = cut_polygons(vertices, sizes, corners, *uv)
     polygon = face_of[face_corners[:, 0]]
-    before = np.array(normals_before)[polygon]
-    return Contents(mesh, statements, marks, polygon, normal_ids[face_corners], before)
+    normals = normal_ids[face_corners], before["vn"][polygon]
+    return Contents(mesh, statements, marks, polygon, *normals, bool(widths.min() >= 6))
 
 
 def _uv(lines: list[str], ids: NumpyArray, before: NumpyArray) -> tuple[NumpyArray, NumpyArray]:
     """The coordinates, and each corner's row. Corners without any share a last row of zeros."""
-    padded = [line + " 0" if line else line for line in lines]  # v is optional
-    uv, given = flip_v(columns(padded, 2, "a texture coordinate")), ~np.isnan(ids)
+    padded = [line + " 0" for line in lines]  # v is optional
+    uv = flip_v(columns(padded, 2, "a texture coordinate", keyed=True)[0])
+    given = ~np.isnan(ids)
     corner_uv = np.full(len(ids), len(uv))
     corner_uv[given] = resolve(ids[given], before[given], len(uv), "texture")
     return uv if given.all() else np.vstack([uv, [0, 0]]), corner_uv
-
-
-def _corner_ids(lines: list[str]) -> NumpyArray:
-    """[3, corners]: each `v`, `v/vt`, `v//vn` or `v/vt/vn`, with NaN for what it lacks."""
-    chunks = [np.empty((3, 0))]
-    for start in range(0, len(lines), 4096):
-        chunk = lines[start : start + 4096]
-        text = "\n".join(chunk)
-        fields = 1 + np.fromiter(map(str.count, text.split(), repeat("/")), np.int64)
-        values = numbers(re.sub(r"/(?![^\s/])", "/nan", text).replace("/", " ").split("\n"))
-        if len(values) != fields.sum() or (fields > 3).any():
-            raise ValueError("a face has a corner that is none of v, v/vt, v//vn and v/vt/vn")
-        first = starts_of(fields)
-        rest = (np.where(fields > k, values.take(first + k, mode="clip"), np.nan) for k in (1, 2))
-        chunks.append(np.stack([values[first], *rest]))
-    return np.concatenate(chunks, axis=1)
 
 
 def resolve(ids: NumpyArray, before: NumpyArray, count: int, what: str) -> NumpyArray:

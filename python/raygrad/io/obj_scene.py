@@ -11,7 +11,7 @@ from ..mesh import Mesh, face_geometry
 from ..render.graph import SceneGraph
 from .mtl import Library, local_name
 from .obj import Contents, parse, resolve
-from .parsing import columns, word_counts
+from .parsing import columns
 from .placement import bounds, fits_float32
 from .resources import Folder
 from .scene_parts import Names, default_material
@@ -80,10 +80,9 @@ def _labels(contents: Contents, key: str) -> tuple[list[str], NumpyArray]:
 
 
 def _colors(contents: Contents) -> NumpyArray | None:
-    lines = contents.statements["v"]
-    if (word_counts(lines) < 6).any():
+    if not contents.has_colors:
         return None
-    stored = columns(lines, 6, "a vertex")[:, 3:]
+    stored = columns(contents.statements["v"], 6, "a vertex", keyed=True)[0][:, 3:]
     colors: NumpyArray = srgb_decode(stored / (255 if stored.max() > 1.001 else 1))
     return colors
 
@@ -94,7 +93,8 @@ def _normals(contents: Contents) -> tuple[NumpyArray, NumpyArray]:
     given, rows = ~np.isnan(ids), np.repeat(np.arange(count), 3).reshape(-1, 3)
     if not given.any():
         return np.empty((0, 3)), rows
-    stored = np.nan_to_num(columns(contents.statements["vn"], 3, "a normal"), posinf=0, neginf=0)
+    written, _ = columns(contents.statements["vn"], 3, "a normal", keyed=True)
+    stored = np.nan_to_num(written, posinf=0, neginf=0)
     before = np.broadcast_to(contents.normals_before[:, None], ids.shape)
     rows[given] = count + resolve(ids[given], before[given], len(stored), "normal")
     return np.vstack([face_geometry(contents.mesh).normal, stored]), rows

@@ -10,12 +10,11 @@ from .parsing import (
     columns,
     indices,
     lines_of,
-    numbers,
     rows_text,
     spans,
     starts_of,
     text_of,
-    word_counts,
+    words_of,
 )
 from .polygons import polygon_mesh
 
@@ -45,11 +44,11 @@ def read(data: bytes) -> Mesh:
             f"{face_count} faces, but {len(lines)} lines follow"
         )
     vertex_lines, face_lines = lines[:vertex_count], lines[vertex_count:]
-    vertices = columns(vertex_lines, 3, "a vertex")
-    if len(np.unique(word_counts(vertex_lines))) > 1:
+    vertices, widths = columns(vertex_lines, 3, "a vertex")
+    if len(np.unique(widths)) > 1:
         raise ValueError("the vertex lines differ in length")
-    values, widths = numbers(face_lines), word_counts(face_lines)
-    starts = starts_of(widths)
+    words, widths = words_of(face_lines)
+    values, starts = words[:, 0], starts_of(widths)
     sizes = values[starts].astype(np.int64)
     broken = (sizes != values[starts]) | (sizes < 0) | (sizes >= widths)
     if broken.any():

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from .. import _core
 from .._arrays import NumpyArray
 
 
@@ -31,38 +32,35 @@ def lines_of(text: str) -> list[str]:
     return list(filter(None, map(str.strip, text.split("\n"))))
 
 
-def word_counts(lines: list[str]) -> NumpyArray:
-    """How many words each line has."""
-    return np.fromiter(map(len, map(str.split, lines)), np.int64, len(lines))
+def words_of(
+    lines: list[str], fields: int = 1, expected: str = "numbers", *, keyed: bool = False
+) -> tuple[NumpyArray, NumpyArray]:
+    """The [words, fields] float64 values of all the lines, and how many words each line has.
+
+    A word's fields have slashes between them, and those that it leaves out are NaN. Lines that are
+    `keyed` start with a keyword, which does not count.
+    """
+    if not all(map(str.isascii, lines)):  # the reader knows only ASCII's spaces
+        lines = [" ".join(line.split()) for line in lines]
+    values, counts, faulty = _core.read_numbers(tuple(lines), keyed, fields)
+    if faulty >= 0:
+        raise ValueError(f"expected {expected}, but found {lines[faulty][:80]!r}")
+    return values, counts.astype(np.int64)
 
 
-def numbers(lines: list[str]) -> NumpyArray:
-    """Every word of the lines as a float64, in one flat array."""
-    chunks = [np.empty(0)]
-    for start in range(0, len(lines), 4096):  # bounds the memory that the words take
-        chunk = lines[start : start + 4096]
-        try:
-            chunks.append(np.array(" ".join(chunk).split(), np.float64))
-        except ValueError:
-            line = next(line for line in chunk if not _is_numeric(line))
-            raise ValueError(f"expected numbers, but found {line[:80]!r}") from None
-    return np.concatenate(chunks)
+def numbers(line: str) -> list[float]:
+    """Those of one short line."""
+    return [float(value) for value in words_of([line])[0].flat]
 
 
-def _is_numeric(line: str) -> bool:
-    try:
-        np.array(line.split(), np.float64)
-    except ValueError:
-        return False
-    return True
-
-
-def columns(lines: list[str], width: int, what: str) -> NumpyArray:
-    """[lines, width]: the first numbers of each line."""
-    values, counts = numbers(lines), word_counts(lines)
+def columns(
+    lines: list[str], width: int, what: str, *, keyed: bool = False
+) -> tuple[NumpyArray, NumpyArray]:
+    """[lines, width]: the first numbers of each line; and how many it has."""
+    values, counts = words_of(lines, keyed=keyed)
     if (counts < width).any():
         raise ValueError(f"{what} needs {width} numbers, but has {lines[counts.argmin()][:80]!r}")
-    return values[starts_of(counts)[:, None] + np.arange(width)]
+    return values[starts_of(counts)[:, None] + np.arange(width), 0], counts
 
 
 def rows_text(template: str, rows: NumpyArray) -> bytes:

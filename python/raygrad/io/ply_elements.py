@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import FLOAT64, Dtype, NumpyArray
-from .parsing import UnsupportedError, lines_of, numbers, spans, starts_of, text_of, word_counts
+from .parsing import UnsupportedError, lines_of, spans, starts_of, text_of, words_of
 
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I"}
@@ -51,8 +51,8 @@ def read_elements(data: bytes) -> dict[str, dict[str, Column]]:
     order, elements, size = read_header(data)
     body, line_starts = data[size:], None
     if not order:  # text is read as a binary file in which everything is a double
-        lines = lines_of(text_of(body))
-        body, line_starts = numbers(lines).tobytes(), 8 * starts_of(word_counts(lines))
+        values, counts = words_of(lines_of(text_of(body)))
+        body, line_starts = values.tobytes(), 8 * starts_of(counts)
     tables, position = {}, 0
     for name, count, properties in elements:
         if not count or not properties:

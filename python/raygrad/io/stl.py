@@ -31,7 +31,7 @@ def read(data: bytes) -> Mesh:
             f"{count} faces take {size} bytes, not {len(data)}"
         )
     else:
-        vertices = columns(_vertex_lines(text_of(data)), 3, "a vertex")
+        vertices, _ = columns(_vertex_lines(text_of(data)), 3, "a vertex")
     return polygon_mesh(vertices, np.full(len(vertices) // 3, 3), np.arange(len(vertices)))
 
 
