@@ -81,7 +81,14 @@ def _fit(folder: Path) -> Result:
     return Result("Command line: raygrad fit", *times, "the same with one step")
 
 
+def _import() -> Result:
+    code = "import numpy, timeit; print(timeit.timeit('import raygrad', number=1))"
+    best = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
+    return Result("import raygrad, after NumPy", best, 0.03, "the limit", 1)
+
+
 def run() -> Iterator[Result]:
+    yield _import()
     yield from _scene_passes()
     for mesh in (rg.shapes.icosphere(2), workloads.bunny(), workloads.bunny(2)):
         yield _edges(mesh)

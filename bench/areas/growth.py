@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import open3d
 import workloads
 from timing import Result, best_time
 
@@ -117,7 +118,21 @@ def _compared(name: str, jobs_for: Callable[[int], dict[str, Job]]) -> Iterator[
         yield Result(f"{name}: {task}", large[task], small[task], "a tenth", 1 / most)
 
 
+def _slivers_in_open3d(faces: int) -> Result:
+    mesh, random = _shaft(faces), np.random.default_rng(1)
+    rays = np.hstack(
+        [workloads.surface_segments(mesh, QUERIES)[0], random.normal(size=(QUERIES, 3))]
+    )
+    rays[:, :3] += 0.05 * random.normal(size=(QUERIES, 3))
+    rays, peer = rays.astype(np.float32), open3d.t.geometry.RaycastingScene()
+    peer.add_triangles(*map(open3d.core.Tensor, (np.array(mesh.vertices), np.uint32(mesh.faces))))
+    ours = partial(rg.Scene(mesh).intersect, rg.Ray(rays[:, :3], rays[:, 3:]))
+    theirs = partial(peer.cast_rays, open3d.core.Tensor(rays))
+    return Result(f"shaft of {faces:,} faces: rays", best_time(ours), best_time(theirs), "Open3D")
+
+
 def run() -> Iterator[Result]:
+    yield from map(_slivers_in_open3d, SIZES)
     for name, make in (("hall", _hall), ("clusters", _clusters), ("shaft", _shaft)):
         yield from _compared(name, lambda faces, make=make: _mesh_jobs(make(faces)))
     yield from _compared("instances", _instance_jobs)
