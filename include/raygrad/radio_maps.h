@@ -25,9 +25,9 @@ typedef struct rg_map_inputs {
     rg_array precoding;             /* [P, A, 2]: the complex weight of each antenna's field */
     rg_array table;                 /* [zeniths, azimuths, 2, 2], optional: a measured pattern */
     /* [3, 3]: a corner, the side along which columns are counted, and that for rows. It blocks
-     * nothing, and if it lies on a face counts the rays that arrive there. Without it, the cells
-     * are the scene's last columns * rows faces, through which rays pass. Cells have no derivative.
-     */
+     * nothing, and if it lies on a face counts the rays that arrive there. The transmitter may not
+     * lie in its plane. Without it, the cells are the scene's last columns * rows faces, through
+     * which rays pass. Cells have no derivative. */
     rg_array rectangle;
     rg_array material_id; /* [face_count] int32, or 0; -1 absorbs */
     rg_materials materials;

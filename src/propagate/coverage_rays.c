@@ -116,7 +116,7 @@ const rg_op rg_op_radio_map_rays = {
                 {"reflection", 1, 0, 1, true},
                 {"scattering", 1, 0, 1, true}},
     .resolve = resolve_rays,
-    .check = rg_check_materials,
+    .check = rg_check_ray_map,
     .stages = {
         {.procedure = map_rays,
          .differentiates = true,

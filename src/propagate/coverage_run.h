@@ -54,6 +54,7 @@ enum {
 /* clang-format on */
 
 rg_status rg_resolve_cover(const rg_call *call, rg_plan *plan);
+rg_status rg_check_ray_map(const rg_call *call, const rg_plan *plan, rg_arena *arena);
 
 typedef struct rg_cover_run {
     rg_flight flight;

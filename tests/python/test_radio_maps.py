@@ -493,6 +493,15 @@ def test_bad_input_is_named(options, words):
 
 def test_a_transmitter_in_the_plane_of_the_map_is_refused():
     masts, empty = [SOURCE, [-3, 0, 1.5]], rg.radio.Scene(3.5e9)
-    with pytest.raises(ValueError, match="transmitter 1 lies in the plane"):
+    with pytest.raises(ValueError, match=r"transmitter at \(-3, 0, 1.5\) lies in the plane"):
         radio_map(empty, masts, samples=100, **PATCH)
     assert (radio_map(empty, masts, noise_free=True, samples=100, **PATCH).path_gain > 0).all()
+
+
+def test_also_when_its_position_is_traced():
+    jax = pytest.importorskip("jax")
+    empty = rg.radio.Scene(3.5e9)
+    gain = jax.jit(lambda mast: radio_map(empty, mast, samples=10_000, **PATCH).path_gain)
+    assert gain(np.float32([4, 0, 2])).all()
+    with pytest.raises(Exception, match="lies in the plane"):
+        gain(np.float32([4, 0, 1.5])).block_until_ready()

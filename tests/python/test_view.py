@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import http.client
 import io
+import re
 import socket
 import sys
 from types import SimpleNamespace
@@ -196,7 +197,7 @@ def test_a_city_follows_its_transmitter_and_survives_a_bad_place(viewer):
     seen = shown(viewer, "ground.obj", "--material", "brick", "--max-depth", 0)
     settle(viewer)
     move(seen.tx[0], UTM + np.array([5, 5, 1.5]))
-    assert "Not updated: transmitter 0 lies in the plane" in settle(viewer)
+    assert re.search("Not updated: the transmitter at .* lies in the plane", settle(viewer))
     move(seen.tx[0], UTM + np.array([25, -15, 41.5]))
     assert "80,000 rays, done" in settle(viewer)
     x, y = np.meshgrid(*[np.arange(-45, 50, 10)] * 2)

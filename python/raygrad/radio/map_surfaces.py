@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, NumpyArray, host_copy, place_of
+from .._arrays import FLOAT64, Array, NumpyArray, host_copy
 from ..animate import convert_rotation
 from ..io.placement import placed, with_precision
 from ..mesh import Mesh
@@ -63,20 +63,6 @@ class Rectangle:
         sides = convert_rotation(angles, "ZYX", "matrix").T[:2] * (counts * step)[:, None]
         corner = _numbers(center, 3, "center") - sides.sum(0) / 2
         return cls(corner, sides, (int(counts[1]), int(counts[0])))
-
-    def require_off_plane(self, positions: Array) -> None:
-        """Rays within the plane never cross it, so a map would lack its strongest paths."""
-        place = place_of(positions, "position")
-        if place and place.is_traced:
-            return
-        normal = np.cross(*self.sides)
-        offsets = host_copy(positions, FLOAT64, "position").reshape(-1, 3) - self.corner
-        within = np.flatnonzero(abs(offsets @ normal) <= 1e-5 * np.linalg.norm(normal))
-        if len(within):
-            raise ValueError(
-                f"transmitter {within[0]} lies in the plane of the map, where rays cannot cross "
-                "it; change its height or the map's, or make the map noise-free"
-            )
 
     def cells(self) -> MapCells:
         return MapCells(self.shape, np.vstack([self.corner, self.sides]))

@@ -273,8 +273,6 @@ def radio_map(
         gains = _solved_maps(scene, centers, beams, coherent, options, controls)
         errors = [np.zeros(shape, precision)]
     else:
-        if isinstance(cells, Rectangle):
-            cells.require_off_plane(devices.position)
         sources = [_map_source(*beam) for beam in beams]
         maps = _sampled_maps(scene, cells, sources, options, controls)
         gains, errors = [m.path_gain for m in maps], [m.standard_error for m in maps]
