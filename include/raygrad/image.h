@@ -41,12 +41,12 @@ RG_API rg_status rg_grade_color_vjp(const rg_color_grading *arrays,
 RG_API rg_status rg_grade_color_jvp(const rg_color_grading *arrays,
                                     const rg_color_grading *tangents, rg_context *context);
 
-/* result = k * top + (1 - k * top's alpha) * below, where k = mask * opacity. */
+/* result = k * top + (1 - k * top's alpha) * background, where k = mask * opacity. */
 typedef struct rg_layering {
-    rg_array top;           /* [N, C]; with `below`, C is 2 or 4, and otherwise from 1 to 4 */
-    rg_array below;         /* optional [N, D]: D is C, or C - 1 for an opaque one */
+    rg_array top;           /* [N, C]; with `background`, C is 2 or 4, and otherwise from 1 to 4 */
+    rg_array background;    /* optional [N, D]: D is C, or C - 1 for an opaque one */
     rg_array mask, opacity; /* optional [N] */
-    rg_array result;        /* out [N, D], or [N, C] without `below` */
+    rg_array result;        /* out [N, D], or [N, C] without `background` */
 } rg_layering;
 
 RG_API rg_status rg_composite_over(const rg_layering *arrays, rg_context *context);

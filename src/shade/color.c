@@ -76,14 +76,14 @@ static rg_status match_layers(const rg_call *call, rg_plan *plan) {
         rg_set_dim(&plan->dims, 'D', top);
     long long below = rg_dim(&plan->dims, 'D');
     if (below != top && below != top - 1)
-        return RG_FAIL(RG_INVALID_ARGUMENT, "below must have %lld or %lld channels, not %lld",
+        return RG_FAIL(RG_INVALID_ARGUMENT, "background must have %lld or %lld channels, not %lld",
                        top - 1, top, below);
     return RG_OK;
 }
 
 const rg_op rg_op_composite_over = {.name = "composite_over",
                                     .arrays = {{"top", "N,C", RG_DIFFERENTIABLE},
-                                               {"below", "N,D", SMOOTH_OPTION},
+                                               {"background", "N,D", SMOOTH_OPTION},
                                                {"mask", "N", SMOOTH_OPTION},
                                                {"opacity", "N", SMOOTH_OPTION},
                                                {"result", "N,D", SMOOTH_OUTPUT}},

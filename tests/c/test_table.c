@@ -310,7 +310,8 @@ static void bad_arguments_are_named_and_nothing_is_written(void) {
                 with_rows <= number / 2 &&
                 (!strcmp(shape, "N") || !strcmp(shape, "N,B") || !strcmp(shape, "N,H,W,C") ||
                  !strcmp(name, "uv") || !strcmp(name, "image") || !strcmp(name, "top") ||
-                 !strcmp(name, "below") || !strcmp(e.info.name, "choose_channels"));
+                 (!strcmp(name, "background") && !strcmp(e.info.name, "composite_over")) ||
+                 !strcmp(e.info.name, "choose_channels"));
             if (!sets_the_batch)
                 check_refused(&e, bad, RG_INVALID_ARGUMENT, name);
             if (e.info.arrays[i].bound && !flagged(&e, i, RG_OUTPUT)) {

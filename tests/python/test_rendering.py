@@ -327,6 +327,8 @@ def test_an_empty_scene_shows_the_background():
     drawn = render(SceneGraph(), CAMERA, EVERYTHING, background=(0.1, 0.2, 0.3), shadows=True)
     assert np.allclose(drawn.color, [0.1, 0.2, 0.3])
     assert (drawn.face == -1).all()
+    with pytest.raises(ValueError, match="background must have 3 or 4 channels"):
+        render(SceneGraph(), CAMERA, background=(0.5,))
 
 
 @pytest.mark.parametrize(

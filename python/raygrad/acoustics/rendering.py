@@ -21,7 +21,7 @@ class SoundPaths(Record):
 
     source: Array
     microphone: Array
-    delay: Array  #: seconds
+    delay: Array  #: seconds, or -1 for a path that carries nothing, such as one of no length
     #: [paths, 7] pressures, or [paths, 1] if nothing depends on frequency. The direct path's is
     #: 1 / (4 pi r).
     amplitude: Array

@@ -30,7 +30,7 @@ static void choose_grading(example *e) {
 static void choose_layers(example *e) {
     bool is_opaque = named(e, "top")->shape[0] != e->rows;
     resize(e, "top", 1, is_double(e) ? 4 : 2, 0);
-    resize(e, "below", 1, (is_double(e) ? 4 : 2) - is_opaque, 0);
+    resize(e, "background", 1, (is_double(e) ? 4 : 2) - is_opaque, 0);
 }
 
 static void choose_squares(example *e) {
