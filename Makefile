@@ -16,6 +16,7 @@
 # Everything is installed under .venv and build, and nowhere else.
 
 PYTHON ?= python3
+RAYGRAD_CUDA ?= AUTO
 BIN := $(CURDIR)/.venv/bin
 BENCH := build/bench
 BPY := build/bpy
@@ -64,7 +65,7 @@ endef
 SANITIZE = -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1 -fno-inline -fsanitize=$(1) -fno-sanitize-recover=all'
 
 test-c: .venv/tools
-	$(call c_tests,c,-DRAYGRAD_CUDA=AUTO -DRAYGRAD_PTX_TESTS=AUDIT)
+	$(call c_tests,c,-DRAYGRAD_CUDA=$(RAYGRAD_CUDA) -DRAYGRAD_PTX_TESTS=AUDIT)
 
 # Each SIMD level takes minutes to compile, so the further builds below leave some out.
 OMIT = -DRAYGRAD_OMIT_SIMD='$(1)'

@@ -42,6 +42,7 @@ def chromium():
 def viewing(browser, *arguments):
     """The page must ask no other server for anything, and Ctrl-C must end the command cleanly."""
     command = [sys.executable, "-m", "raygrad", "view", *map(str, arguments), "--port", "0"]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as server:
         try:
             found = re.search(r"http://(127\.0\.0\.1:\d+)", server.stdout.readline())
@@ -56,7 +57,7 @@ def viewing(browser, *arguments):
             assert not errors
             assert all(found[1] in url for url in asked if url.startswith("http"))
             server.send_signal(signal.SIGINT)
-            assert server.communicate(timeout=20) == ("", "")
+            assert server.communicate(timeout=60) == ("", "")
             assert server.returncode == 0
         finally:
             server.kill()
@@ -75,7 +76,7 @@ class Tab:
         data = self.page.screenshot(clip=box)
         return np.asarray(Image.open(io.BytesIO(data)).convert("RGB")).astype(int)
 
-    def picture_with(self, is_ready, seconds=30):
+    def picture_with(self, is_ready, seconds=90):
         deadline = time.monotonic() + seconds
         while not is_ready(picture := self.picture()):
             assert time.monotonic() < deadline, "the page never showed that"

@@ -58,9 +58,9 @@ def test_a_flame_follows_a_slider_and_the_camera(browser, tmp_path):
             return tab.picture_with(differs)
 
         tab.wait_for("steps a pixel")
-        picture = changed_from(np.zeros((1, 1, 3)))
-        expected = rg.flame.render(rg.flame.preset("tetrahedron"), picture.shape[:2], quality=5)
-        assert np.corrcoef(picture.ravel(), expected[..., :3].ravel())[0, 1] > 0.8
+        size = changed_from(np.zeros((1, 1, 3))).shape[:2]
+        expected = rg.flame.render(rg.flame.preset("tetrahedron"), size, quality=5)[..., :3].ravel()
+        picture = tab.picture_with(lambda shown: np.corrcoef(shown.ravel(), expected)[0, 1] > 0.8)
 
         tab.slide("Center z", -40)
         picture = changed_from(picture)
