@@ -32,6 +32,7 @@ typedef struct launching {
     uint64_t *luck; /* each ray's random bits */
     int32_t *hit, *node;
     uint8_t *active, *edges; /* the second counts wedges */
+    uint8_t *skipped;        /* legs that a ray has used up in running from wedge to wedge */
     int64_t first, tile_rows, tile_columns;
     uint64_t seed;
     int32_t tx;
@@ -81,7 +82,7 @@ RG_KERNEL void aim_ray_tile(const launching *l, int64_t index) {
                     make3(ahead * cosine - aside * sine, ahead * sine + aside * cosine, z));
         l->node[row] = (int32_t)(l->tree.slots + l->tx);
         l->active[row] = true;
-        l->edges[row] = 0;
+        l->edges[row] = l->skipped[row] = 0;
     }
 }
 
@@ -150,7 +151,7 @@ RG_ROUTINE bool try_wedge(const launching *l, int64_t row, int32_t surface, vec3
     if (index < 0 || !place_wedge(&l->faces, &l->wedges, index, &w) || !faces_wedge(&w, origin))
         return false;
     int32_t node = child_node(&l->tree, l->node[row], (int32_t)(l->faces.count + index));
-    int edges = l->edges[row] + 1, turns_left = l->leg;
+    int edges = l->edges[row] + 1, turns_left = l->leg - l->skipped[row];
     for (; edges < l->most_edges && turns_left && (luck = scramble(luck)) >> 30 & 1;
          edges++, turns_left--) {
         int32_t to = draw_wedge(l, l->faces.surface[l->wedges.prims[luck >> 29 & 1][index]], luck);
@@ -177,6 +178,7 @@ RG_ROUTINE bool try_wedge(const launching *l, int64_t row, int32_t surface, vec3
                 add_scaled(scale(edge.unit, tilt), across, root(larger(1 - tilt * tilt, 0))));
     l->node[row] = node;
     l->edges[row] = (uint8_t)edges;
+    l->skipped[row] = (uint8_t)(l->leg - turns_left);
     return true;
 }
 
@@ -184,8 +186,9 @@ RG_KERNEL void turn_path_ray(const launching *l, int64_t row) {
     int32_t face = l->active[row] ? l->hit[row] : -1;
     int32_t node =
         face < 0 || !l->reflects ? -1 : child_node(&l->tree, l->node[row], l->faces.surface[face]);
-    l->active[row] = face >= 0;
-    if (face < 0 || (l->leg == 0 && !l->wedges.count))
+    bool is_last = l->leg == l->skipped[row];
+    l->active[row] = face >= 0 && !is_last;
+    if (face < 0 || (is_last && !l->wedges.count))
         return;
     const rg_face_plane *p = &l->faces.planes[face];
     vec3 direction = read_point(l->directions, RG_FLOAT32, row);
@@ -193,7 +196,7 @@ RG_KERNEL void turn_path_ray(const launching *l, int64_t row) {
     if (l->wedges.count && l->edges[row] < l->most_edges &&
         try_wedge(l, row, l->faces.surface[face], point))
         return;
-    if (l->leg == 0)
+    if (is_last)
         return;
     if (!(l->transparent && l->transparent[face] && l->luck[row] >> l->leg & 1)) {
         l->active[row] = node >= 0;
@@ -263,6 +266,7 @@ static int64_t drop_ended_rays(const launching *l, int64_t begin, int64_t end) {
         l->luck[kept] = l->luck[row];
         l->node[kept] = l->node[row];
         l->edges[kept] = l->edges[row];
+        l->skipped[kept] = l->skipped[row];
         l->active[kept++] = true;
     }
     return kept;
@@ -336,6 +340,7 @@ rg_status rg_launch_for_sequences(const rg_job *job, const rg_faces *faces, cons
     l.node = RG_TAKE(arena, int32_t, most);
     l.active = RG_TAKE(arena, uint8_t, most);
     l.edges = RG_TAKE(arena, uint8_t, most);
+    l.skipped = RG_TAKE(arena, uint8_t, most);
     for (l.tx = 0; l.tx < transmitters && !arena->measuring; l.tx++)
         for (l.first = 0; l.first < rays && (arena->queue || !*l.tree.is_full); l.first += most) {
             follow_rays(l, RG_MIN(most, rays - l.first), arena);

@@ -136,9 +136,9 @@ static void lattice_triangles_with_ties(void) {
     soup s = lattice_soup();
     rg_mesh mesh = mesh_of(s);
     rg_scene *scene = scene_of(&mesh);
-    ray_set set = new_rays(3200);
+    ray_set set = new_rays(3200 / SLOWDOWN);
     for (int i = 0; i < 3 * set.count; i++) {
-        bool follows = i >= 3 * 1600 && i / 3 % 16; /* the second half runs in parallel */
+        bool follows = i >= 3 * set.count / 2 && i / 3 % 16; /* the second half runs in parallel */
         set.origins[i] = follows && i % 3 ? set.origins[i - 3] : (float)below(14) / 2 - 0.5F;
         set.directions[i] =
             follows ? set.directions[i - 3] : (float)(below(4) - 1) * (below(2) ? 1.F : -1.F);
@@ -155,7 +155,7 @@ static void exponentially_spaced_triangles(void) {
 }
 
 static void a_million_coincident_triangles_give_the_first(void) {
-    enum { COUNT = 1000000 };
+    enum { COUNT = 1000000 / SLOWDOWN };
     int32_t *faces = NEW(int32_t, 3 * COUNT), id;
     for (int i = 0; i < 3 * COUNT; i++)
         faces[i] = i % 3;
@@ -226,7 +226,7 @@ static void groups_that_run_two_ways_make_two_packets(void) {
 static void images_of_any_size(void) {
     rg_mesh mesh = icosphere(2, RG_FLOAT32);
     rg_scene *scene = scene_of(&mesh);
-    for (int width = 15; width < 40; width += 3) {
+    for (int width = 15; width<40; width += SLOWDOWN> 1 ? 9 : 3) {
         ray_set set = new_rays(width * (width - 2) + width % 2);
         for (int64_t i = 0; i < set.count; i++) {
             int64_t line = i / width;

@@ -4,7 +4,12 @@
 
 #include <float.h>
 
-enum { MOST_BYTES = 1 << 26, ROUNDS = 100 };
+#ifdef EMULATED
+enum { ROUNDS = 14 };
+#else
+enum { ROUNDS = 100 };
+#endif
+enum { MOST_BYTES = 1 << 26 };
 
 #define ANY_OF(values) ((values)[below((int32_t)(sizeof(values) / sizeof *(values)))])
 

@@ -34,8 +34,12 @@ static void check_bits(example *e, bool every_level) {
 }
 
 static void same_bits_on_every_simd_level(void) {
+#ifdef EMULATED /* where the hashes stand in for the largest size */
+    static const int sizes[] = {0, 1, 21};
+#else
     static const int sizes[] = {0, 1, 21, 3001 / SLOWDOWN};
-    for (int i = 0; i < 4; i++)
+#endif
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         EACH_EXAMPLE(e, sizes[i]) { check_bits(&e, true); }
 }
 

@@ -16,6 +16,8 @@ from path_scenes import (
 )
 
 import raygrad as rg
+from raygrad.scene.path_records import wedge_inputs
+from raygrad.scene.path_search import PathSearch
 
 CORNER = [sheet([0, 0, -99], side, [0, 0, 198]) for side in ([99, 0, 0], [0, -99, 0])]
 EVERY = {"diffraction": True, "exhaustive": True}
@@ -150,6 +152,19 @@ def test_knife_edges_in_a_row_pass_their_share_of_free_space(count, share, optio
     assert paths.interactions[0].tolist() == [8] * count + [0] * (3 - count)
     free = C / F / (4 * np.pi * length)
     np.testing.assert_allclose(abs(np.diagonal(paths.transfer[0])) / free, share, rtol=0.015)
+
+
+@pytest.mark.parametrize(("order", "depth"), [(2, 2), (2, 3), (3, 3), (3, 4)])
+def test_rays_that_run_from_wedge_to_wedge_keep_within_the_depth(order, depth):
+    """A longer sequence would be cut to one that is listed already, and spill into the next row."""
+    scene, tx, _ = street()
+    walls = (scene.surfaces(), None, *wedge_inputs(scene.wedges(scene.wedge_topology())))
+    search = PathSearch(
+        scene, walls, None, depth, True, True, order, False, 50_000, 0, False, 1 << 20, {}
+    )
+    rows, _ = search.sequences(tx)
+    assert (rows[:, 0] == 0).all()
+    assert len(np.unique(rows, axis=0)) == len(rows) > 100
 
 
 def test_a_wave_runs_over_a_roof_and_then_off_the_ground():
