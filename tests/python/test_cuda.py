@@ -87,6 +87,9 @@ def test_bad_choices_of_devices(options, error, words):
     [("cupy", "", "*"), ("torch", "inline", "*"), ("drjit", "inline", "drjit"), ("jax", "", "jax")],
 )
 def test_the_gpu_tests_pass_on_the_emulator(emulator, library, mode, files):
+    turn = os.environ.get("RAYGRAD_TEST_TURN")
+    if turn and int(turn) % 2 != (library in ("cupy", "jax")):
+        pytest.skip("it is the turn of the other two libraries")
     settings = {
         "RAYGRAD_CUDA_PROVIDER": emulator,
         "RAYGRAD_EMULATOR": mode,

@@ -167,6 +167,25 @@ def test_rays_that_run_from_wedge_to_wedge_keep_within_the_depth(order, depth):
     assert len(np.unique(rows, axis=0)) == len(rows) > 100
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_any_search_finds_the_same_paths_on_any_number_of_threads(seed):
+    scene, tx, rx = street()
+    depth, order, passes = np.random.default_rng(seed).integers((2, 1, 0), (5, 4, 2)).tolist()
+    options = {"max_depth": depth, "diffraction_order": order, "transmission": bool(passes)}
+    found, before = [], rg.get_num_threads()
+    try:
+        for threads in (1, 2, 7):
+            rg.set_num_threads(threads)
+            paths = scene.trace_paths(
+                tx, rx, F, SLAB, diffraction=True, samples=30_000, seed=seed, **options
+            )
+            found.append((listed(paths), paths.transfer.tobytes()))
+    finally:
+        rg.set_num_threads(before)
+    assert found[0][0]
+    assert found[0] == found[1] == found[2]
+
+
 def test_a_wave_runs_over_a_roof_and_then_off_the_ground():
     scene, tx, rx = street()
     options = {"diffraction": True, "diffraction_order": 2, "max_depth": 3}
